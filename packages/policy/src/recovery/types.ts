@@ -1,0 +1,62 @@
+import type { ClassifiedError, ProviderErrorReason } from "../classifier/types.ts";
+
+export type FailureReason = ProviderErrorReason | "idle_timeout";
+export type EmptyKind = "reasoning_only" | "blank" | "no_message" | "error";
+export type ThinkingLevel = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+
+/** Why an attempt gave nothing usable: a classified provider error, or a fault that the loop saw itself. */
+export interface Failure extends Omit<ClassifiedError, "reason"> {
+  reason: FailureReason;
+  empty?: EmptyKind;
+}
+
+/** What a model's errors have taught about it. */
+export interface Lessons {
+  contextWindow?: number;
+  maxOutputTokens?: number;
+  /** From a refused level to the one to send instead; `null` sends none. */
+  thinking?: Partial<Record<ThinkingLevel, ThinkingLevel | null>>;
+  /** By wire name: `null` drops the parameter. */
+  parameters?: Record<string, ParameterChange>;
+}
+
+export type ParameterChange = null | { rename: string } | { value: string | number };
+
+/** A key, a key on one model, or a whole model that should be left alone for a while. Times are epoch milliseconds. */
+export interface Cooldown {
+  reason: FailureReason;
+  /** Failures since the last success. */
+  failures: number;
+  since: number;
+  until: number;
+  /** The provider named this wait, so it is never shortened. */
+  stated?: boolean;
+}
+
+export type Instruction = "reasoning_only" | "empty" | "after_compaction" | "malformed_call";
+
+/** What to do about a failure. */
+export type Remedy =
+  | { action: "retry"; waitMs: number }
+  | { action: "wait"; waitMs: number }
+  | { action: "refresh_key" }
+  | { action: "next_key" }
+  | { action: "next_model"; model: string }
+  | { action: "next_round"; model: string; waitMs: number }
+  | { action: "instruct"; instruction: Instruction; waitMs: number }
+  | { action: "change_parameter" }
+  | { action: "portable_history" }
+  | { action: "remove_images" }
+  | { action: "lower_output"; maxOutputTokens: number }
+  | { action: "compact" }
+  | { action: "stop" };
+
+export type Decision = Remedy & {
+  /** Usually the failure's reason; `retry_limit` when the overall cap decided. */
+  reason: FailureReason | "retry_limit";
+  /** The counter that this decision spends from. */
+  spends?: string;
+  /** What to cool down. */
+  cools?: "key" | "key_on_model" | "model";
+  learns?: Lessons;
+};

@@ -1,0 +1,23 @@
+/** `config` and `usage` are the caller's mistakes; `store` means that the journal cannot be read or written. */
+export type ErrorCode = "config" | "usage" | "store";
+
+/** An error whose message names the cause and the cure, and is fit to show as it is. */
+export class KeelsonError extends Error {
+  override readonly name = "KeelsonError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message || error.name : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  const code = (error as { code?: unknown } | null | undefined)?.code;
+  return typeof code === "string" ? code : undefined;
+}

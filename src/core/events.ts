@@ -1,0 +1,32 @@
+import type { PendingCall, Recovery, RunResult } from "./run.ts";
+import type { Usage } from "./usage.ts";
+
+export type CompactionCause = "ahead" | "overflow" | "timeout" | "manual";
+
+/** Every `attempt.start` is closed by one `attempt.end` or one `attempt.discarded`. */
+export type EventBody =
+  /** `resumes` counts how often this run has been resumed; `seq` starts again each time. */
+  | { type: "run.start"; sessionId: string; model: string; resumes: number }
+  /** `key` is a fingerprint. */
+  | { type: "attempt.start"; step: number; model: string; key?: string }
+  | { type: "text.delta"; text: string }
+  | { type: "reasoning.delta"; text: string }
+  /** The reply is whole and will not be taken back. */
+  | { type: "attempt.end"; step: number; model: string; usage: Usage; finish: string }
+  /** Take back this attempt's deltas. */
+  | { type: "attempt.discarded"; step: number; model: string; reason: string; usage: Usage }
+  /** `message` is the provider's words; `nextModel` is set when the run moves. */
+  | ({ type: "recovery"; message: string; nextModel?: string } & Recovery)
+  | { type: "tool.start"; callId: string; tool: string; args: unknown }
+  /** A call that was refused or denied has a `tool.end` and no `tool.start`. */
+  | { type: "tool.end"; callId: string; tool: string; isError: boolean; text: string; durationMs: number }
+  | ({ type: "approval.needed" } & PendingCall)
+  | { type: "compaction.start"; cause: CompactionCause; tokens: number }
+  | { type: "compaction.end"; method: "summary" | "digest" | "none"; tokensBefore: number; tokensAfter: number }
+  /** Every 15 seconds while the run lives. */
+  | { type: "heartbeat"; step: number; elapsedMs: number }
+  /** Worth telling a person: a busy session, a damaged journal line, a hook that failed. */
+  | { type: "notice"; message: string }
+  | { type: "run.end"; result: RunResult };
+
+export type RunEvent = EventBody & { runId: string; seq: number };

@@ -1,0 +1,69 @@
+// The neutral history. A message is never changed once it is in a session, so its renderings can be cached.
+import type { JsonObject } from "./json.ts";
+
+/** Provider data, such as a signature, that goes back only to the message's `origin`. */
+interface Sealed {
+  opaque?: JsonObject;
+}
+
+export interface TextPart extends Sealed {
+  type: "text";
+  text: string;
+}
+
+/** `data` is base64. */
+export type ImagePart = { type: "image"; mimeType: string; data: string } | { type: "image"; url: string };
+
+export interface ReasoningPart extends Sealed {
+  type: "reasoning";
+  text: string;
+}
+
+export interface ToolCallPart extends Sealed {
+  type: "toolCall";
+  id: string;
+  name: string;
+  arguments: JsonObject;
+}
+
+export type Content = (TextPart | ImagePart)[];
+
+export interface UserMessage {
+  role: "user";
+  content: Content;
+  /** The run in which the user said this. */
+  runId?: string;
+  /** Set when Keelson wrote the message, not the user. */
+  note?: "instruction" | "summary";
+}
+
+export interface AssistantMessage {
+  role: "assistant";
+  content: (TextPart | ReasoningPart | ToolCallPart)[];
+  /** The model and account that wrote it. Reasoning and `opaque` data are sent only to the same origin. */
+  origin?: string;
+}
+
+export interface ToolResultMessage {
+  role: "toolResult";
+  toolCallId: string;
+  toolName: string;
+  content: Content;
+  isError?: boolean;
+}
+
+export type Message = UserMessage | AssistantMessage | ToolResultMessage;
+
+export function textContent(text: string): Content {
+  return [{ type: "text", text }];
+}
+
+export function textOf(content: Message["content"]): string {
+  let text = "";
+  for (const part of content) if (part.type === "text") text += part.text;
+  return text;
+}
+
+export function callsOf(message: AssistantMessage): ToolCallPart[] {
+  return message.content.filter((part) => part.type === "toolCall");
+}

@@ -1,0 +1,111 @@
+// What a run is asked and what it answers, as plain data.
+import type { Decision, RetryBudgets, ThinkingLevel } from "@keelson/policy";
+import type { JsonObject } from "./json.ts";
+import type { Usage } from "./usage.ts";
+
+/** `null` means no limit. */
+export interface Limits {
+  maxSteps: number | null;
+  maxTokens: number | null;
+  maxCostUsd: number | null;
+  maxDurationMs: number | null;
+}
+
+export interface Timeouts {
+  /** `null` means 2 minutes, and 5 for the first content of a thinking or local model. */
+  idleMs: number | null;
+  toolMs: number;
+  compactionMs: number;
+  graceMs: number;
+  /** How long a call may wait for approval before it counts as denied. */
+  approvalMs: number | null;
+}
+
+/** `required` and a named tool hold for a run's first step only, or the run could never answer. */
+export type ToolChoice = "auto" | "none" | "required" | { name: string };
+
+export type Trigger = "user" | "manual" | "cron" | "heartbeat" | "background";
+
+/** The options of a run that are stored with it, and so hold after a resume. */
+export interface RunRequest {
+  model?: string;
+  system?: string;
+  toolChoice?: ToolChoice;
+  thinking?: ThinkingLevel;
+  maxOutputTokens?: number;
+  /** Sampling options in OpenAI's spelling, which each adapter translates. */
+  sampling?: Sampling;
+  outputSchema?: JsonObject;
+  limits?: Partial<Limits>;
+  retries?: Partial<RetryBudgets>;
+  timeouts?: Partial<Timeouts>;
+  lane?: string;
+  trigger?: Trigger;
+  cwd?: string;
+  /** Sessions with the same scope share their memory notes. */
+  memoryScope?: string;
+}
+
+export interface Sampling {
+  temperature?: number;
+  top_p?: number;
+  stop?: string[];
+  seed?: number;
+  presence_penalty?: number;
+  frequency_penalty?: number;
+}
+
+export type RunStatus = "completed" | "paused" | "blocked" | "aborted";
+
+export type StopReason =
+  | Decision["reason"]
+  | "tool_loop"
+  | "compaction_loop"
+  | "output_limit"
+  | "invalid_output"
+  | "budget"
+  | "hook_block"
+  | "approval"
+  | "external_tool"
+  | "queue_full"
+  | "store_error"
+  | "internal_error"
+  | "interrupted"
+  | "shutdown";
+
+export interface Recovery {
+  step: number;
+  reason: string;
+  action: string;
+  /** The model that failed. */
+  model: string;
+  waitMs?: number;
+}
+
+export interface PendingCall {
+  callId: string;
+  tool: string;
+  args: unknown;
+  /** Why approval is needed, when a hook says. */
+  description?: string;
+  expiresAt?: number;
+}
+
+export interface RunResult<Output = unknown> {
+  runId: string;
+  sessionId: string;
+  status: RunStatus;
+  reason?: StopReason;
+  /** What happened and what to do about it. */
+  message?: string;
+  /** The final answer alone, with nothing from failed attempts. */
+  text: string;
+  output?: Output;
+  model: string;
+  steps: number;
+  durationMs: number;
+  /** Failed attempts, summaries and child runs included. */
+  usage: Usage;
+  recoveries: Recovery[];
+  pending?: PendingCall[];
+}

@@ -1,0 +1,153 @@
+import type { Config, Settings } from "../config/types.ts";
+import type { Clock } from "../core/clock.ts";
+import type { RunEvent } from "../core/events.ts";
+import type { ImagePart, Message } from "../core/messages.ts";
+import type { PendingCall, RunRequest, RunResult } from "../core/run.ts";
+import type { Hooks } from "../hooks/types.ts";
+import type { ToolSpec, Transport } from "../providers/types.ts";
+import type { Entry, Header } from "../store/entries.ts";
+import type { HealthRecord, ListOptions, SessionSummary, Store } from "../store/types.ts";
+import type { Schema, Tool } from "../tools/types.ts";
+
+export interface RunnerOptions {
+  /** A config, or the path of a config file. */
+  config?: Config | string;
+  tools?: readonly Tool[];
+  hooks?: Hooks | readonly Hooks[];
+  /** Where the file store lives. Defaults to `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
+  stateDir?: string;
+  /** Used instead of the file store. Whoever made it closes it. */
+  store?: Store;
+  /** The working folder of new runs. */
+  cwd?: string;
+  /** Where keys and `${VARIABLES}` come from. */
+  env?: NodeJS.ProcessEnv;
+  /** Hears every event of every run. */
+  onEvent?(event: RunEvent): void;
+  clock?: Clock;
+  transport?: Transport;
+}
+
+/** What cannot be stored, and so is given again on a resume. */
+export interface LiveOptions<Output = unknown> {
+  signal?: AbortSignal;
+  /** Added to the runner's tools, replacing those of the same name. */
+  tools?: readonly Tool[];
+  /** `false` leaves out the runner's tools and its MCP servers. */
+  inheritTools?: boolean;
+  /** Tools that the caller runs: a call pauses the run with the reason `external_tool`, until `resume({ results })`. */
+  externalTools?: readonly ToolSpec[];
+  /** The caller's own data, for tools and hooks. */
+  context?: unknown;
+  outputSchema?: Schema<Output>;
+  /** Hears each event as it happens. With it, `events` holds only what happens after it is first read. */
+  onEvent?(event: RunEvent): void;
+  /** Decides an approval on the spot. Without it, or when it gives `undefined`, the run pauses. */
+  approve?(call: PendingCall, signal: AbortSignal): boolean | undefined | Promise<boolean | undefined>;
+}
+
+/** What a message does when its session is busy. */
+export type Mode = "followup" | "steer" | "collect" | "interrupt";
+
+/** An image part, a `data:` or `https:` URL, or bytes. */
+export type ImageInput = ImagePart | string | Uint8Array | { mimeType: string; data: string | Uint8Array };
+
+/** A message, whose content may be plain text. `system` is not a role here: pass `system` to the run. */
+export type MessageInput = Message | { role: "user" | "assistant"; content: string };
+
+export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSchema">, LiveOptions<Output> {
+  /** A new session when absent. */
+  sessionId?: string;
+  /** May be absent only when `history` ends with a user message or a tool result. */
+  prompt?: string;
+  images?: readonly ImageInput[];
+  /** Messages to repair and add to the session before the prompt. */
+  history?: readonly MessageInput[];
+  mode?: Mode;
+  /**
+   * Makes the call safe to repeat. If the session's last run has this id, then a run that crashed or was shut down
+   * goes on, and one that ended gives its stored result.
+   */
+  runId?: string;
+  /** Keeps the journal in memory only. Key health is still shared. */
+  ephemeral?: boolean;
+}
+
+export interface ResumeOptions<Output = unknown>
+  extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts" | "lane" | "cwd">,
+    LiveOptions<Output> {
+  sessionId: string;
+  /** Refuses to resume any other run. With it, a run that has completed gives its stored result. */
+  runId?: string;
+  approvals?: Readonly<Record<string, boolean>>;
+  /** By call id, what the `externalTools` gave. */
+  results?: Readonly<Record<string, string>>;
+}
+
+export interface RunHandle<Output = unknown> {
+  /** After `startResume` without a `runId`, empty until `run.start`. */
+  readonly runId: string;
+  readonly sessionId: string;
+  readonly events: AsyncIterable<RunEvent>;
+  /** Rejects only for misuse that shows once the session is open, such as having nothing to resume. */
+  readonly result: Promise<RunResult<Output>>;
+  /**
+   * Adds a message after the current tool batch, and resolves to whether it was stored. Throws if the run has ended or
+   * too many messages wait. A message with an `id` that the run has already stored is not added again.
+   */
+  steer(text: string, id?: string): Promise<boolean>;
+  abort(): void;
+}
+
+export interface SessionRecord {
+  header: Header;
+  /** The whole conversation, compacted turns included. */
+  messages: Message[];
+  entries: Entry[];
+}
+
+export interface Sessions {
+  list(options?: ListOptions): Promise<SessionSummary[]>;
+  read(sessionId: string): Promise<SessionRecord | undefined>;
+  /** Repairs the messages and adds them to the session, which need not exist yet. */
+  seed(sessionId: string, messages: readonly MessageInput[]): Promise<void>;
+  /** Copies the history to a new session and returns its id. Open calls are closed in the copy, never run. */
+  fork(sessionId: string, newSessionId?: string): Promise<string>;
+  delete(sessionId: string): Promise<boolean>;
+  compact(sessionId: string, options?: { signal?: AbortSignal }): Promise<CompactionReport>;
+}
+
+export interface CompactionReport {
+  /** `none` when there was nothing to compact. */
+  method: "summary" | "digest" | "none";
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
+export interface KeyReport {
+  /** Every key of the providers in use, by fingerprint. */
+  keys: { provider: string; key: string; position: number }[];
+  /** The configured chain, primary first. */
+  models: string[];
+  /** Cooldowns, past ones included until a success clears them, and lessons. */
+  records: HealthRecord[];
+}
+
+export interface Runner {
+  run<Output = unknown>(options: RunOptions<Output>): Promise<RunResult<Output>>;
+  start<Output = unknown>(options: RunOptions<Output>): RunHandle<Output>;
+  resume<Output = unknown>(options: ResumeOptions<Output>): Promise<RunResult<Output>>;
+  startResume<Output = unknown>(options: ResumeOptions<Output>): RunHandle<Output>;
+  readonly sessions: Sessions;
+  readonly keys: {
+    report(): Promise<KeyReport>;
+    /** Forgets cooldowns and lessons, all or those that match, and returns how many. */
+    reset(match?: { provider?: string; key?: string; model?: string }): Promise<number>;
+  };
+  readonly settings: Settings;
+  readonly store: Store;
+  /** Starts a new generation with these changes. Runs of the old one end as after `close`. */
+  reload(changes?: Pick<RunnerOptions, "config" | "tools" | "hooks">): Promise<void>;
+  /** Ends every run as `aborted` with the reason `shutdown`, ready to resume. Safe to call twice. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,89 @@
+// Journal format 1. These shapes are on users' disks: add fields and types, never change one.
+import type { Decision, Failure } from "@keelson/policy";
+import type { CompactionCause } from "../core/events.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { AssistantMessage, Message, ToolResultMessage, UserMessage } from "../core/messages.ts";
+import type { PendingCall, Recovery, RunRequest, RunResult } from "../core/run.ts";
+import type { Usage } from "../core/usage.ts";
+
+export const JOURNAL_FORMAT = 1;
+
+export interface Header {
+  type: "session";
+  format: number;
+  id: string;
+  cwd: string;
+  createdAt: number;
+}
+
+/** Written with each start and end of a run, so that a listing needs only the end of a journal. */
+export interface SessionTotals {
+  /** The start of the first prompt. */
+  title: string;
+  runs: number;
+  usage: Usage;
+}
+
+/** One call to a model. It ended at the entry's `at`. */
+export interface AttemptRecord {
+  model: string;
+  /** The key's fingerprint. */
+  key?: string;
+  startedAt: number;
+  usage: Usage;
+  /** The size of the prompt, reported or else estimated, and the window that it had to fit. */
+  contextTokens: number;
+  contextWindow: number;
+}
+
+/** Tells a process group from a later one with the same id. */
+export interface ProcessIdentity {
+  pid: number;
+  /** Opaque: the process's start time, and whatever names this boot of this machine. */
+  started: string;
+}
+
+export type EntryBody =
+  | { type: "run.start"; runId: string; request: RunRequest; totals: SessionTotals }
+  | { type: "run.resume"; changes: RunRequest; totals: SessionTotals }
+  | { type: "run.end"; result: RunResult; totals: SessionTotals }
+  /** A prompt, an instruction of ours, or seeded history. Seeding ends with `totals`. */
+  | { type: "message"; message: Message; totals?: SessionTotals }
+  /** A message that arrived during a run. It joins the history at the next `steer.deliver`. */
+  | { type: "steer"; message: UserMessage; id?: string }
+  | { type: "steer.deliver" }
+  /** `refused` holds, by call id, why a call's arguments must not be run. */
+  | { type: "reply"; attempt: AttemptRecord; message: AssistantMessage; cut?: true; refused?: Record<string, string> }
+  | { type: "failure"; attempt: AttemptRecord; failure: Failure; decision: Decision }
+  /** The model is told something because of its last reply: go on, stop repeating, revise. */
+  | { type: "correction"; recovery: Recovery; message: UserMessage }
+  /** Spending that is not a step of this run. */
+  | { type: "spend"; purpose: "summary" | "memory" | "aborted"; attempt: AttemptRecord; error?: string }
+  | { type: "spend.child"; usage: Usage; steps: number }
+  | { type: "approval.request"; call: PendingCall }
+  | { type: "approval.decision"; callId: string; approved: boolean }
+  | { type: "tool.start"; callId: string }
+  | { type: "tool.process"; callId: string; process: ProcessIdentity }
+  /** `signature` is a hash of the call and its result, for the loop guards. */
+  | { type: "tool.end"; message: ToolResultMessage; signature: string }
+  | { type: "memory.flush" }
+  /** `messages` replace all but the last `keep` messages. */
+  | {
+      type: "compaction";
+      cause: CompactionCause;
+      method: "summary" | "digest";
+      startedAt: number;
+      messages: UserMessage[];
+      keep: number;
+      tokensBefore: number;
+      tokensAfter: number;
+    }
+  /** The whole folded state. Nothing before it is needed to open the session. */
+  | { type: "checkpoint"; state: JsonObject }
+  /** Never written: a store puts it where it met a line that it could not read. */
+  | { type: "damaged"; message: string };
+
+/** `at` is epoch milliseconds. `type` is always the first key, so a line's type can be read without parsing it. */
+export type Entry = EntryBody & { at: number };
+
+export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;

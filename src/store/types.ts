@@ -1,0 +1,98 @@
+import type { Cooldown, Lessons } from "@keelson/policy";
+import type { RunStatus } from "../core/run.ts";
+import type { Entry, Header, SessionTotals } from "./entries.ts";
+
+/** Everything that outlives a process. Failures are thrown as `KeelsonError` with the code `store`. */
+export interface Store {
+  /** Takes the session's lock, waiting its turn. A session that is new is stored with its first entry. */
+  open(sessionId: string, options: OpenOptions): Promise<Journal>;
+  /** The whole journal, without its checkpoints and without taking the lock. */
+  read(sessionId: string): Promise<{ header: Header; entries: Entry[] } | undefined>;
+  /** Most recently changed first. */
+  list(options?: ListOptions): Promise<SessionSummary[]>;
+  /** Removes the journal and its saved output. False if there is none; refuses a session that is in use. */
+  delete(sessionId: string): Promise<boolean>;
+  readonly health: HealthStore;
+  readonly notes: NoteStore;
+  close(): Promise<void>;
+}
+
+export interface OpenOptions {
+  /** For the header. Without it an existing header keeps its own, and a new one gets the process's. */
+  cwd?: string;
+  /** Gives up waiting for the lock, rejecting with the signal's reason. */
+  signal?: AbortSignal;
+  /** Called once if another holder makes this one wait. */
+  onBusy?(): void;
+}
+
+/** One session, held by one writer. */
+export interface Journal {
+  readonly header: Header;
+  /** The entries from the last checkpoint on, as they stood at opening. Hands them over once, and keeps no copy. */
+  takeEntries(): Entry[];
+  /** Resolves when the entries are durable. Calls may overlap and keep their order; after one fails, all later fail. */
+  append(entries: readonly Entry[]): Promise<void>;
+  /** Throws if this writer may have lost the session. Called right before a tool starts, with no `await` between. */
+  assertHeld(): void;
+  readonly outputs: SavedOutputs;
+  /** Frees the lock. Later appends fail. Safe to call twice. */
+  close(): Promise<void>;
+}
+
+/** Tool output that was too long for the history. */
+export interface SavedOutputs {
+  /** `name` is made of letters, digits, `-` and `_`. An output of the same name is replaced. */
+  create(name: string): Promise<OutputWriter>;
+  /** `undefined` unless `path` is one of this session's own saved outputs. */
+  open(path: string): Promise<OutputReader | undefined>;
+}
+
+export interface OutputWriter {
+  /** What the model gives to `read`: a real path in the file store, `output://NAME` in the others. */
+  readonly path: string;
+  write(bytes: Uint8Array): Promise<void>;
+  close(): Promise<void>;
+}
+
+export interface OutputReader {
+  readonly size: number;
+  read(position: number, length: number): Promise<Uint8Array>;
+  close(): Promise<void>;
+}
+
+export interface ListOptions {
+  limit?: number;
+  offset?: number;
+  /** Found in the id or the title, whatever the case. */
+  search?: string;
+}
+
+export interface SessionSummary extends SessionTotals {
+  id: string;
+  createdAt: number;
+  updatedAt: number;
+  /** Of the last run. `crashed` is a run with no end whose session nobody holds; `idle` is a session with no run. */
+  status: RunStatus | "running" | "crashed" | "idle";
+  reason?: string;
+}
+
+/** `key` is a fingerprint; `model` is `provider/model`. With no `model` the key is benched for every model. */
+export type HealthRecord =
+  | ({ kind: "cooldown"; provider: string; key?: string; model?: string } & Cooldown)
+  | { kind: "lessons"; provider: string; model: string; lessons: Lessons; until: number };
+
+/** Cooldowns and lessons, shared by every process that uses the store. */
+export interface HealthStore {
+  /** Called before every attempt, so it is cheap while nothing changes. */
+  read(): Promise<ReadonlyMap<string, HealthRecord>>;
+  /** Atomic across processes. Returning `undefined` removes the record. */
+  update(id: string, change: (record: HealthRecord | undefined) => HealthRecord | undefined): Promise<void>;
+}
+
+/** Durable notes that sessions of one scope (any string of 1 to 200 characters) leave for each other. */
+export interface NoteStore {
+  /** The newest notes that fit in `maxChars`, oldest first; empty when there are none. */
+  read(scope: string, maxChars: number): Promise<string>;
+  append(scope: string, text: string): Promise<void>;
+}

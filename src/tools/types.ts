@@ -1,0 +1,93 @@
+import type { JsonObject } from "../core/json.ts";
+import type { Content } from "../core/messages.ts";
+import type { Secrets } from "../core/secrets.ts";
+import type { ProcessIdentity } from "../store/entries.ts";
+import type { SavedOutputs } from "../store/types.ts";
+
+/** The part of the Standard Schema interface that Keelson uses. zod, Valibot and ArkType implement it. */
+export interface StandardSchema<Output = unknown> {
+  readonly "~standard": {
+    readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
+    readonly types?: { readonly output: Output } | undefined;
+  };
+}
+
+export type StandardResult<Output> =
+  | { readonly value: Output; readonly issues?: undefined }
+  | {
+      readonly issues: readonly {
+        readonly message: string;
+        readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+      }[];
+    };
+
+export type Schema<Output = unknown> = StandardSchema<Output> | JsonObject;
+
+export type Validation = { ok: true; value: unknown } | { ok: false; problem: string };
+
+export interface CompiledSchema {
+  json: JsonObject;
+  validate(value: unknown): Validation | Promise<Validation>;
+}
+
+export interface ToolContext<Context = unknown> {
+  /** Aborts when the run does, or at the tool's timeout. */
+  signal: AbortSignal;
+  sessionId: string;
+  runId: string;
+  callId: string;
+  /** Unique to this call, and the same after a resume. */
+  idempotencyKey: string;
+  /** The run's own `context`. */
+  context: Context;
+  /** The run's working folder. */
+  cwd: string;
+  host: ToolHost;
+}
+
+/** What the built-in tools need from the run. */
+export interface ToolHost {
+  /** The most text that one result may put in the history. */
+  maxResultChars: number;
+  outputs: SavedOutputs;
+  secrets: Secrets;
+  /** Stores a process group before its command runs, so that a resume after a crash can end it. */
+  trackProcess(process: ProcessIdentity): Promise<void>;
+}
+
+export interface ToolDefinition<Args = JsonObject, Context = unknown> {
+  name: string;
+  description?: string;
+  /** JSON Schema, or a Standard Schema, which types the arguments. Without it the tool takes none. */
+  parameters?: Schema<Args>;
+  /** Returns text, a `toolOutput(…)`, or any value, which the model sees as JSON. A throw becomes an error result. */
+  execute(args: Args, context: ToolContext<Context>): unknown;
+  needsApproval?: boolean | ((args: Args, context: ToolContext<Context>) => boolean | Promise<boolean>);
+  /** Safe to run again when a crash left its outcome unknown. */
+  replaySafe?: boolean;
+  /** Runs alone, never beside another call of the same reply. */
+  serial?: boolean;
+  timeoutMs?: number;
+}
+
+/** A definition whose arguments have lost their type, as tools of different types share one list. */
+export interface Tool extends Omit<ToolDefinition<unknown, unknown>, "needsApproval"> {
+  needsApproval?: boolean | ((args: unknown, context: ToolContext) => boolean | Promise<boolean>);
+}
+
+export interface ToolOutput {
+  content: Content;
+  isError?: boolean;
+  /** Where the whole text is, when `content` holds only its head and tail. */
+  savedAs?: string;
+}
+
+export type McpServerConfig = (
+  | { type?: "stdio"; command: string; args?: string[]; env?: Record<string, string>; cwd?: string }
+  | { type?: "http" | "streamable-http"; url: string; headers?: Record<string, string> }
+) & {
+  /** Skips approval for every tool of the server, or for the named ones. */
+  trust?: boolean | string[];
+  disabled?: boolean;
+  timeoutMs?: number;
+};
