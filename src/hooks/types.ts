@@ -64,12 +64,23 @@ export interface HookMap {
     result: never;
   };
   llm_output: {
-    payload: { provider: string; model: string; assistantTexts: string[]; lastAssistant: AssistantMessage; usage: Usage };
+    payload: {
+      provider: string;
+      model: string;
+      assistantTexts: string[];
+      lastAssistant: AssistantMessage;
+      usage: Usage;
+    };
     result: never;
   };
   before_tool_call: {
     payload: ToolCallPayload;
-    result: { params?: unknown; block?: boolean; blockReason?: string; requireApproval?: ApprovalRequirement | boolean };
+    result: {
+      params?: unknown;
+      block?: boolean;
+      blockReason?: string;
+      requireApproval?: ApprovalRequirement | boolean;
+    };
   };
   after_tool_call: {
     payload: ToolCallPayload & { result?: string; error?: string; durationMs: number };
@@ -80,7 +91,11 @@ export interface HookMap {
   before_agent_finalize: {
     payload: { lastAssistantMessage: string; messages: readonly Message[]; stopHookActive: boolean };
     result:
-      | { action: "revise"; reason: string; retry?: { instruction?: string; idempotencyKey?: string; maxAttempts?: number } }
+      | {
+          action: "revise";
+          reason: string;
+          retry?: { instruction?: string; idempotencyKey?: string; maxAttempts?: number };
+        }
       | { action: "finalize" };
   };
   agent_end: {
@@ -103,7 +118,6 @@ export type HookHandler<Name extends HookName> = (
 
 /** Higher priorities run first; the default is 0. */
 export type HookRegistration<Name extends HookName> =
-  | HookHandler<Name>
-  | { handler: HookHandler<Name>; priority?: number; timeoutMs?: number };
+  HookHandler<Name> | { handler: HookHandler<Name>; priority?: number; timeoutMs?: number };
 
 export type Hooks = { [Name in HookName]?: HookRegistration<Name> | HookRegistration<Name>[] };
