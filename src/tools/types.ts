@@ -9,6 +9,7 @@ export interface StandardSchema<Output = unknown> {
   readonly "~standard": {
     readonly validate: (value: unknown) => StandardResult<Output> | Promise<StandardResult<Output>>;
     readonly types?: { readonly output: Output } | undefined;
+    readonly jsonSchema?: { readonly input: (options: { readonly target: string }) => JsonObject };
   };
 }
 
