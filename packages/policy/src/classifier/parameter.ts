@@ -1,0 +1,108 @@
+import type { Evidence } from "./envelope.ts";
+import type { RefusedParameter } from "./types.ts";
+
+/** Names that mean a request parameter wherever they stand in a sentence. */
+const KNOWN = new RegExp(
+  String.raw`(?<![\w.])(?:[a-z_]{1,30}\.){0,3}(?:${[
+    "max_?(?:completion_|output_?|new_)?tokens",
+    "temperature|top_?[pk]|min_p|(?:frequency|presence|repetition)_?penalty|logprobs|logit_bias|stop_?sequences",
+    String.raw`reasoning[_.]effort|reasoning\.\w+|reasoning_format|include_reasoning|output_config(?:\.\w+)?|verbosity`,
+    String.raw`budget_tokens|thinking_?(?:budget|level|config)|enable_thinking|thinking\.[a-z.]*type|include_?thoughts`,
+    "tool_choice|parallel_tool_calls|stream_options|response_format|service_tier|prompt_cache_\\w+|cache_control",
+  ].join("|")})\b`,
+  "i",
+);
+
+/** `@` stands for the name. These sentences are refusals whatever the name is. */
+const NAMING = [
+  /(?:unrecognized|unknown|unsupported|unexpected) (?:request |keyword )?(?:argument|param(?:eter)?|field|propert(?:y|ie)|key)(?:s|\(s\))?(?: supplied| in object| in body)?:? [[{]?@/, // OpenAI, Go, zod
+  /unknown name (?!at )@/, // Gemini
+  /@: (?:extra (?:inputs|fields) (?:are )?not permitted|property \S+ is unsupported)/, // pydantic, Cerebras
+  /extra inputs are not permitted, field: @/, // Fireworks
+  /extra_forbidden, loc: [([](?:body, )?@/, // pydantic as Python prints it
+  /(?:property|parameter|argument|field) @ is (?:unsupported|not (?:supported|allowed|permitted))/, // Groq
+  /(?:does ?not|doesnt) support (?:the )?(?:parameters?|arguments?):? \[?@/, // xAI, LiteLLM
+  /argument not supported(?: on this model)?: @/, // xAI
+  /extraneous key \[@/, // Bedrock
+  /additional propert(?:y|ies) (?:are )?not allowed \(@/, // JSON Schema
+  /extra parameters \[@/, // Azure AI
+  /unsupported value: @ does not/, // OpenAI
+].map((pattern) => new RegExp(pattern.source.replace("@", String.raw`(?<![\w$.[\]])([a-z_$][\w$.[\]]{0,120})`), "i"));
+
+/** Parameters that a sentence describes without spelling them. */
+const DESCRIBED: readonly (readonly [RegExp, string])[] = [
+  [/tool[ _]?choice|forced? (?:tool|function)/, "tool_choice"],
+  [/(?:thinking|reasoning) budget|budget \d+ is invalid/, "thinkingBudget"],
+  [/thinking level/, "thinkingLevel"],
+  [/reasoning ?effort|effort (?:level|parameter)/, "reasoning_effort"],
+  [/max(?:imum)? (?:output |completion |new )?tokens|output token/, "max_tokens"],
+  [/\bthink(?:ing)?\b/, "thinking"],
+  [/\breasoning\b/, "reasoning"],
+  [/\bpenalty\b/, "frequency_penalty"],
+  [/prompt caching/, "cache_control"],
+  [
+    /support.{0,20}(?:tools|tool[ -](?:use|call)|function[ -]call)|(?:tools|tool (?:use|calling)|function call(?:ing)?) (?:is |are )?(?:not |un)(?:supported|enabled)/,
+    "tools",
+  ],
+];
+
+const REFUSAL =
+  /not (?:currently |yet |be )?(?:support|allowed|permitted|enabled|available|compatible|valid)|(?:doesnt|isnt|dont) support|unsupported|incompatible|deprecated|invalid|illegal|must |should be|cannot|may (?:not|only)|only (?:\S+ )?(?:support|allow|works|be )|supported values|out of range|too (?:large|high|big|small|low)|exceed|(?:greater|less|larger) than|above|at most|range|mandatory|requires|no endpoints found that|> \d|不支持|非法|不合法|范围|不能|必须/;
+const MANDATORY =
+  /mandatory|cannot be (?:disabled|turned off)|only works in thinking mode|restricted to true|always (?:on|enabled)|(?:thinking_?budget|budget) to 0|(?:thinking|reasoning) (?:is required|must be enabled)|disabled is not supported|始终思考|不支持关闭/;
+const REPLACEMENT = /\b(?:use|try|did you mean) (?:the )?([a-z]+(?:[_.][a-z]+)+)(?: parameter)?(?: instead|\?)/i;
+const ALLOWED =
+  /(?:(?:supported|valid|allowed|accepted) (?:values|levels|options)(?: are)?|(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default):? [[(]?((?:[^.;|)\]]|\.\d){1,200})/i;
+const MAXIMUM = [
+  /[[(]\d+(?:\.\d+)?, ?(\d+(?:\.\d+)?)\]/, // DeepSeek, DashScope: [1, 8192]
+  /(?:between|from) [\d.]+(?: \(inclusive\))? (?:and|to) (\d+(?:\.\d+)?)( \(exclusive\))?/, // Gemini
+  /(?:at most|up to|<=|less than or equal to|(?:not|cannot) (?:exceed|be (?:greater|larger|more) than)|小于等于|不能超过) ?(\d+(?:\.\d+)?)/,
+  /\d > (\d+)/, // Anthropic: max_tokens: 128000 > 64000
+  /(?:maximum|limit)(?: [a-z_]+){0,5}[ :(]{1,3}(\d+)/, // Ollama, Bedrock
+];
+
+/** The parameter that a message refuses, if it refuses one. */
+export function refusedParameter({ text, words, fields }: Evidence): RefusedParameter | undefined {
+  const name = namedOutright(text) ?? (REFUSAL.test(words) ? mentioned(text, words, fields.get("param")) : undefined);
+  if (!name) return undefined;
+  const replacement = REPLACEMENT.exec(text)?.[1];
+  const max = maximum(words);
+  const allowed = allowedValues(text);
+  return {
+    name: name
+      .replace(/^body\./, "")
+      .replace(/\[(\d+)\]/g, ".$1")
+      .replace(/\.+$/, ""),
+    ...(replacement && replacement !== name && { replacement }),
+    ...(max !== undefined && { max }),
+    ...(allowed.length > 0 && { allowed }),
+    ...(MANDATORY.test(words) && { required: true }),
+  };
+}
+
+function namedOutright(text: string): string | undefined {
+  const name = NAMING.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
+  return name && !/^(?:in|for|is|the|value|type)$/i.test(name) ? name : undefined;
+}
+
+function mentioned(text: string, words: string, param: string | undefined): string | undefined {
+  if (param && KNOWN.test(param) && !param.includes(" ")) return param;
+  const known = KNOWN.exec(text)?.[0];
+  if (known) return known.replace(/^[A-Z](?=[a-z])/, (capital) => capital.toLowerCase());
+  if (param && /^[\w.]+$/.test(param) && /support/.test(words) && !/^(?:model|messages|input)/.test(param))
+    return param;
+  return DESCRIBED.find(([description]) => description.test(words))?.[1];
+}
+
+function maximum(words: string): number | undefined {
+  const [, number, exclusive] = MAXIMUM.map((pattern) => pattern.exec(words)).find(Boolean) ?? [];
+  return number ? Number(number) - (exclusive ? 1 : 0) : undefined;
+}
+
+function allowedValues(text: string): string[] {
+  const list = ALLOWED.exec(text)?.[1] ?? "";
+  return list
+    .split(/,? (?:and|or) |, ?/)
+    .map((item) => item.trim())
+    .filter((item) => /^[\w.-]+$/.test(item));
+}
