@@ -1,0 +1,84 @@
+// Locks without a native binary. A contender puts a claim in `FILE.lock/`, and holds the file if no other claim there
+// is alive. Two that arrive together both withdraw and try again, so there is no race to take over a stale lock.
+import { createHash, randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { hostname } from "node:os";
+import { dirname, join } from "node:path";
+import { codeOf } from "../../core/errors.ts";
+import { openPrivate, unlessMissing } from "./disk.ts";
+import type { Locks } from "./lock.ts";
+
+/** A process in another container cannot be seen, so it keeps its claim fresh instead. */
+const REFRESH_MS = 2_000;
+const STALE_MS = 15_000;
+
+export function claimLocks(): Locks {
+  const pidSpace = hostname() + (orUndefined(() => fs.readlinkSync("/proc/self/ns/pid")) ?? "");
+  const here = createHash("sha256").update(pidSpace).digest("hex").slice(0, 12);
+  const me = `${here}.${process.pid}.${startOf(process.pid)}`;
+
+  function isAlive(folder: string, claim: string): boolean {
+    const [space, pid, start] = claim.split(".");
+    if (space === here) return startOf(Number(pid)) === start;
+    const refreshed = fs.statSync(join(folder, claim), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    return Date.now() - refreshed < STALE_MS;
+  }
+
+  return {
+    isLocked: (path) => claimsIn(`${path}.lock`).some((claim) => isAlive(`${path}.lock`, claim)),
+    tryLock(path) {
+      const folder = `${path}.lock`;
+      const mine = `${me}.${randomUUID()}`;
+      const claim = join(folder, mine);
+      // The folder goes with its last claim, perhaps at this very moment.
+      const fd = unlessMissing(() => openPrivate(claim, "wx"));
+      if (fd === undefined) return undefined;
+      fs.closeSync(fd);
+      for (const other of claimsIn(folder)) {
+        if (other === mine) continue;
+        if (isAlive(folder, other)) return withdraw(claim);
+        fs.rmSync(join(folder, other), { force: true });
+      }
+      const refresh = setInterval(() => fs.utimes(claim, new Date(), new Date(), () => {}), REFRESH_MS).unref();
+      return {
+        isLost: () => !fs.existsSync(claim),
+        release() {
+          clearInterval(refresh);
+          withdraw(claim);
+        },
+      };
+    },
+  };
+}
+
+function claimsIn(folder: string): string[] {
+  return unlessMissing(() => fs.readdirSync(folder)) ?? [];
+}
+
+function withdraw(claim: string): undefined {
+  fs.rmSync(claim, { force: true });
+  orUndefined(() => fs.rmdirSync(dirname(claim)));
+}
+
+/** Tells a process from a later one with the same id where the system allows it. `undefined` once it has ended. */
+function startOf(pid: number): string | undefined {
+  const stat = orUndefined(() => fs.readFileSync(`/proc/${pid}/stat`, "utf8"));
+  if (stat !== undefined) {
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] === "Z" ? undefined : fields[19];
+  }
+  try {
+    process.kill(pid, 0);
+    return "0";
+  } catch (error) {
+    return codeOf(error) === "EPERM" ? "0" : undefined;
+  }
+}
+
+function orUndefined<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}

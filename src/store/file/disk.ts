@@ -1,0 +1,87 @@
+// Small file operations, with the care that durability needs.
+import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeSync } from "node:fs";
+import { dirname } from "node:path";
+import { promisify } from "node:util";
+import { codeOf, KeelsonError, messageOf } from "../../core/errors.ts";
+
+export const PRIVATE_FILE = 0o600;
+const PRIVATE_FOLDER = 0o700;
+
+const FREE_SPACE = "The disk is full: free some space, then resume.";
+const MOVE_STATE = "Check its permissions, or choose another state folder with --state-dir.";
+const CURES: Record<string, string> = {
+  ENOSPC: FREE_SPACE,
+  EDQUOT: FREE_SPACE,
+  EFBIG: "The file has reached the size limit of this process or disk: raise the limit, then resume.",
+  EMFILE: "Too many files are open: raise the limit with `ulimit -n`, or run fewer sessions at once.",
+  EACCES: MOVE_STATE,
+  EPERM: MOVE_STATE,
+  EROFS: MOVE_STATE,
+  ENOTDIR: "A part of that path is a file: choose another state folder with --state-dir.",
+  EISDIR: "A folder has that name: move it away.",
+};
+
+/** `action` completes "Could not …". */
+export function diskError(action: string, error: unknown): KeelsonError {
+  if (error instanceof KeelsonError) return error;
+  const cure = CURES[codeOf(error) ?? ""] ?? "Check the disk that holds the state folder.";
+  return new KeelsonError("store", `Could not ${action}: ${messageOf(error)}. ${cure}`, { cause: error });
+}
+
+export async function onDisk<T>(action: string, work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw diskError(action, error);
+  }
+}
+
+/** Opens a private file, making its folders when they are missing. */
+export function openPrivate(path: string, flags: number | string): number {
+  try {
+    return openSync(path, flags, PRIVATE_FILE);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
+    return openSync(path, flags, PRIVATE_FILE);
+  }
+}
+
+export function unlessMissing<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (codeOf(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** A write may take only some of the bytes; the next one then says why. Returns how many were written. */
+export function writeAll(fd: number, data: string | Uint8Array, position: number | null = null): number {
+  const bytes = typeof data === "string" ? Buffer.from(data) : data;
+  for (let done = 0; done < bytes.length; ) {
+    const written = writeSync(fd, bytes, done, bytes.length - done, position === null ? null : position + done);
+    if (written === 0) throw Object.assign(new Error("nothing could be written"), { code: "ENOSPC" });
+    done += written;
+  }
+  return bytes.length;
+}
+
+export const syncData: (fd: number) => Promise<void> = promisify(fdatasync);
+const syncAll = promisify(fsync);
+
+/** Windows and some network file systems cannot flush a folder. */
+const CANNOT_SYNC_FOLDERS = new Set(["EPERM", "EACCES", "EISDIR", "EINVAL", "ENOTSUP"]);
+
+/** Makes the names in a folder durable. */
+export async function syncFolder(path: string): Promise<void> {
+  let fd: number | undefined;
+  try {
+    fd = openSync(path, "r");
+    await syncAll(fd);
+  } catch (error) {
+    if (!CANNOT_SYNC_FOLDERS.has(codeOf(error) ?? "")) throw error;
+  } finally {
+    if (fd !== undefined) closeSync(fd);
+  }
+}

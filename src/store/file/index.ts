@@ -1,0 +1,126 @@
+import { existsSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import { shared } from "../batch.ts";
+import { sessionInUse } from "../errors.ts";
+import { checkSessionId } from "../ids.ts";
+import { busyOnce, Turns, type Waiting } from "../turns.ts";
+import type { Journal, Store } from "../types.ts";
+import { diskError, onDisk, syncFolder } from "./disk.ts";
+import { fileHealth } from "./health.ts";
+import { FileJournal } from "./journal.ts";
+import { withSource } from "./lines.ts";
+import { JOURNAL_SUFFIX, listSessions } from "./listing.ts";
+import { type HeldFile, hold, type Locks } from "./lock.ts";
+import { fileNameOf } from "./names.ts";
+import { fileNotes } from "./notes.ts";
+import { fileOutputs } from "./outputs.ts";
+import { allEntries, normalHeader, readTop } from "./reading.ts";
+import { type Loaded, load } from "./repair.ts";
+
+/** `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
+export function defaultStateDir(env: NodeJS.ProcessEnv = process.env): string {
+  const chosen = env.KEELSON_STATE_DIR?.trim();
+  if (chosen) return resolve(chosen);
+  const base = process.platform === "win32" ? env.LOCALAPPDATA : env.XDG_STATE_HOME;
+  return join(base && isAbsolute(base) ? base : join(env.HOME || homedir(), ".local", "state"), "keelson");
+}
+
+/** Sessions as JSON Lines files under `stateDir`, which is made when something is first stored. */
+export function fileStore(stateDir: string): Store {
+  return fileStoreWith(resolve(stateDir));
+}
+
+/** `locks` defaults to the best that this system has. */
+export function fileStoreWith(root: string, locks?: Locks): Store {
+  const folder = join(root, "sessions");
+  const journals = new Set<Journal>();
+  const turns = new Turns();
+  const syncName = nameSyncer(folder);
+
+  function pathsOf(id: string): { path: string; outputs: string } {
+    checkSessionId(id);
+    const name = fileNameOf(id);
+    return { path: join(folder, name + JOURNAL_SUFFIX), outputs: join(root, "outputs", name) };
+  }
+
+  async function holdAndLoad(path: string, id: string, waiting: Waiting, cwd?: string): Promise<[HeldFile, Loaded]> {
+    for (;;) {
+      const file = await hold(path, waiting, locks);
+      const loaded = await load(file, path, id, cwd).catch((error: unknown) => {
+        file.release();
+        throw error;
+      });
+      if (loaded !== "replaced") return [file, loaded];
+      file.release();
+    }
+  }
+
+  return {
+    async open(id, options) {
+      const { path, outputs } = pathsOf(id);
+      const waiting = busyOnce(options);
+      await turns.take(id, waiting);
+      try {
+        const [file, loaded] = await holdAndLoad(path, id, waiting, options.cwd);
+        const onClose = (): void => {
+          journals.delete(journal);
+          turns.pass(id);
+        };
+        const journal = new FileJournal(file, loaded, { path, outputs: fileOutputs(outputs), syncName, onClose });
+        journals.add(journal);
+        return journal;
+      } catch (error) {
+        turns.pass(id);
+        throw options.signal?.aborted ? options.signal.reason : diskError(`open ${path}`, error);
+      }
+    },
+
+    async read(id) {
+      const { path } = pathsOf(id);
+      return onDisk(`read ${path}`, () =>
+        withSource(path, (source) => {
+          if (source.size === 0) return undefined;
+          const top = readTop(source, path);
+          const header = normalHeader(top, id);
+          return { header, entries: allEntries(source, top, path, header.createdAt) };
+        }),
+      );
+    },
+
+    list: (options) => onDisk(`list ${folder}`, () => listSessions(folder, options, locks)),
+
+    async delete(id) {
+      const { path, outputs } = pathsOf(id);
+      if (!existsSync(path)) return false;
+      const refuse = (): never => {
+        throw sessionInUse(id);
+      };
+      return onDisk(`delete ${path}`, async () => {
+        const file = await hold(path, { onBusy: refuse }, locks);
+        try {
+          for (const each of [outputs, `${path}.tmp`, path]) rmSync(each, { recursive: true, force: true });
+          return file.stats.size > 0;
+        } finally {
+          file.release();
+        }
+      });
+    },
+
+    health: fileHealth(join(root, "health.json"), locks),
+    notes: fileNotes(join(root, "notes")),
+
+    async close() {
+      await Promise.all([...journals].map((journal) => journal.close()));
+    },
+  };
+}
+
+/** Sessions that start together share one flush of their folder. The first also covers the folders above it. */
+function nameSyncer(folder: string): () => Promise<void> {
+  let folders = [folder, dirname(folder), dirname(dirname(folder))];
+  return shared(async () => {
+    await Promise.all(folders.map(syncFolder));
+    folders = [folder];
+  });
+}

@@ -1,0 +1,115 @@
+import { ftruncateSync, rmSync } from "node:fs";
+import { KeelsonError } from "../../core/errors.ts";
+import { shared } from "../batch.ts";
+import { encodeEntry } from "../codec.ts";
+import type { Entry, Header } from "../entries.ts";
+import { journalClosed } from "../errors.ts";
+import type { Journal, SavedOutputs } from "../types.ts";
+import { diskError, syncData, writeAll } from "./disk.ts";
+import type { HeldFile } from "./lock.ts";
+import type { Loaded } from "./repair.ts";
+
+export interface JournalPlace {
+  path: string;
+  outputs: SavedOutputs;
+  /** Makes a new file's name durable. */
+  syncName(): Promise<void>;
+  onClose(): void;
+}
+
+/** Writes at once, so that order is kept and a killed process loses nothing; flushes off the main thread. */
+export class FileJournal implements Journal {
+  readonly header: Header;
+  readonly outputs: SavedOutputs;
+  readonly #file: HeldFile;
+  readonly #place: JournalPlace;
+  readonly #flush = shared(() => this.#sync());
+  #entries: Entry[];
+  #size: number;
+  #isNew: boolean;
+  #flushed: Promise<void> = Promise.resolve();
+  #failure: KeelsonError | undefined;
+  #flushFailed = false;
+  #closed: Promise<void> | undefined;
+
+  constructor(file: HeldFile, loaded: Loaded, place: JournalPlace) {
+    this.header = loaded.header;
+    this.outputs = place.outputs;
+    this.#file = file;
+    this.#place = place;
+    this.#entries = loaded.entries;
+    this.#size = loaded.size;
+    this.#isNew = loaded.size === 0;
+  }
+
+  takeEntries(): Entry[] {
+    const entries = this.#entries;
+    this.#entries = [];
+    return entries;
+  }
+
+  append(entries: readonly Entry[]): Promise<void> {
+    if (this.#failure) return Promise.reject(this.#failure);
+    if (this.#closed) return Promise.reject(journalClosed(this.header.id));
+    if (entries.length === 0) return this.#flushed;
+    try {
+      let text = this.#size === 0 ? `${JSON.stringify(this.header)}\n` : "";
+      for (const entry of entries) text += `${encodeEntry(entry)}\n`;
+      this.#size += writeAll(this.#file.fd, text, this.#size);
+    } catch (error) {
+      this.#takeBackPartialWrite();
+      return Promise.reject(this.#fail(error));
+    }
+    this.#flushed = this.#flush();
+    return this.#flushed;
+  }
+
+  assertHeld(): void {
+    if (this.#failure) throw this.#failure;
+    if (this.#closed) throw journalClosed(this.header.id);
+    if (!this.#file.isLost()) return;
+    const message = `${this.#place.path} was removed, replaced or taken over while in use. Check it, then resume.`;
+    throw this.#fail(new KeelsonError("store", message));
+  }
+
+  close(): Promise<void> {
+    const release = (): void => this.#release();
+    this.#closed ??= this.#flushed.then(release, release);
+    return this.#closed;
+  }
+
+  async #sync(): Promise<void> {
+    // A flush that follows a failed one can report success for data that the system has already dropped.
+    if (this.#flushFailed) throw this.#failure;
+    try {
+      await (this.#isNew ? Promise.all([syncData(this.#file.fd), this.#place.syncName()]) : syncData(this.#file.fd));
+      this.#isNew = false;
+    } catch (error) {
+      this.#flushFailed = true;
+      throw this.#fail(error);
+    }
+  }
+
+  #fail(error: unknown): KeelsonError {
+    this.#failure ??= diskError(`write the journal ${this.#place.path}`, error);
+    return this.#failure;
+  }
+
+  #takeBackPartialWrite(): void {
+    try {
+      ftruncateSync(this.#file.fd, this.#size);
+    } catch {
+      // Then it stays as a torn last line, which the next opening drops.
+    }
+  }
+
+  #release(): void {
+    try {
+      if (this.#size === 0 && !this.#file.isLost()) rmSync(this.#place.path, { force: true });
+    } catch {
+      // An empty file is no session, and does no harm.
+    }
+    this.#file.release();
+    this.#place.onClose();
+  }
+}

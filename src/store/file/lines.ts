@@ -1,0 +1,83 @@
+// Reads the lines of a file from either end, touching only the bytes that it needs.
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { decodeText, detectEncoding } from "../../core/text.ts";
+import { unlessMissing } from "./disk.ts";
+
+const NEWLINE = 0x0a;
+const FIRST_READ = 4096;
+const LONGEST_READ = 1024 * 1024;
+
+/** A file's content as UTF-8. */
+export interface Source {
+  size: number;
+  /** The file itself is in another encoding. */
+  converted: boolean;
+  read(start: number, end: number): Buffer;
+}
+
+export interface Line {
+  start: number;
+  /** Without the line end. */
+  bytes: Buffer;
+}
+
+export function sourceOf(fd: number, size: number): Source {
+  function read(start: number, end: number): Buffer {
+    const bytes = Buffer.allocUnsafe(end - start);
+    let done = 0;
+    while (done < bytes.length) {
+      const got = readSync(fd, bytes, done, bytes.length - done, start + done);
+      // The file was cut meanwhile. Spaces keep the positions right and mean nothing.
+      if (got === 0) return bytes.fill(" ", done);
+      done += got;
+    }
+    return bytes;
+  }
+  const head = read(0, Math.min(size, FIRST_READ));
+  if (detectEncoding(head) === "utf-8") {
+    const cached = (start: number, end: number): Buffer =>
+      end <= head.length ? head.subarray(start, end) : read(start, end);
+    return { size, converted: false, read: cached };
+  }
+  const whole = Buffer.from(decodeText(read(0, size)));
+  return { size: whole.length, converted: true, read: (start, end) => whole.subarray(start, end) };
+}
+
+/** `undefined` when there is no such file. */
+export function withSource<T>(path: string, work: (source: Source) => T): T | undefined {
+  const fd = unlessMissing(() => openSync(path, "r"));
+  if (fd === undefined) return undefined;
+  try {
+    return work(sourceOf(fd, fstatSync(fd).size));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function lineAt(source: Source, start: number): Line {
+  for (let length = FIRST_READ; ; length *= 4) {
+    const end = Math.min(source.size, start + length);
+    const bytes = source.read(start, end);
+    const newline = bytes.indexOf(NEWLINE);
+    if (newline >= 0) return { start, bytes: bytes.subarray(0, newline) };
+    if (end === source.size) return { start, bytes };
+  }
+}
+
+/** From the end back to `floor`. The first is whatever follows the last line end, and so is usually empty. */
+export function* linesBackward(source: Source, floor: number): Generator<Line> {
+  let rest: Buffer[] = [];
+  const joined = (first: Buffer): Buffer => (rest.length === 0 ? first : Buffer.concat([first, ...rest]));
+  for (let end = source.size, length = FIRST_READ; end > floor; length = Math.min(length * 4, LONGEST_READ)) {
+    const start = Math.max(floor, end - length);
+    let chunk = source.read(start, end);
+    for (let at = chunk.lastIndexOf(NEWLINE); at >= 0; at = chunk.lastIndexOf(NEWLINE)) {
+      yield { start: start + at + 1, bytes: joined(chunk.subarray(at + 1)) };
+      rest = [];
+      chunk = chunk.subarray(0, at);
+    }
+    rest.unshift(chunk);
+    end = start;
+  }
+  if (source.size > floor) yield { start: floor, bytes: Buffer.concat(rest) };
+}

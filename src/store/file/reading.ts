@@ -1,0 +1,75 @@
+// What a journal file says, whatever has happened to it.
+import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { dateDamage, decodeLine, newHeader } from "../codec.ts";
+import { type Entry, type Header, JOURNAL_FORMAT } from "../entries.ts";
+import { newerFormat } from "../errors.ts";
+import { isEntry } from "../shapes.ts";
+import { type Line, lineAt, linesBackward, type Source } from "./lines.ts";
+
+/** The header as it was found. With none, `fields` is empty and the entries start at the top. */
+export interface Top {
+  fields: JsonObject;
+  entriesStart: number;
+}
+
+export function readTop(source: Source, path: string): Top {
+  for (let start = 0; start < source.size; ) {
+    const { bytes } = lineAt(source, start);
+    const text = bytes.toString().trim();
+    start += bytes.length + 1;
+    if (text === "") continue;
+    const fields = parseJson(text);
+    if (isEntry(fields)) return { fields: { createdAt: fields.at }, entriesStart: 0 };
+    if (!isObject(fields)) break;
+    if (Number(fields.format) > JOURNAL_FORMAT) throw newerFormat(path, Number(fields.format));
+    if (fields.type !== "session" && !("format" in fields)) break;
+    return { fields, entriesStart: Math.min(start, source.size) };
+  }
+  return { fields: {}, entriesStart: 0 };
+}
+
+/** The header as it should be. Fields that this release does not know are kept. */
+export function normalHeader({ fields }: Top, id: string, cwd?: string): Header {
+  const storedCwd = typeof fields.cwd === "string" && fields.cwd !== "" ? fields.cwd : undefined;
+  const header = newHeader(id, cwd ?? storedCwd, typeof fields.createdAt === "number" ? fields.createdAt : undefined);
+  return { ...header, ...fields, ...header };
+}
+
+/** Whether a last line that has no line end was cut short, rather than just left without one. */
+export function isTorn(bytes: Buffer): boolean {
+  const pieces = bytes.toString().split(/\0+/);
+  return !pieces.some((piece) => isObject(parseJson(piece.trim())));
+}
+
+/** Newest first, without a torn last line. Lines that `wanted` turns down are not parsed. */
+export function* entriesBackward(
+  source: Source,
+  top: Top,
+  path: string,
+  wanted?: (line: Line) => boolean,
+): Generator<Entry> {
+  for (const line of linesBackward(source, top.entriesStart)) {
+    const { start, bytes } = line;
+    if (bytes.length === 0 || wanted?.(line) === false) continue;
+    if (start + bytes.length === source.size && isTorn(bytes)) continue;
+    yield* decodeLine(bytes.toString(), () => `The line at byte ${start} of ${path}`).reverse();
+  }
+}
+
+/** From the last checkpoint on. */
+export function liveEntries(source: Source, top: Top, path: string, createdAt: number): Entry[] {
+  const entries: Entry[] = [];
+  for (const entry of entriesBackward(source, top, path)) {
+    entries.push(entry);
+    if (entry.type === "checkpoint") break;
+  }
+  return dateDamage(entries.reverse(), createdAt);
+}
+
+const CHECKPOINT = Buffer.from('{"type":"checkpoint"');
+
+export function allEntries(source: Source, top: Top, path: string, createdAt: number): Entry[] {
+  const wanted = ({ bytes }: Line): boolean => !bytes.subarray(0, CHECKPOINT.length).equals(CHECKPOINT);
+  const entries = [...entriesBackward(source, top, path, wanted)].filter((entry) => entry.type !== "checkpoint");
+  return dateDamage(entries.reverse(), createdAt);
+}

@@ -1,0 +1,139 @@
+import { encodeEntry, newHeader } from "./codec.ts";
+import type { Entry, Header } from "./entries.ts";
+import { journalClosed, sessionInUse } from "./errors.ts";
+import { checkOutputName, checkScope, checkSessionId } from "./ids.ts";
+import { fitNotes } from "./notes.ts";
+import { outline, pageOf } from "./summary.ts";
+import { Turns } from "./turns.ts";
+import type { HealthRecord, HealthStore, Journal, NoteStore, SavedOutputs, SessionSummary, Store } from "./types.ts";
+
+interface Session {
+  header: Header;
+  /** Kept as text, so that what is read back is a copy, exactly as from a file. */
+  lines: string[];
+  lastCheckpoint: number;
+  outputs: Map<string, Buffer[]>;
+}
+
+const parse = (line: string): Entry => JSON.parse(line);
+
+/** A store that lasts as long as the process. */
+export function memoryStore(): Store {
+  const sessions = new Map<string, Session>();
+  const journals = new Set<Journal>();
+  const turns = new Turns();
+
+  function journalOf(session: Session): Journal {
+    const { id } = session.header;
+    let entries = session.lines.slice(session.lastCheckpoint).map(parse);
+    const journal: Journal = {
+      header: session.header,
+      outputs: memoryOutputs(session.outputs),
+      takeEntries() {
+        const taken = entries;
+        entries = [];
+        return taken;
+      },
+      assertHeld() {
+        if (!journals.has(journal)) throw journalClosed(id);
+      },
+      async append(added) {
+        journal.assertHeld();
+        for (const [index, line] of added.map(encodeEntry).entries()) {
+          if (added[index]?.type === "checkpoint") session.lastCheckpoint = session.lines.length;
+          session.lines.push(line);
+          sessions.set(id, session);
+        }
+      },
+      async close() {
+        if (journals.delete(journal)) turns.pass(id);
+      },
+    };
+    journals.add(journal);
+    return journal;
+  }
+
+  function summaryOf({ header: { id, createdAt }, lines }: Session): SessionSummary {
+    const summary = { id, createdAt, ...outline(newestFirst(lines), createdAt) };
+    if (summary.status === "running" && !turns.isTaken(id)) summary.status = "crashed";
+    return summary;
+  }
+
+  return {
+    async open(id, options) {
+      checkSessionId(id);
+      await turns.take(id, options);
+      const session = sessions.get(id) ?? { header: newHeader(id), lines: [], lastCheckpoint: 0, outputs: new Map() };
+      if (options.cwd !== undefined) session.header = { ...session.header, cwd: options.cwd };
+      return journalOf(session);
+    },
+    async read(id) {
+      checkSessionId(id);
+      const session = sessions.get(id);
+      if (!session) return undefined;
+      const entries = session.lines.map(parse).filter((entry) => entry.type !== "checkpoint");
+      return { header: { ...session.header }, entries };
+    },
+    list: async (options) => pageOf([...sessions.values()].map(summaryOf), options),
+    async delete(id) {
+      checkSessionId(id);
+      if (turns.isTaken(id)) throw sessionInUse(id);
+      return sessions.delete(id);
+    },
+    health: memoryHealth(),
+    notes: memoryNotes(),
+    async close() {
+      await Promise.all([...journals].map((journal) => journal.close()));
+    },
+  };
+}
+
+function* newestFirst(lines: string[]): Generator<Entry> {
+  for (let index = lines.length - 1; index >= 0; index--) yield parse(lines[index] as string);
+}
+
+function memoryOutputs(saved: Map<string, Buffer[]>): SavedOutputs {
+  return {
+    async create(name) {
+      checkOutputName(name);
+      const path = `output://${name}`;
+      const chunks: Buffer[] = [];
+      saved.set(path, chunks);
+      return { path, write: async (bytes) => void chunks.push(Buffer.from(bytes)), close: async () => {} };
+    },
+    async open(path) {
+      const chunks = saved.get(path);
+      if (!chunks) return undefined;
+      const whole = Buffer.concat(chunks);
+      return { size: whole.length, read: async (at, length) => whole.subarray(at, at + length), close: async () => {} };
+    },
+  };
+}
+
+function memoryHealth(): HealthStore {
+  let records = new Map<string, HealthRecord>();
+  return {
+    read: async () => records,
+    async update(id, change) {
+      const record = change(records.get(id));
+      // A map that was handed out never changes.
+      records = new Map(records);
+      if (record) records.set(id, record);
+      else records.delete(id);
+    },
+  };
+}
+
+function memoryNotes(): NoteStore {
+  const scopes = new Map<string, string[]>();
+  return {
+    async read(scope, maxChars) {
+      checkScope(scope);
+      return fitNotes(scopes.get(scope) ?? [], maxChars);
+    },
+    async append(scope, text) {
+      checkScope(scope);
+      scopes.set(scope, [text, ...(scopes.get(scope) ?? [])]);
+    },
+  };
+}

@@ -1,0 +1,125 @@
+// What stored data must look like before anything relies on it. Fields that are not named here pass unchecked.
+import { isObject } from "../core/json.ts";
+import type { Entry } from "./entries.ts";
+import type { HealthRecord } from "./types.ts";
+
+type Check = (value: unknown) => boolean;
+
+const text: Check = (value) => typeof value === "string";
+const flag: Check = (value) => typeof value === "boolean";
+const number: Check = Number.isFinite;
+const count: Check = (value) => Number.isInteger(value) && (value as number) >= 0;
+
+function optional(check: Check): Check {
+  return (value) => value === undefined || check(value);
+}
+
+function either(...checks: Check[]): Check {
+  return (value) => checks.some((check) => check(value));
+}
+
+function listOf(check: Check): Check {
+  return (value) => Array.isArray(value) && value.every(check);
+}
+
+function shape(fields: Record<string, Check>): Check {
+  const checks = Object.entries(fields);
+  return (value) => isObject(value) && checks.every(([name, check]) => check(value[name]));
+}
+
+function taggedBy(tag: string, variants: Record<string, Check>): Check {
+  const checks = new Map<unknown, Check>(Object.entries(variants));
+  return (value) => isObject(value) && (checks.get(value[tag])?.(value) ?? false);
+}
+
+const words = shape({ text, opaque: optional(isObject) });
+const image = either(shape({ mimeType: text, data: text }), shape({ url: text }));
+const toolCall = shape({ id: text, name: text, arguments: isObject, opaque: optional(isObject) });
+const content = listOf(taggedBy("type", { text: words, image }));
+const user = taggedBy("role", { user: shape({ content }) });
+const assistant = taggedBy("role", {
+  assistant: shape({ content: listOf(taggedBy("type", { text: words, reasoning: words, toolCall })) }),
+});
+const toolResult = taggedBy("role", { toolResult: shape({ toolCallId: text, toolName: text, content }) });
+const message = either(user, assistant, toolResult);
+
+const usage = shape({
+  input: number,
+  output: number,
+  cacheRead: number,
+  cacheWrite: number,
+  costUsd: optional(number),
+});
+const totals = shape({ title: text, runs: count, usage });
+const attempt = shape({ model: text, startedAt: number, usage, contextTokens: number, contextWindow: number });
+const recovery = shape({ reason: text, action: text });
+const pendingCall = shape({ callId: text, tool: text });
+const request = shape({
+  model: optional(text),
+  system: optional(text),
+  cwd: optional(text),
+  limits: optional(isObject),
+  retries: optional(isObject),
+  timeouts: optional(isObject),
+});
+const result = shape({
+  runId: text,
+  status: text,
+  text,
+  usage,
+  recoveries: listOf(recovery),
+  pending: optional(listOf(pendingCall)),
+});
+
+const ENTRY_SHAPES: Record<Entry["type"], Check> = {
+  "run.start": shape({ runId: text, request, totals }),
+  "run.resume": shape({ changes: request, totals }),
+  "run.end": shape({ result, totals }),
+  message: shape({ message, totals: optional(totals) }),
+  steer: shape({ message: user, id: optional(text) }),
+  "steer.deliver": isObject,
+  reply: shape({ attempt, message: assistant, refused: optional(isObject) }),
+  failure: shape({ attempt, failure: shape({ reason: text }), decision: recovery }),
+  correction: shape({ recovery, message: user }),
+  spend: shape({ purpose: text, attempt }),
+  "spend.child": shape({ usage, steps: count }),
+  "approval.request": shape({ call: pendingCall }),
+  "approval.decision": shape({ callId: text, approved: flag }),
+  "tool.start": shape({ callId: text }),
+  "tool.process": shape({ callId: text, process: shape({ pid: count, started: text }) }),
+  "tool.end": shape({ message: toolResult, signature: text }),
+  "memory.flush": isObject,
+  compaction: shape({ messages: listOf(user), keep: count, tokensBefore: number, tokensAfter: number }),
+  checkpoint: shape({ state: isObject }),
+  damaged: shape({ message: text }),
+};
+
+const entry = taggedBy("type", ENTRY_SHAPES);
+
+export function isEntry(value: unknown): value is Entry {
+  return entry(value) && number((value as Entry).at);
+}
+
+/** An entry of a type that a later release added. */
+export function isUnknownEntry(value: unknown): boolean {
+  return isObject(value) && typeof value.type === "string" && !Object.hasOwn(ENTRY_SHAPES, value.type);
+}
+
+const healthRecord = taggedBy("kind", {
+  cooldown: shape({ provider: text, reason: text, failures: number, since: number, until: number }),
+  lessons: shape({
+    provider: text,
+    model: text,
+    until: number,
+    lessons: shape({
+      contextWindow: optional(number),
+      maxOutputTokens: optional(number),
+      thinking: optional(isObject),
+      parameters: optional(isObject),
+    }),
+  }),
+});
+
+export function isHealthRecord(value: unknown): value is HealthRecord {
+  return healthRecord(value);
+}

@@ -1,0 +1,42 @@
+import { NO_USAGE } from "../core/usage.ts";
+import type { Entry, SessionTotals } from "./entries.ts";
+import type { ListOptions, SessionSummary } from "./types.ts";
+
+export type Standing = Pick<SessionSummary, "status" | "reason">;
+
+/** What a listing shows, less what the header holds. `running` is not yet told from `crashed`. */
+export type Outline = SessionTotals & Standing & { updatedAt: number };
+
+export function totalsOf(entry: Entry): SessionTotals | undefined {
+  return "totals" in entry ? entry.totals : undefined;
+}
+
+export function standingOf(entry: Entry): Standing | undefined {
+  if (entry.type === "run.start" || entry.type === "run.resume") return { status: "running" };
+  if (entry.type !== "run.end") return undefined;
+  const { status, reason } = entry.result;
+  return reason === undefined ? { status } : { status, reason };
+}
+
+/** Reads no further back than it must. After the newest entry, those without `totals` may be left out. */
+export function outline(newestFirst: Iterable<Entry>, createdAt: number): Outline {
+  let updatedAt: number | undefined;
+  let totals: SessionTotals | undefined;
+  let standing: Standing | undefined;
+  for (const entry of newestFirst) {
+    if (entry.type !== "damaged") updatedAt ??= entry.at;
+    totals ??= totalsOf(entry);
+    standing = standingOf(entry);
+    if (standing || totals?.runs === 0) break;
+  }
+  const { title, runs, usage } = totals ?? { title: "", runs: 0, usage: NO_USAGE };
+  return { title, runs, usage, updatedAt: updatedAt ?? createdAt, status: "idle", ...standing };
+}
+
+export function pageOf(sessions: SessionSummary[], { search, offset = 0, limit }: ListOptions = {}): SessionSummary[] {
+  const wanted = search?.toLowerCase() ?? "";
+  return sessions
+    .filter(({ id, title }) => id.toLowerCase().includes(wanted) || title.toLowerCase().includes(wanted))
+    .sort((a, b) => b.updatedAt - a.updatedAt || (a.id < b.id ? -1 : 1))
+    .slice(offset, limit === undefined ? undefined : offset + limit);
+}
