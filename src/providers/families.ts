@@ -1,0 +1,32 @@
+// What a model's id tells about it. A wrong guess costs one refused request, from which the loop learns.
+import type { Model } from "./types.ts";
+
+const THINKS_UNASKED =
+  /(^|\/)(o\d|gpt-([5-9]|oss))|gemini-(2\.5|[3-9])|deepseek-(r1|reasoner|flash|v[4-9])|grok-(3-mini|[4-9])|qwen3|qwq|glm-(4\.[5-9]|[5-9])|kimi-k(2\.[5-9]|[3-9])|claude-[a-z]+-[5-9]|magistral|thinking/i;
+
+export function thinksUnasked(model: Model): boolean {
+  return THINKS_UNASKED.test(model.id) && !/non-reasoning|-chat\b/.test(model.id);
+}
+
+/** On any protocol. */
+export function isClaude(model: Model): boolean {
+  return model.provider.api === "anthropic" || /claude|anthropic/i.test(model.id);
+}
+
+/** 4.5 for `claude-sonnet-4-5-20250929`, 3.7 for `claude-3-7-sonnet`. */
+export function claudeVersion(model: Model): number | undefined {
+  const match = /claude-(?:[a-z]+-)?(\d)(?:[-.](\d)(?!\d))?/i.exec(model.id);
+  return match ? Number(`${match[1]}.${match[2] ?? 0}`) : undefined;
+}
+
+/** Aliases such as `gemini-flash-latest` count as current. */
+export function isEarlyGemini(model: Model): boolean {
+  return /gemini-[12]\b/i.test(model.id);
+}
+
+/** Anthropic demands `max_tokens`. This much is within the model's limit and leaves most of its window for input. */
+export function defaultMaxTokens(model: Model): number {
+  const version = claudeVersion(model) ?? 3.5;
+  const limit = version >= 3.7 ? 32_000 : version >= 3.5 ? 8192 : 4096;
+  return Math.min(limit, Math.ceil((model.contextWindow ?? Infinity) / 4));
+}

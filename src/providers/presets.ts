@@ -1,0 +1,222 @@
+import type { Api, Provider } from "./types.ts";
+
+/** Where a server departs from its protocol. Most concern Chat Completions, which has the most imitators. */
+export interface Quirks {
+  /** The header that takes the key, in place of a bearer token. */
+  keyHeader?: string;
+  /** The wire names of options that the server spells in its own way. */
+  renames?: Record<string, string>;
+  /** Fields that the server refuses. */
+  omits?: string[];
+  /** Takes `prompt_cache_key`. */
+  cacheKey?: boolean;
+  /** Passes Anthropic's cache marks on to Claude. */
+  cacheMarks?: boolean;
+  /** How a thinking level is sent. The default is `effort`. */
+  thinking?: "effort" | "nested_effort" | "switch" | "flag" | "template";
+  /** Earlier assistant messages must all have `reasoning_content`, or none may. */
+  reasoningContent?: "required" | "refused";
+  /** Call ids have nine letters and digits, and a user message may not follow a tool message. */
+  strictHistory?: boolean;
+  /** The limits of tool choice. */
+  toolChoice?: "ignored" | "auto_only" | "unnamed" | "auto_when_thinking";
+  /** When a JSON Schema may constrain the answer. The default is `without_tools`. */
+  structuredOutput?: "always" | "without_tools" | "never";
+}
+
+export interface Preset {
+  api: Api;
+  /** The protocol for any other base URL, where a compatible server is more likely than the vendor's own. */
+  apiElsewhere?: Api;
+  /** Empty where each customer has an address of their own. */
+  baseUrl: string;
+  /** The path to add to a bare host, where `baseUrl` cannot show it. */
+  basePath?: string;
+  keyVariables: string[];
+  baseUrlVariable?: string;
+  defaultModel?: string;
+  local?: boolean;
+  /** The provider's id in the price catalogue. */
+  catalogue?: string;
+  quirks?: Quirks;
+}
+
+const COMPLETION_TOKENS = { max_tokens: "max_completion_tokens" };
+
+/** With no model configured, the first preset whose key is set is the one that runs. */
+export const PRESETS: Record<string, Preset> = {
+  anthropic: {
+    api: "anthropic",
+    baseUrl: "https://api.anthropic.com/v1",
+    keyVariables: ["ANTHROPIC_API_KEY"],
+    baseUrlVariable: "ANTHROPIC_BASE_URL",
+    defaultModel: "claude-sonnet-5-5",
+    catalogue: "anthropic",
+  },
+  openai: {
+    api: "openai-responses",
+    apiElsewhere: "openai-chat",
+    baseUrl: "https://api.openai.com/v1",
+    keyVariables: ["OPENAI_API_KEY"],
+    baseUrlVariable: "OPENAI_BASE_URL",
+    defaultModel: "gpt-5.4",
+    catalogue: "openai",
+    quirks: { renames: COMPLETION_TOKENS, cacheKey: true, structuredOutput: "always" },
+  },
+  google: {
+    api: "gemini",
+    baseUrl: "https://generativelanguage.googleapis.com/v1beta",
+    keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
+    baseUrlVariable: "GOOGLE_GEMINI_BASE_URL",
+    defaultModel: "gemini-3.8-flash",
+    catalogue: "google",
+  },
+  openrouter: {
+    api: "openai-chat",
+    baseUrl: "https://openrouter.ai/api/v1",
+    keyVariables: ["OPENROUTER_API_KEY"],
+    defaultModel: "anthropic/claude-sonnet-4.6",
+    catalogue: "openrouter",
+    quirks: { thinking: "nested_effort", cacheMarks: true },
+  },
+  deepseek: {
+    api: "openai-chat",
+    baseUrl: "https://api.deepseek.com/v1",
+    keyVariables: ["DEEPSEEK_API_KEY"],
+    defaultModel: "deepseek-v4-flash",
+    catalogue: "deepseek",
+    quirks: {
+      thinking: "switch",
+      reasoningContent: "required",
+      toolChoice: "auto_when_thinking",
+      structuredOutput: "never",
+    },
+  },
+  groq: {
+    api: "openai-chat",
+    baseUrl: "https://api.groq.com/openai/v1",
+    keyVariables: ["GROQ_API_KEY"],
+    defaultModel: "openai/gpt-oss-120b",
+    catalogue: "groq",
+    quirks: { reasoningContent: "refused", structuredOutput: "never" },
+  },
+  mistral: {
+    api: "openai-chat",
+    baseUrl: "https://api.mistral.ai/v1",
+    keyVariables: ["MISTRAL_API_KEY"],
+    defaultModel: "mistral-medium-3-5",
+    catalogue: "mistral",
+    quirks: {
+      renames: { seed: "random_seed" },
+      omits: ["stream_options"],
+      reasoningContent: "refused",
+      strictHistory: true,
+    },
+  },
+  xai: {
+    api: "openai-chat",
+    baseUrl: "https://api.x.ai/v1",
+    keyVariables: ["XAI_API_KEY"],
+    defaultModel: "grok-4.3",
+    catalogue: "x-ai",
+    quirks: { renames: COMPLETION_TOKENS },
+  },
+  together: {
+    api: "openai-chat",
+    baseUrl: "https://api.together.xyz/v1",
+    keyVariables: ["TOGETHER_API_KEY"],
+    defaultModel: "openai/gpt-oss-120b",
+    catalogue: "together",
+  },
+  moonshot: {
+    api: "openai-chat",
+    baseUrl: "https://api.moonshot.ai/v1",
+    keyVariables: ["MOONSHOT_API_KEY"],
+    defaultModel: "kimi-k2.6",
+    catalogue: "moonshotai",
+    quirks: { thinking: "switch", reasoningContent: "required", toolChoice: "auto_only", structuredOutput: "never" },
+  },
+  qwen: {
+    api: "openai-chat",
+    baseUrl: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+    keyVariables: ["DASHSCOPE_API_KEY", "QWEN_API_KEY"],
+    baseUrlVariable: "DASHSCOPE_BASE_URL",
+    defaultModel: "qwen-plus",
+    quirks: { thinking: "flag", toolChoice: "auto_when_thinking", structuredOutput: "never" },
+  },
+  zhipu: {
+    api: "openai-chat",
+    baseUrl: "https://open.bigmodel.cn/api/paas/v4",
+    keyVariables: ["ZHIPUAI_API_KEY", "ZHIPU_API_KEY"],
+    baseUrlVariable: "ZHIPUAI_BASE_URL",
+    defaultModel: "glm-5",
+    catalogue: "zhipuai",
+    quirks: { thinking: "switch", toolChoice: "auto_only", structuredOutput: "never" },
+  },
+  azure: {
+    api: "openai-chat",
+    baseUrl: "",
+    basePath: "/openai/v1",
+    keyVariables: ["AZURE_OPENAI_API_KEY"],
+    baseUrlVariable: "AZURE_OPENAI_ENDPOINT",
+    catalogue: "azure",
+    quirks: { keyHeader: "api-key", renames: COMPLETION_TOKENS, structuredOutput: "always" },
+  },
+  ollama: {
+    api: "openai-chat",
+    baseUrl: "http://127.0.0.1:11434/v1",
+    keyVariables: [],
+    baseUrlVariable: "OLLAMA_BASE_URL",
+    local: true,
+    quirks: { toolChoice: "ignored" },
+  },
+  llamacpp: {
+    api: "openai-chat",
+    baseUrl: "http://127.0.0.1:8080/v1",
+    keyVariables: [],
+    local: true,
+    quirks: { thinking: "template", toolChoice: "unnamed" },
+  },
+  vllm: {
+    api: "openai-chat",
+    baseUrl: "http://127.0.0.1:8000/v1",
+    keyVariables: [],
+    local: true,
+    quirks: { thinking: "template" },
+  },
+  lmstudio: {
+    api: "openai-chat",
+    baseUrl: "http://127.0.0.1:1234/v1",
+    keyVariables: [],
+    local: true,
+    quirks: { toolChoice: "unnamed" },
+  },
+};
+
+const ALIASES = new Map([
+  ["gemini", "google"],
+  ["claude", "anthropic"],
+  ["azureopenai", "azure"],
+  ["grok", "xai"],
+  ["mistralai", "mistral"],
+  ["togetherai", "together"],
+  ["moonshotai", "moonshot"],
+  ["kimi", "moonshot"],
+  ["dashscope", "qwen"],
+  ["alibaba", "qwen"],
+  ["zhipuai", "zhipu"],
+]);
+
+/** The key in `PRESETS` that a name stands for, whatever its case and punctuation: `llama.cpp`, `Gemini`, `x-ai`. */
+export function presetName(name: string): string | undefined {
+  const plain = name.toLowerCase().replace(/[\s._-]/g, "");
+  return Object.hasOwn(PRESETS, plain) ? plain : ALIASES.get(plain);
+}
+
+export function presetOf(provider: Provider): Preset | undefined {
+  return provider.preset === undefined ? undefined : PRESETS[provider.preset];
+}
+
+export function quirksOf(provider: Provider): Quirks {
+  return presetOf(provider)?.quirks ?? {};
+}

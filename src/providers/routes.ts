@@ -1,0 +1,78 @@
+import { setMaxListeners } from "node:events";
+import http, { type ClientRequest, type RequestOptions } from "node:http";
+import { urlToHttpOptions } from "node:url";
+import { proxyFor } from "./proxy.ts";
+
+/** Starts a POST to one URL. */
+export type Route = (headers: Record<string, string>) => ClientRequest;
+
+/** `timeout` closes only idle sockets, before a load balancer is likely to. A server's own hint shortens it. */
+const KEEP_ALIVE = { keepAlive: true, timeout: 30_000, maxFreeSockets: 4096 };
+const MOST_ROUTES = 256;
+
+/** How each URL is reached, directly or through a proxy, and the pools of sockets that serve them. */
+export class Routes {
+  readonly #env: NodeJS.ProcessEnv;
+  readonly #routes = new Map<string, Route>();
+  readonly #agents = new Map<string, http.Agent>();
+  #closing: AbortController | undefined;
+
+  constructor(env: NodeJS.ProcessEnv) {
+    this.#env = env;
+  }
+
+  async to(href: string): Promise<Route> {
+    let route = this.#routes.get(href);
+    if (route) return route;
+    route = await this.#plan(new URL(href));
+    if (this.#routes.size >= MOST_ROUTES) this.#routes.clear();
+    this.#routes.set(href, route);
+    return route;
+  }
+
+  close(): void {
+    for (const agent of this.#agents.values()) agent.destroy();
+    this.#closing?.abort();
+    this.#closing = undefined;
+    this.#agents.clear();
+    this.#routes.clear();
+  }
+
+  async #plan(url: URL): Promise<Route> {
+    const proxy = proxyFor(url, this.#env);
+    if (!proxy) return this.#direct(url);
+    if (url.protocol === "https:") return this.#direct(url, await this.#tunnel(proxy));
+    // Plain HTTP is handed to the proxy whole, because most proxies tunnel only to port 443.
+    const route = await this.#direct(new URL(proxy.origin), undefined, url.origin + url.pathname + url.search);
+    const extra = { host: url.host, ...basicAuth("proxy-authorization", proxy), ...basicAuth("authorization", url) };
+    return (headers) => route({ ...extra, ...headers });
+  }
+
+  async #direct(url: URL, tunnel?: http.Agent, path = url.pathname + url.search): Promise<Route> {
+    const client = url.protocol === "https:" ? await import("node:https") : http;
+    const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
+    const { protocol, hostname, port, auth } = urlToHttpOptions(url);
+    const options: RequestOptions = { method: "POST", protocol, hostname, port, auth, path, agent };
+    return (headers) => client.request({ ...options, headers });
+  }
+
+  async #tunnel(proxy: URL): Promise<http.Agent> {
+    const { HttpsProxyAgent } = await import("https-proxy-agent");
+    // A socket that still waits for the proxy's answer belongs to no pool, so only this signal can close it.
+    this.#closing ??= new AbortController();
+    const { signal } = this.#closing;
+    setMaxListeners(0, signal);
+    return this.#agent(proxy.href, () => new HttpsProxyAgent(proxy, { ...KEEP_ALIVE, signal }));
+  }
+
+  #agent(key: string, create: () => http.Agent): http.Agent {
+    const agent = this.#agents.get(key) ?? create();
+    this.#agents.set(key, agent);
+    return agent;
+  }
+}
+
+function basicAuth(header: string, url: URL): Record<string, string> {
+  const { auth } = urlToHttpOptions(url);
+  return auth ? { [header]: `Basic ${Buffer.from(auth).toString("base64")}` } : {};
+}

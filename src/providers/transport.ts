@@ -1,0 +1,103 @@
+import type { IncomingMessage } from "node:http";
+import { type Route, Routes } from "./routes.ts";
+import type { HttpReceiver, HttpRequest, Transport } from "./types.ts";
+
+/** After the receiver has had enough, the rest of a body gets this long and this large before its socket is given up. */
+const DRAIN_MS = 1000;
+const DRAIN_BYTES = 16_384;
+const MOST_RESENDS = 3;
+
+/** POSTs over kept-alive sockets, none of which holds the process open while it is idle. */
+export function createHttpTransport(env: NodeJS.ProcessEnv = process.env): Transport & { close(): void } {
+  const routes = new Routes(env);
+  const transport: Transport = async (request, receiver) => {
+    let url: string | undefined = request.url;
+    for (let resends = 0; url !== undefined; resends++)
+      url = await exchange(await routes.to(url), { ...request, url }, receiver, resends);
+  };
+  return Object.assign(transport, { close: () => routes.close() });
+}
+
+/** Resolves to a URL when the request must be sent again, and the receiver has then heard nothing. */
+function exchange(
+  route: Route,
+  { url, headers, body, signal }: HttpRequest,
+  receiver: HttpReceiver,
+  resends: number,
+): Promise<string | undefined> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const length = body.reduce((sum, piece) => sum + piece.length, 0);
+    const outgoing = route({ ...headers, "content-length": String(length) });
+    let state: "waiting" | "reading" | "settled" = "waiting";
+
+    const settle = (resendTo?: string): void => {
+      state = "settled";
+      signal.removeEventListener("abort", abort);
+      resolve(resendTo);
+    };
+    const fail = (error: unknown): void => {
+      if (state === "settled") return;
+      reject(error);
+      settle();
+      outgoing.destroy();
+    };
+    const abort = (): void => fail(signal.reason);
+
+    const read = (response: IncomingMessage): void => {
+      const onData = (chunk: Buffer): void => {
+        try {
+          if (state === "settled" || receiver.onData(chunk)) return;
+          settle();
+          drain(response.off("data", onData));
+        } catch (error) {
+          fail(error);
+        }
+      };
+      state = "reading";
+      receiver.onResponse(response.statusCode ?? 0, response.headers);
+      response.on("data", onData).on("end", () => settle());
+    };
+
+    signal.addEventListener("abort", abort);
+    outgoing.on("error", (error: NodeJS.ErrnoException) => {
+      // A failed write proves that the server never had the whole request. A reset that comes later proves nothing.
+      const stale = state === "waiting" && outgoing.reusedSocket && error.syscall === "write";
+      if (stale && resends === 0) settle(url);
+      else fail(error);
+    });
+    outgoing.on("response", (response) => {
+      response.on("error", fail);
+      try {
+        const moved = resends < MOST_RESENDS ? sameOriginRedirect(response, url) : undefined;
+        if (moved === undefined) return read(response);
+        settle(moved);
+        drain(response);
+      } catch (error) {
+        fail(error);
+      }
+    });
+    // Node holds these writes back until it has a socket, and then sends them in one system call.
+    for (const piece of body) outgoing.write(piece);
+    outgoing.end();
+  });
+}
+
+/** A redirect to any other origin would hand it the key, and is left for the receiver to report. */
+function sameOriginRedirect({ statusCode, headers: { location } }: IncomingMessage, from: string): string | undefined {
+  if ((statusCode !== 307 && statusCode !== 308) || !location || !URL.canParse(location, from)) return undefined;
+  const target = new URL(location, from);
+  return target.origin === new URL(from).origin ? target.href : undefined;
+}
+
+/** Reads a body to its end in the background, so that its socket returns to the pool. */
+function drain(response: IncomingMessage): void {
+  const timer = setTimeout(() => response.destroy(), DRAIN_MS).unref();
+  let left = DRAIN_BYTES;
+  response.socket?.unref();
+  response.on("close", () => clearTimeout(timer));
+  response.on("data", (chunk: Buffer) => {
+    left -= chunk.length;
+    if (left < 0) response.destroy();
+  });
+}
