@@ -39,9 +39,9 @@ describe("OpenAI's own client", () => {
   test("reads a Responses stream, whose reasoning goes back only to the same model", async () => {
     const { client } = await start({ script: [{ reasoning: "Hmm", text: "Hello" }, "Again"] });
     const ask = async (model, input) => {
-      let last;
-      for await (const event of await client.responses.create({ model, input, stream: true })) last = event;
-      return last.response.output;
+      const events = [];
+      for await (const event of await client.responses.create({ model, input, stream: true })) events.push(event);
+      return events.at(-1).response.output;
     };
     const history = [user, ...(await ask("m", [user])), user];
     await expect(ask("other", history)).rejects.toThrow("invalid_encrypted_content");
