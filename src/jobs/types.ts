@@ -1,7 +1,7 @@
 import type { RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
 import type { RunOptions } from "../runner/types.ts";
-import type { Depth, JobInput } from "../store/inbox.ts";
+import type { Depth, JobInput, JobResume } from "../store/inbox.ts";
 
 export interface Submission {
   /** A new session when absent. */
@@ -37,9 +37,14 @@ export interface RunService {
    * made only when it is asked for, so a slow reader holds no memory.
    */
   events(runId: string, options: { after?: number; signal: AbortSignal }): AsyncIterable<NumberedEvent[]>;
+  /** Tells `observer` every event of every run. */
+  observe(observer: (event: RunEvent) => void): void;
   abort(runId: string): Promise<RunView>;
+  /** Adds a message to the run. If the run ends before it can take the message, that becomes a run of its own. */
   steer(runId: string, text: string): Promise<RunView>;
   approve(runId: string, approvals: Approvals): Promise<RunView>;
+  /** Goes on with the session's last run, which is blocked, aborted, paused or crashed, whoever started it. */
+  resume(sessionId: string, changes: JobResume): Promise<RunView>;
   /** The session's queued, running and paused runs, in order. */
   openRuns(sessionId: string): Promise<RunView[]>;
   /** Runs in this process, for a caller that stays connected: the run is not queued, and a restart does not resume it. */

@@ -13,6 +13,11 @@ export interface JobInput extends RunRequest {
   context?: unknown;
 }
 
+export interface JobResume extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts"> {
+  /** By call id. */
+  approvals?: Record<string, boolean>;
+}
+
 /** `queued`, `running` and `paused` jobs are open. A `joined` job's prompt went into another run. */
 export type JobState = "queued" | "running" | "paused" | "ended" | "joined";
 
@@ -30,12 +35,12 @@ export interface Job {
   input?: JobInput;
   /** How often a worker has taken the job. It numbers the events, and shuts out a worker that was replaced. */
   starts: number;
-  /** Messages for the run that its journal may not have yet. */
-  steers?: { id: string; text: string }[];
+  /** The run that this job's prompt is meant to steer. If that run ends first, the job runs by itself. */
+  steers?: string;
   /** Set once someone has asked for the run to stop. */
   abort?: "requested" | "interrupted";
-  /** Decisions by call id, present from the first pause on. */
-  approvals?: Record<string, boolean>;
+  /** Present once the run has paused or stopped: from then on it is resumed, with this. */
+  resume?: JobResume;
   /** When a paused job goes on by itself, because an approval expires. */
   wakeAt?: number;
   /** The last result. It is the job's answer only while the job is `paused` or `ended`. */
@@ -68,9 +73,9 @@ export interface Depth {
 }
 
 /**
- * Writes resolve once they are durable, and nothing is read before then. `add` and `update` are atomic per session,
- * across every process that shares the inbox. What their callbacks throw is passed on, with nothing stored; other
- * failures are a `KeelsonError` with the code `store`. Jobs that are handed in or out must not be changed.
+ * Writes resolve once they are durable, and nothing is read before then. `add`, `reopen` and `update` are atomic per
+ * session, across every process that shares the inbox. What their callbacks throw is passed on, with nothing stored;
+ * other failures are a `KeelsonError` with the code `store`. Jobs that are handed in or out must not be changed.
  */
 export interface Inbox {
   /**
@@ -78,6 +83,8 @@ export interface Inbox {
    * nothing is stored and that job is returned.
    */
   add(job: Job, admit?: (open: readonly Job[]) => void): Promise<Job | undefined>;
+  /** Puts the job last in its session, in place of the `ended` job of the same `runId` and `starts`, if there is one. */
+  reopen(job: Job): Promise<boolean>;
   /** Applies `change` to the session's open jobs, and returns the change that was stored. `change` is pure. */
   update<Change extends InboxChange>(sessionId: string, change: (open: readonly Job[]) => Change): Promise<Change>;
   get(runId: string): Promise<Job | undefined>;
