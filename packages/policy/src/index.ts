@@ -1,4 +1,11 @@
+export * from "./batches/index.ts";
 export { classifyProviderError } from "./classifier/classify.ts";
 export type { ClassifiedError, ProviderError, ProviderErrorReason, RefusedParameter } from "./classifier/types.ts";
-export { DEFAULT_RETRY_BUDGETS, type RetryBudgets } from "./recovery/budgets.ts";
-export type * from "./recovery/types.ts";
+export * from "./failover/index.ts";
+export * from "./loop-state/index.ts";
+export * from "./memory-flush/index.ts";
+export * from "./recovery/index.ts";
+export * from "./repair/index.ts";
+export * from "./retry/index.ts";
+export * from "./schemas/index.ts";
+export * from "./tool-choice/index.ts";

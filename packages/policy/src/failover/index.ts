@@ -1,0 +1,3 @@
+export * from "./reporting.ts";
+export * from "./rotation.ts";
+export * from "./thinking.ts";

@@ -1,0 +1,3 @@
+export * from "./anthropic.ts";
+export * from "./choice.ts";
+export * from "./eligibility.ts";
