@@ -63,7 +63,12 @@ export function memoryStore(): Store {
     async open(id, options) {
       checkSessionId(id);
       await turns.take(id, options);
-      const session = sessions.get(id) ?? { header: newHeader(id), lines: [], lastCheckpoint: 0, outputs: new Map() };
+      const session = sessions.get(id) ?? {
+        header: newHeader(id, options.cwd, options.createdAt),
+        lines: [],
+        lastCheckpoint: 0,
+        outputs: new Map(),
+      };
       if (options.cwd !== undefined) session.header = { ...session.header, cwd: options.cwd };
       return journalOf(session);
     },

@@ -7,6 +7,8 @@ export type Standing = Pick<SessionSummary, "status" | "reason">;
 /** What a listing shows, less what the header holds. `running` is not yet told from `crashed`. */
 export type Outline = SessionTotals & Standing & { updatedAt: number };
 
+export const NO_TOTALS: Readonly<SessionTotals> = { title: "", runs: 0, usage: NO_USAGE };
+
 export function totalsOf(entry: Entry): SessionTotals | undefined {
   return "totals" in entry ? entry.totals : undefined;
 }
@@ -29,7 +31,7 @@ export function outline(newestFirst: Iterable<Entry>, createdAt: number): Outlin
     standing = standingOf(entry);
     if (standing || totals?.runs === 0) break;
   }
-  const { title, runs, usage } = totals ?? { title: "", runs: 0, usage: NO_USAGE };
+  const { title, runs, usage } = totals ?? NO_TOTALS;
   return { title, runs, usage, updatedAt: updatedAt ?? createdAt, status: "idle", ...standing };
 }
 

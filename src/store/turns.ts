@@ -33,6 +33,15 @@ export class Turns {
     });
   }
 
+  async during<T>(name: string, work: () => Promise<T>): Promise<T> {
+    await this.take(name);
+    try {
+      return await work();
+    } finally {
+      this.pass(name);
+    }
+  }
+
   pass(name: string): void {
     const [next] = this.#waiters.get(name) ?? [];
     if (next) next();

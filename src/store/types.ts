@@ -20,6 +20,8 @@ export interface Store {
 export interface OpenOptions {
   /** For the header. Without it an existing header keeps its own, and a new one gets the process's. */
   cwd?: string;
+  /** For the header of a new session that is a copy of an older one. */
+  createdAt?: number;
   /** Gives up waiting for the lock, rejecting with the signal's reason. */
   signal?: AbortSignal;
   /** Called once if another holder makes this one wait. */

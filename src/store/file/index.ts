@@ -4,8 +4,8 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
-import { busyOnce, Turns, type Waiting } from "../turns.ts";
-import type { Journal, Store } from "../types.ts";
+import { busyOnce, Turns } from "../turns.ts";
+import type { Journal, OpenOptions, Store } from "../types.ts";
 import { diskError, onDisk, syncFolder } from "./disk.ts";
 import { fileHealth } from "./health.ts";
 import { FileJournal } from "./journal.ts";
@@ -44,10 +44,10 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     return { path: join(folder, name + JOURNAL_SUFFIX), outputs: join(root, "outputs", name) };
   }
 
-  async function holdAndLoad(path: string, id: string, waiting: Waiting, cwd?: string): Promise<[HeldFile, Loaded]> {
+  async function holdAndLoad(path: string, id: string, options: OpenOptions): Promise<[HeldFile, Loaded]> {
     for (;;) {
-      const file = await hold(path, waiting, locks);
-      const loaded = await load(file, path, id, cwd).catch((error: unknown) => {
+      const file = await hold(path, options, locks);
+      const loaded = await load(file, path, id, options).catch((error: unknown) => {
         file.release();
         throw error;
       });
@@ -62,7 +62,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       const waiting = busyOnce(options);
       await turns.take(id, waiting);
       try {
-        const [file, loaded] = await holdAndLoad(path, id, waiting, options.cwd);
+        const [file, loaded] = await holdAndLoad(path, id, { ...options, ...waiting });
         const onClose = (): void => {
           journals.delete(journal);
           turns.pass(id);

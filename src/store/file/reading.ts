@@ -4,6 +4,7 @@ import { dateDamage, decodeLine, newHeader } from "../codec.ts";
 import { type Entry, type Header, JOURNAL_FORMAT } from "../entries.ts";
 import { newerFormat } from "../errors.ts";
 import { isEntry } from "../shapes.ts";
+import type { OpenOptions } from "../types.ts";
 import { type Line, lineAt, linesBackward, type Source } from "./lines.ts";
 
 /** The header as it was found. With none, `fields` is empty and the entries start at the top. */
@@ -29,9 +30,9 @@ export function readTop(source: Source, path: string): Top {
 }
 
 /** The header as it should be. Fields that this release does not know are kept. */
-export function normalHeader({ fields }: Top, id: string, cwd?: string): Header {
+export function normalHeader({ fields }: Top, id: string, { cwd, createdAt }: OpenOptions = {}): Header {
   const storedCwd = typeof fields.cwd === "string" && fields.cwd !== "" ? fields.cwd : undefined;
-  const header = newHeader(id, cwd ?? storedCwd, typeof fields.createdAt === "number" ? fields.createdAt : undefined);
+  const header = newHeader(id, cwd ?? storedCwd, typeof fields.createdAt === "number" ? fields.createdAt : createdAt);
   return { ...header, ...fields, ...header };
 }
 

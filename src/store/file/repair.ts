@@ -2,6 +2,7 @@
 import { closeSync, fchmodSync, ftruncateSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Entry, Header } from "../entries.ts";
+import type { OpenOptions } from "../types.ts";
 import { openPrivate, PRIVATE_FILE, syncData, syncFolder, writeAll } from "./disk.ts";
 import { linesBackward, type Source, sourceOf } from "./lines.ts";
 import type { HeldFile } from "./lock.ts";
@@ -17,10 +18,15 @@ export interface Loaded {
 const COPY_BYTES = 1024 * 1024;
 
 /** `replaced` means that a new file now has this path, and must be locked and loaded in its turn. */
-export async function load(file: HeldFile, path: string, id: string, cwd?: string): Promise<Loaded | "replaced"> {
+export async function load(
+  file: HeldFile,
+  path: string,
+  id: string,
+  options: OpenOptions,
+): Promise<Loaded | "replaced"> {
   const source = sourceOf(file.fd, file.stats.size);
   const top = readTop(source, path);
-  const header = normalHeader(top, id, cwd);
+  const header = normalHeader(top, id, options);
   if (source.size === 0) return { header, entries: [], size: 0 };
   makePrivate(file);
   if (source.converted) return replace(path, header, source, top);
