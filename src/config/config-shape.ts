@@ -1,0 +1,152 @@
+// Every key of the config, and its default.
+import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
+import { isObject, type JsonObject } from "../core/json.ts";
+import type { ModelConfig, Price, ProviderConfig } from "../providers/types.ts";
+import type { McpServerConfig } from "../tools/types.ts";
+import { cleanKey, cleanUrl, unwrap } from "./pasted.ts";
+import { limits, modelRef, retries, thinking, timeouts } from "./run-shape.ts";
+import * as is from "./shape.ts";
+import type { CompactionSettings, Config, GatewaySettings, Settings } from "./types.ts";
+
+export const DEFAULT_SECTIONS = {
+  timeouts: { idleMs: null, toolMs: 600_000, compactionMs: 180_000, graceMs: 30_000, approvalMs: null },
+  limits: { maxSteps: 500, maxTokens: null, maxCostUsd: null, maxDurationMs: null },
+  retries: DEFAULT_RETRY_BUDGETS,
+  compaction: { model: null, keepRecentTokens: 20_000, reserveTokens: 16_384 },
+  memory: { enabled: false },
+  tools: { approval: "ask" },
+  lanes: { main: 64, subagent: 8 },
+  queue: { maxPerSession: 1000 },
+  telemetry: { enabled: true, captureContent: false },
+  gateway: {
+    allowedHosts: [],
+    corsOrigins: [],
+    maxBodyBytes: 10 * 1024 * 1024,
+    maxQueuedRuns: 10_000,
+    retentionDays: null,
+    drainMs: 30_000,
+    webhook: null,
+  },
+} satisfies Partial<Settings>;
+
+export const url = is.cleaned('an http or https URL, such as "http://127.0.0.1:8080/v1"', cleanUrl);
+export const apiKey = is.cleaned("a key of plain ASCII characters: copy it again from the provider", cleanKey);
+const word = is.cleaned("text that is not empty", (text) => unwrap(text) || undefined);
+const headers = is.named(
+  is.cleaned("one line of Latin text", (text) => (/^[\t -~\xa0-\xff]*$/.test(text.trim()) ? text.trim() : undefined)),
+);
+
+const price = is.object<Price>(
+  { input: is.number(0), output: is.number(0), cacheRead: is.number(0), cacheWrite: is.number(0) },
+  { required: ["input", "output"] },
+);
+
+const model = is.object<ModelConfig>(
+  {
+    contextWindow: is.about("Tokens that the model can hold.", is.integer(1)),
+    maxOutputTokens: is.about("Tokens in one reply.", is.integer(1)),
+    thinking,
+    idleMs: is.about("Time with no content from this model.", is.integer(1)),
+    cost: is.about("Dollars per million tokens.", price),
+    params: is.about("Merged into the body of each request.", is.anyObject),
+  },
+  { aliases: { maxTokens: "maxOutputTokens", price: "cost", temperature: "params.temperature" } },
+);
+
+const provider = is.object<ProviderConfig>(
+  {
+    preset: is.about("The preset to start from. Defaults to the one with the provider's name.", word),
+    api: is.about("The wire protocol.", is.oneOf("openai-chat", "openai-responses", "anthropic", "gemini")),
+    baseUrl: is.about("With the version segment, such as /v1.", url),
+    keys: is.about(
+      "Tried in order. They replace the keys in the environment.",
+      is.list(is.either(apiKey, is.libraryFunction, (value) => typeof value === "function")),
+    ),
+    headers: is.about("Added to each request.", headers),
+    models: is.about("By model id, what the catalogue lacks or has wrong.", is.named(model)),
+    sign: is.libraryFunction,
+    adapter: is.libraryFunction,
+  },
+  { aliases: { apiKey: "keys", token: "keys", url: "baseUrl", endpoint: "baseUrl", type: "api" } },
+);
+
+const everyMcpServer = {
+  trust: is.about(
+    "Skips approval for every tool of the server, or for the named ones.",
+    is.either(is.boolean, is.list(is.text), Array.isArray),
+  ),
+  disabled: is.boolean,
+  timeoutMs: is.integer(1),
+};
+const mcpAliases = { autoApprove: "trust", alwaysAllow: "trust", serverUrl: "url", transport: "type" };
+const stdioServer = is.object<Extract<McpServerConfig, { command: string }>>(
+  {
+    type: is.oneOf("stdio"),
+    command: word,
+    args: is.list(is.text),
+    env: is.named(is.text),
+    cwd: word,
+    ...everyMcpServer,
+  },
+  { required: ["command"], aliases: mcpAliases },
+);
+const httpServer = is.object<Extract<McpServerConfig, { url: string }>>(
+  { type: is.oneOf("http", "streamable-http"), url, headers, ...everyMcpServer },
+  { required: ["url"], aliases: mcpAliases },
+);
+const mcpServer = is.either(stdioServer, httpServer, (value) => isObject(value) && "url" in value);
+
+const compaction = is.object<CompactionSettings>({
+  model: is.about("A cheaper model for summaries.", is.orNull(modelRef)),
+  keepRecentTokens: is.about("Recent history that is kept whole.", is.integer(0)),
+  reserveTokens: is.about("Room that is kept free in the window.", is.integer(0)),
+});
+
+const webhook = is.object<GatewaySettings["webhook"] & object>({ url, secret: word }, { required: ["url", "secret"] });
+const gateway = is.object<GatewaySettings>({
+  allowedHosts: is.about("Host names accepted beside loopback and the bound address.", is.list(word)),
+  corsOrigins: is.about("Origins that get CORS headers.", is.list(word)),
+  maxBodyBytes: is.integer(1),
+  maxQueuedRuns: is.about("Runs that are accepted and not yet ended.", is.integer(1)),
+  retentionDays: is.about("Sessions untouched for this long are deleted.", is.orNull(is.number(0))),
+  drainMs: is.about("How long SIGTERM waits for running runs.", is.integer(0)),
+  webhook: is.about("Told of each run that ends.", is.orNull(webhook)),
+});
+
+export const configShape = is.object<Config>(
+  {
+    $schema: is.text,
+    model: is.about("provider/model. Defaults to a model of the first provider that has a key.", modelRef),
+    fallbacks: is.about("Models to move to, in order.", is.list(modelRef)),
+    providers: is.named(provider),
+    system: is.about("The system prompt.", is.text),
+    timeouts,
+    limits: is.about("For each run; null means no limit.", limits),
+    retries: is.about("Every cap and wait of the recovery table.", retries),
+    compaction,
+    memory: is.object<Settings["memory"]>({
+      enabled: is.about("Saves durable notes before each compaction.", is.boolean),
+    }),
+    tools: is.object<Settings["tools"]>({
+      approval: is.about("For tools that need approval.", is.oneOf("ask", "allow", "deny")),
+    }),
+    mcpServers: is.named(mcpServer),
+    plugins: is.about("Modules whose default export is { tools?, hooks? }.", is.list(word)),
+    lanes: is.about("By lane, the runs that may go on at once.", is.named(is.integer(1))),
+    queue: is.object<Settings["queue"]>({
+      maxPerSession: is.about("Messages that may wait on one session.", is.integer(1)),
+    }),
+    telemetry: is.object<Settings["telemetry"]>({
+      enabled: is.about("Makes spans when an OpenTelemetry SDK is registered.", is.boolean),
+      captureContent: is.about("Puts prompts and replies in the spans.", is.boolean),
+    }),
+    gateway,
+  },
+  { aliases: { apiKey: "providers.NAME.keys", baseUrl: "providers.NAME.baseUrl", instructions: "system" } },
+);
+
+export const configJsonSchema: JsonObject = {
+  $schema: "http://json-schema.org/draft-07/schema#",
+  title: "Keelson config",
+  ...configShape.json,
+};
