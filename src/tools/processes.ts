@@ -15,6 +15,11 @@ interface Leader {
   tag: string;
 }
 
+/** Set in a command's environment, it gives away even a descendant that has left the group and lost its parent. */
+export function newProcessTag(): string {
+  return `KEELSON_COMMAND_${crypto.randomUUID().replaceAll("-", "")}`;
+}
+
 /** `undefined` when there is no such process. */
 export function identifyProcess(pid: number, tag = "", table = systemTable()): ProcessIdentity | undefined {
   const row = table.find(pid);

@@ -1,0 +1,60 @@
+// How a text file is saved, so that it can be read as a clean one and written back as it was.
+import { detectEncoding, type TextEncoding } from "../../core/text.ts";
+
+export interface TextFormat {
+  encoding: TextEncoding | "latin1";
+  hasBom: boolean;
+  lineEnd: "\n" | "\r\n";
+}
+
+export const PLAIN_TEXT: TextFormat = { encoding: "utf-8", hasBom: false, lineEnd: "\n" };
+
+/** How much of a file is enough to tell its format. */
+export const SAMPLE_BYTES = 64 * 1024;
+
+/** From the start of a file, or all of it. `undefined` means that it is not text. */
+export function detectFormat(bytes: Uint8Array): TextFormat | undefined {
+  const unicode = detectEncoding(bytes);
+  const text = new TextDecoder(unicode, { ignoreBOM: true }).decode(bytes, { stream: true });
+  if (text.includes("\0")) return undefined;
+  // A stray byte among real UTF-8 is damage. Only stray bytes mean an older encoding.
+  const isLatin1 = unicode === "utf-8" && /^[^\u0080-\ufffc]*$/.test(text) && !isUtf8Start(bytes);
+  return {
+    encoding: isLatin1 ? "latin1" : unicode,
+    hasBom: text.startsWith("\ufeff"),
+    lineEnd: countOf(text, "\r\n") * 2 > countOf(text, "\n") ? "\r\n" : "\n",
+  };
+}
+
+/** Decodes a file piece by piece, without its byte order mark. Call it with nothing after the last piece. */
+export function decoderFor({ encoding }: TextFormat): (bytes?: Uint8Array) => string {
+  if (encoding === "latin1") return (bytes) => (bytes ? Buffer.from(bytes).toString("latin1") : "");
+  const decoder = new TextDecoder(encoding);
+  return (bytes) => decoder.decode(bytes, { stream: bytes !== undefined });
+}
+
+/** `undefined` when the encoding lacks one of the characters. */
+export function encodeText(text: string, { encoding, hasBom }: TextFormat): Buffer | undefined {
+  const marked = hasBom && !text.startsWith("\ufeff") ? `\ufeff${text}` : text;
+  if (encoding === "latin1" && /[\u0100-\uffff]/.test(text)) return undefined;
+  return encoding === "utf-16be" ? Buffer.from(marked, "utf16le").swap16() : Buffer.from(marked, encoding);
+}
+
+export function withLineEnds(text: string, lineEnd: TextFormat["lineEnd"]): string {
+  return lineEnd === "\n" ? text.replaceAll("\r\n", "\n") : text.replace(/\r?\n/g, lineEnd);
+}
+
+function isUtf8Start(bytes: Uint8Array): boolean {
+  try {
+    new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: bytes.length === SAMPLE_BYTES });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function countOf(text: string, piece: string): number {
+  let count = 0;
+  for (let at = text.indexOf(piece); at >= 0; at = text.indexOf(piece, at + 1)) count++;
+  return count;
+}
