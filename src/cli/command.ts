@@ -1,0 +1,101 @@
+import { parseArgs } from "node:util";
+import { quoted } from "../config/mistake.ts";
+import { nearest } from "../config/nearest.ts";
+import { KeelsonError } from "../core/errors.ts";
+import { print } from "./output.ts";
+
+export const EXIT = { completed: 0, blocked: 1, usage: 2, paused: 3, aborted: 130 } as const;
+
+export interface Flag {
+  /** What the help calls its value. A flag without one is a switch. */
+  value?: string;
+  short?: string;
+  multiple?: true;
+  help: string;
+}
+
+export type Flags = Readonly<Record<string, Flag>>;
+
+export type FlagValues<Known extends Flags> = {
+  [Name in keyof Known]?: Known[Name] extends { multiple: true }
+    ? string[]
+    : Known[Name] extends { value: string }
+      ? string
+      : boolean;
+};
+
+export interface CommandSpec<Known extends Flags = Flags> {
+  /** What follows the command's name, a line for each form. */
+  usage: string[];
+  about: string;
+  flags: Known;
+  /** The most words that it takes beside flags. None by default. */
+  maxWords?: number;
+  /** Resolves to the exit code. The process then exits, whatever is still open. */
+  run(flags: FlagValues<Known>, words: string[]): Promise<number>;
+}
+
+export type Command = (name: string, argv: string[]) => Promise<number>;
+
+export function usageError(message: string): KeelsonError {
+  return new KeelsonError("usage", message);
+}
+
+const HELP: Flags = { help: { short: "h", help: "Show this help" } };
+
+/** A pasted list such as "- fix this" is a prompt, not a row of switches. */
+const isProse = (word: string): boolean => /^-[^=\s]*\s/.test(word);
+
+function tokensOf(flags: Flags, argv: string[]): NonNullable<ReturnType<typeof parseArgs>["tokens"]> {
+  const options = Object.entries(flags).map(([name, { value, short }]) => [
+    name,
+    { type: value ? "string" : "boolean", ...(short && { short }) },
+  ]);
+  const args = argv.map((word) => (isProse(word) ? "prose" : word));
+  return parseArgs({ args, options: Object.fromEntries(options), strict: false, tokens: true }).tokens;
+}
+
+function parse(command: string, known: Flags, argv: string[]): { flags: Record<string, unknown>; words: string[] } {
+  const flags: Record<string, boolean | string | string[]> = {};
+  const words: string[] = [];
+  const wrong = (problem: string): KeelsonError => usageError(`${problem} See "keelson ${command} --help".`);
+  for (const token of tokensOf(known, argv)) {
+    if (token.kind === "positional") {
+      const word = argv[token.index] ?? "";
+      const meant = /^[–—]-?([a-z-]+)$/.exec(word)?.[1];
+      if (meant && Object.hasOwn(known, meant)) throw wrong(`Write ${word} with two plain hyphens: --${meant}.`);
+      words.push(word);
+    }
+    if (token.kind !== "option") continue;
+    const flag = Object.hasOwn(known, token.name) ? known[token.name] : undefined;
+    if (!flag) {
+      const meant = token.name.length > 1 && nearest(token.name, Object.keys(known));
+      throw wrong(`Unknown option ${quoted(token.rawName)}.${meant ? ` Did you mean --${meant}?` : ""}`);
+    }
+    if (!flag.value) {
+      if (token.inlineValue) throw wrong(`${token.rawName} takes no value.`);
+      flags[token.name] = true;
+      continue;
+    }
+    const isAbsent = !token.value || (!token.inlineValue && token.value.startsWith("--"));
+    if (isAbsent) throw wrong(`${token.rawName} needs a value: --${token.name} ${flag.value}.`);
+    const value = (token.inlineValue ? token.value : argv[token.index + 1]) ?? "";
+    flags[token.name] = flag.multiple ? [...((flags[token.name] as string[] | undefined) ?? []), value] : value;
+  }
+  return { flags, words };
+}
+
+export function defineCommand<const Known extends Flags>(spec: CommandSpec<Known>): Command {
+  return async (name, argv) => {
+    const known = { ...spec.flags, ...HELP };
+    const { flags, words } = parse(name, known, argv);
+    if (flags.help) {
+      const { helpOf } = await import("./help.ts");
+      print(helpOf(name, { ...spec, flags: known }));
+      return EXIT.completed;
+    }
+    const extra = words[spec.maxWords ?? 0];
+    if (extra !== undefined) throw usageError(`Unexpected ${quoted(extra)}. See "keelson ${name} --help".`);
+    return spec.run(flags as FlagValues<Known>, words);
+  };
+}

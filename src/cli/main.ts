@@ -1,0 +1,51 @@
+#!/usr/bin/env node
+import { KeelsonError, messageOf } from "../core/errors.ts";
+import { type Command, EXIT } from "./command.ts";
+import { exit, print, printJson, say } from "./output.ts";
+
+/** A command's code is loaded only when it runs. */
+const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Command }> }> = {
+  run: { summary: "Give the agent a job", load: () => import("./commands/run.ts") },
+  resume: { summary: "Go on with a crashed, paused or stopped run", load: () => import("./commands/resume.ts") },
+  chat: { summary: "Talk with the agent in the terminal", load: () => import("./commands/chat.ts") },
+  sessions: { summary: "List, show, export, compact or delete sessions", load: () => import("./commands/sessions.ts") },
+  keys: { summary: "Show or reset the health of keys and models", load: () => import("./commands/keys.ts") },
+};
+
+async function overview(): Promise<string> {
+  const { overviewOf } = await import("./help.ts");
+  return overviewOf(COMMANDS);
+}
+
+async function dispatch(argv: string[]): Promise<number> {
+  const [first = "", ...rest] = argv;
+  if (first === "help") return dispatch([...rest, "--help"]);
+  if (["--version", "-v", "-V", "version"].includes(first)) {
+    const { default: manifest } = await import("../../package.json", { with: { type: "json" } });
+    print(manifest.version);
+    return EXIT.completed;
+  }
+  // Flags may stand before the command.
+  const position = first.startsWith("-") ? argv.findIndex((word) => Object.hasOwn(COMMANDS, word)) : 0;
+  const name = argv[position];
+  if (name === undefined) {
+    const asked = argv.includes("--help") || argv.includes("-h");
+    (asked ? print : say)(await overview());
+    return asked ? EXIT.completed : EXIT.usage;
+  }
+  const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!entry) throw (await import("./help.ts")).unknownCommand(name, Object.keys(COMMANDS));
+  const { default: command } = await entry.load();
+  return command(name, argv.toSpliced(position, 1));
+}
+
+function report(error: unknown): number {
+  const known = error instanceof KeelsonError;
+  const code = known ? error.code : "internal";
+  say(`keelson: ${known ? error.message : `unexpected error. ${(error as Error | undefined)?.stack ?? error}`}`);
+  if (process.argv.includes("--json")) printJson({ error: { code, message: messageOf(error) } });
+  return code === "config" || code === "usage" ? EXIT.usage : EXIT.blocked;
+}
+
+process.on("uncaughtException", (error) => exit(report(error)));
+dispatch(process.argv.slice(2)).catch(report).then(exit);

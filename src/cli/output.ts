@@ -1,0 +1,87 @@
+// Everything that the command line writes goes through here, so no secret and no foreign control sequence gets out.
+import { Secrets } from "../core/secrets.ts";
+import { stripControls } from "./terminal/controls.ts";
+
+export type Channel = "stdout" | "stderr";
+
+interface Outlet {
+  write(text: string, done?: () => void): unknown;
+  broken: boolean;
+}
+
+const outlets: Partial<Record<Channel, Outlet>> = {};
+const readerGone = new AbortController();
+let known = new Secrets();
+
+/** Aborts when whoever reads stdout has gone, as `head` does. */
+export const stdoutClosed: AbortSignal = readerGone.signal;
+
+function outletOf(channel: Channel): Outlet {
+  const existing = outlets[channel];
+  if (existing) return existing;
+  const stream = process[channel];
+  const outlet: Outlet = { write: stream.write.bind(stream), broken: false };
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    if (outlet.broken) return;
+    outlet.broken = true;
+    if (channel !== "stdout") return;
+    readerGone.abort();
+    if (error.code === "EPIPE") return;
+    say(`keelson: cannot write to stdout (${error.message}). Free some space, or send it elsewhere.`);
+    process.exitCode = 1;
+  });
+  outlets[channel] = outlet;
+  return outlet;
+}
+
+/** From now on these never reach the output, nor do those that are added to them later. */
+export function hideSecrets(more: Secrets): void {
+  for (const value of known.values) more.add(value);
+  known = more;
+}
+
+export function hideSecret(value: string | undefined): void {
+  known.add(value);
+}
+
+export function redact(text: string): string {
+  return known.redact(text);
+}
+
+/** For text that is already safe, and may hold our own colours. */
+export function write(channel: Channel, text: string): void {
+  const outlet = outletOf(channel);
+  if (!outlet.broken) outlet.write(redact(text));
+}
+
+/** A line of the result, to stdout. */
+export function print(text: string): void {
+  write("stdout", `${stripControls(text)}\n`);
+}
+
+/** A line for the person, to stderr. */
+export function say(text: string): void {
+  write("stderr", `${stripControls(text)}\n`);
+}
+
+/** One line of JSON. `JSON.stringify` leaves the 8-bit controls as they are, and a terminal would obey them. */
+export function printJson(value: unknown, channel: Channel = "stdout"): void {
+  const json = JSON.stringify(value).replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+  write(channel, `${json}\n`);
+}
+
+/** Sends what other code prints, such as a plugin's `console.log`, to stderr. */
+export function reserveStdout(): void {
+  outletOf("stdout");
+  outletOf("stderr");
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+}
+
+/** Exits as soon as the output has been taken, without waiting for sockets or timers that others left open. */
+export async function exit(code: number): Promise<never> {
+  const open = Object.values(outlets).filter((outlet) => !outlet.broken);
+  await Promise.all(open.map((outlet) => new Promise<void>((done) => outlet.write("", done))));
+  // A failed write reports its error a moment after its callback.
+  await new Promise(setImmediate);
+  process.exit(code || process.exitCode);
+}

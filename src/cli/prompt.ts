@@ -1,0 +1,57 @@
+// What the person asks: the prompt and its images.
+import { createReadStream } from "node:fs";
+import { cleanPath, savedText, unwrap } from "../config/pasted.ts";
+import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
+import type { ImageInput } from "../runner/types.ts";
+import { usageError } from "./command.ts";
+
+const MEGABYTE = 1024 * 1024;
+const LARGEST_INPUT_MB = 32;
+const NO_PROMPT = 'There is no prompt. Give one in quotes, as in: keelson run "Fix the failing test", or pipe it in.';
+
+async function readAll(source: AsyncIterable<Buffer>, what: string): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of source) {
+      size += chunk.length;
+      if (size > LARGEST_INPUT_MB * MEGABYTE) throw usageError(`${what} is over ${LARGEST_INPUT_MB} MB. Send less.`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    if (error instanceof KeelsonError) throw error;
+    const problem = codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
+    throw usageError(`${what} cannot be read: ${problem}. Check the path.`);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function readStdin(): Promise<string> {
+  const text = savedText(await readAll(process.stdin, "The prompt on stdin"));
+  if (!text.includes("\0")) return text;
+  throw usageError("The prompt on stdin is not text. Pass an image with --image, or name the file in the prompt.");
+}
+
+/** The words, with stdin in the place of "-". With no words it is stdin, unless that is a terminal. */
+export async function readPrompt(words: readonly string[]): Promise<string> {
+  if (words.length === 0 && process.stdin.isTTY) throw usageError(NO_PROMPT);
+  const at = words.length === 0 ? 0 : words.findIndex((word, i) => word === "-" && (i === 0 || i === words.length - 1));
+  const parts =
+    at < 0 ? [words.join(" ")] : [words.slice(0, at).join(" "), await readStdin(), words.slice(at + 1).join(" ")];
+  const prompt = parts.map(tidy).filter(Boolean).join("\n\n");
+  if (/^[\s\u200b]*$/.test(prompt)) throw usageError(NO_PROMPT);
+  return prompt;
+}
+
+/** The first line keeps its indentation, which matters in code. */
+export function tidy(text: string): string {
+  const lines = text.replace(/^\ufeff+/, "").replace(/\r\n?/g, "\n");
+  const firstLine = lines.lastIndexOf("\n", Math.max(0, lines.search(/\S/))) + 1;
+  return lines.slice(firstLine).trimEnd();
+}
+
+export function readImages(sources: readonly string[] = []): Promise<ImageInput[]> {
+  const read = async (source: string): Promise<ImageInput> =>
+    /^(https?|data):/i.test(source) ? source : readAll(createReadStream(cleanPath(source)), `The image ${source}`);
+  return Promise.all(sources.map(unwrap).map(read));
+}

@@ -1,0 +1,63 @@
+// Figures and calls as short text. No `Intl` here: loading it takes longer than a whole step.
+import { isObject } from "../../core/json.ts";
+import { headOf } from "../../core/text.ts";
+import { totalTokens, type Usage } from "../../core/usage.ts";
+import { redact } from "../output.ts";
+import { stripControls } from "./controls.ts";
+import { widthOf } from "./width.ts";
+
+export function count(amount: number, noun?: string): string {
+  const digits = String(Math.round(amount)).replace(/\B(?=(\d{3})+$)/g, ",");
+  return noun ? `${digits} ${noun}${amount === 1 ? "" : "s"}` : digits;
+}
+
+export function duration(ms: number): string {
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
+  if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))} s`;
+  const seconds = Math.round(ms / 1000);
+  const minutes = Math.floor(seconds / 60);
+  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+  return seconds % 60 ? `${minutes} min ${seconds % 60} s` : `${minutes} min`;
+}
+
+export function dollars(amount: number): string {
+  if (amount > 0 && amount < 0.0001) return "<$0.0001";
+  return `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
+}
+
+/** Tokens, and the cost where a price is known. */
+export function spending(usage: Usage): string {
+  const cached = usage.cacheRead > 0 ? ` (${count(usage.cacheRead)} cached)` : "";
+  const cost = usage.costUsd === undefined ? "" : ` · ${dollars(usage.costUsd)}`;
+  return `${count(totalTokens(usage), "token")}${cached}${cost}`;
+}
+
+/** Local time, to the second. */
+export function dateTime(at: number): string {
+  const local = new Date(at - new Date(at).getTimezoneOffset() * 60_000);
+  return Number.isNaN(local.getTime()) ? "unknown" : local.toISOString().slice(0, 19).replace("T", " ");
+}
+
+/** Safe text on one line. Secrets go first, so that the cut cannot leave half of one. */
+export function oneLine(text: string, length = 200): string {
+  const flat = stripControls(headOf(redact(text), length * 8)).replace(/\s+/g, " ");
+  return flat.trim().length > length ? `${headOf(flat.trim(), length - 1)}…` : flat.trim();
+}
+
+/** A tool's name with the argument that says most about the call. */
+export function callSummary(tool: string, args: unknown, length = 100): string {
+  const main = isObject(args) ? (args.command ?? args.path) : undefined;
+  return oneLine(`${tool} ${typeof main === "string" ? main : (JSON.stringify(args) ?? "")}`, length);
+}
+
+/** `word` as it must be typed in a POSIX shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+export function table(rows: readonly (readonly string[])[]): string {
+  const widths: number[] = [];
+  for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, widthOf(cell));
+  const padded = (cell: string, i: number): string => cell + " ".repeat((widths[i] ?? 0) - widthOf(cell));
+  return rows.map((row) => row.map(padded).join("  ").trimEnd()).join("\n");
+}

@@ -1,0 +1,129 @@
+import type { RunEvent } from "../../core/events.ts";
+import type { RunResult, RunStatus } from "../../core/run.ts";
+import { describeRemedy } from "../../runner/timeline.ts";
+import { print } from "../output.ts";
+import { callSummary, count, duration, oneLine, spending } from "./format.ts";
+import { type Colour, isLive, Screen } from "./screen.ts";
+
+type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
+
+const STATUS_COLOURS: Record<RunStatus, Colour> = {
+  completed: "green",
+  blocked: "red",
+  paused: "yellow",
+  aborted: "yellow",
+};
+
+export interface ProgressOptions {
+  /** Whether stdout is for the answer, and not for JSON. */
+  answer: boolean;
+  /** Only notices, and why a run did not complete. */
+  quiet?: boolean;
+}
+
+/** Shows one run to a person. */
+export class Progress {
+  readonly screen = new Screen();
+  readonly #options: ProgressOptions;
+  readonly #streams: boolean;
+  /** By call id. */
+  readonly #running = new Map<string, string>();
+  /** The text of the replies that are on the screen, and of the attempt that is under way. */
+  #shown = "";
+  #attemptText = "";
+  #activity = "";
+
+  constructor(options: ProgressOptions) {
+    this.#options = options;
+    this.#streams = options.answer && !options.quiet && isLive("stdout");
+  }
+
+  show(event: RunEvent): void {
+    if (event.type === "notice") this.screen.line(oneLine(event.message, 1000), "yellow");
+    if (this.#options.quiet) return;
+    switch (event.type) {
+      case "attempt.start":
+        this.#attemptText = "";
+        this.#busy(`waiting for ${oneLine(event.model)}`);
+        break;
+      case "reasoning.delta":
+        this.#activity = "thinking";
+        break;
+      case "text.delta":
+        this.#activity = "writing";
+        if (!this.#streams) break;
+        this.#attemptText += event.text;
+        this.screen.stream(event.text);
+        break;
+      case "attempt.end":
+        this.#shown += this.#attemptText;
+        this.screen.keep();
+        break;
+      case "attempt.discarded":
+        this.screen.takeBack();
+        break;
+      case "recovery":
+        this.#showRecovery(event);
+        break;
+      case "tool.start":
+        this.#running.set(event.callId, callSummary(event.tool, event.args));
+        this.#showRunning();
+        break;
+      case "tool.end":
+        this.#showToolEnd(event);
+        break;
+      case "compaction.start":
+        this.#busy(`compacting ${count(event.tokens, "token")}`);
+        break;
+      case "compaction.end":
+        this.screen.line(`≡ ${describeCompaction(event)}`, "cyan");
+        break;
+    }
+  }
+
+  /** The answer, unless it has been streamed, then why the run stopped, and the closing line. */
+  finish(result: RunResult): void {
+    const { screen } = this;
+    screen.status(undefined);
+    screen.keep();
+    const answer = result.text.trim();
+    if (this.#options.answer && answer && !this.#shown.trimEnd().endsWith(answer)) print(result.text.trimEnd());
+    if (result.status !== "completed" && result.message) screen.line(result.message);
+    if (this.#options.quiet) return;
+    const status = result.reason ? `${result.status} (${result.reason})` : result.status;
+    const figures = [count(result.steps, "step"), spending(result.usage), duration(result.durationMs)];
+    screen.line([status, ...figures].join(" · "), STATUS_COLOURS[result.status]);
+  }
+
+  #busy(activity: string): void {
+    const since = Date.now();
+    this.#activity = activity;
+    this.screen.status(() => `${this.#activity} · ${Math.floor((Date.now() - since) / 1000)} s`);
+  }
+
+  #showRecovery({ reason, model, message, action, nextModel, waitMs }: EventOf<"recovery">): void {
+    const remedy = describeRemedy(action, nextModel) + (waitMs ? ` (${duration(waitMs)})` : "");
+    const cause = [`${reason} on ${model}`, oneLine(message, 120)].filter(Boolean).join(": ");
+    this.screen.line(oneLine(`↻ ${cause} → ${remedy}`, 500), "yellow");
+    if (!waitMs) return;
+    const until = Date.now() + waitMs;
+    this.screen.status(() => `trying again in ${Math.max(0, Math.ceil((until - Date.now()) / 1000))} s`);
+  }
+
+  #showToolEnd({ callId, tool, isError, text, durationMs }: EventOf<"tool.end">): void {
+    const call = this.#running.get(callId) ?? oneLine(tool);
+    this.#running.delete(callId);
+    if (isError) this.screen.line(`✗ ${call} · ${oneLine(text, 160)}`, "red");
+    else this.screen.line(`✓ ${call} · ${duration(durationMs)}`, "dim");
+    this.#showRunning();
+  }
+
+  #showRunning(): void {
+    if (this.#running.size > 0) this.#busy([...this.#running.values()].join(", "));
+  }
+}
+
+export function describeCompaction(report: { method: string; tokensBefore: number; tokensAfter: number }): string {
+  if (report.method === "none") return "nothing to compact";
+  return `compacted ${count(report.tokensBefore)} tokens to ${count(report.tokensAfter)}, with a ${report.method}`;
+}

@@ -1,0 +1,75 @@
+// One run, from the side of the person or the program that started it.
+import type { RunEvent } from "../core/events.ts";
+import type { RunResult } from "../core/run.ts";
+import type { LiveOptions } from "../runner/types.ts";
+import type { AgentFlags, OutputFlags, PlaceFlags } from "./flags.ts";
+import { printJson, say, stdoutClosed, write } from "./output.ts";
+import { Approver, describeCall } from "./terminal/approval.ts";
+import { shellWord } from "./terminal/format.ts";
+import { Progress } from "./terminal/progress.ts";
+
+export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string };
+type Live = Pick<LiveOptions, "signal" | "onEvent" | "approve">;
+
+const approver = new Approver();
+
+function canAsk(): boolean {
+  return process.stderr.isTTY === true && process.stdin.isTTY === true;
+}
+
+/** Starts a run, shows it as the flags say, and prints its result. */
+export async function watchRun(
+  flags: WatchFlags,
+  signal: AbortSignal,
+  start: (live: Live) => Promise<RunResult>,
+): Promise<RunResult> {
+  const { json, events, yes, quiet } = flags;
+  const progress = new Progress({ answer: !json && !events, quiet: quiet || events });
+  function onEvent(event: RunEvent): void {
+    // With --json, stdout is for the one object.
+    if (events) printJson(event, json ? "stderr" : "stdout");
+    if (events && json) return;
+    if (event.type === "run.start" && !flags.session) progress.screen.line(`session ${event.sessionId}`, "dim");
+    progress.show(event);
+  }
+  const approve: Live["approve"] = (call, stop) =>
+    yes || (canAsk() ? approver.ask(call, progress.screen, stop) : undefined);
+
+  const result = await start({ signal: AbortSignal.any([signal, stdoutClosed]), onEvent, approve });
+  if (json) printJson(result);
+  if (!(events && json)) progress.finish(result);
+  return result;
+}
+
+/** The command that goes on with a session, with the flags that it needs again. The database URL is a secret. */
+function resumeCommand(flags: WatchFlags, sessionId: string): string {
+  const again = [
+    ["session", sessionId],
+    ["config", flags.config],
+    ["state-dir", flags["state-dir"]],
+    ...(flags.plugin ?? []).map((plugin) => ["plugin", plugin]),
+  ];
+  const words = again.flatMap(([flag, value]) =>
+    value ? `--${flag}${value.startsWith("-") ? "=" : " "}${shellWord(value)}` : [],
+  );
+  return [
+    "keelson resume",
+    ...words,
+    ...(flags.database ? ["--database URL"] : []),
+    ...(flags.yes ? ["--yes"] : []),
+  ].join(" ");
+}
+
+/** Says how to go on with a run that did not complete. */
+export function showNextStep(flags: WatchFlags, { status, reason, sessionId, pending = [] }: RunResult): void {
+  if (status === "completed" || reason === "hook_block" || flags.events) return;
+  const resume = resumeCommand(flags, sessionId);
+  for (const call of pending) {
+    const id = shellWord(call.callId);
+    write("stderr", `\n${describeCall(call)}\n`);
+    say(`To allow it:  ${resume} --approve ${id}\nTo refuse it: ${resume} --deny ${id}`);
+  }
+  if (pending.length > 0) return;
+  const higher = reason === "budget" ? "\n  with a higher --max-steps, --max-tokens, --max-cost or --max-duration" : "";
+  say(`To go on: ${resume}${higher}`);
+}
