@@ -21,6 +21,17 @@ export function addUsage(a: Usage, b: Usage): Usage {
   return sum;
 }
 
+/** What `total` holds beyond `part`. */
+export function subtractUsage(total: Usage, part: Usage): Usage {
+  const rest = (field: keyof Usage): number => Math.max(0, (total[field] ?? 0) - (part[field] ?? 0));
+  const tokens = { input: rest("input"), output: rest("output"), cacheRead: rest("cacheRead") };
+  return {
+    ...tokens,
+    cacheWrite: rest("cacheWrite"),
+    ...(total.costUsd !== undefined && { costUsd: rest("costUsd") }),
+  };
+}
+
 export function promptTokens(usage: Usage): number {
   return usage.input + usage.cacheRead + usage.cacheWrite;
 }

@@ -2,6 +2,7 @@ import { encodeEntry, newHeader } from "./codec.ts";
 import type { Entry, Header } from "./entries.ts";
 import { journalClosed, sessionInUse } from "./errors.ts";
 import { checkOutputName, checkScope, checkSessionId } from "./ids.ts";
+import type { Inbox } from "./inbox.ts";
 import { fitNotes } from "./notes.ts";
 import { outline, pageOf } from "./summary.ts";
 import { Turns } from "./turns.ts";
@@ -22,6 +23,7 @@ export function memoryStore(): Store {
   const sessions = new Map<string, Session>();
   const journals = new Set<Journal>();
   const turns = new Turns();
+  let inbox: Promise<Inbox> | undefined;
 
   function journalOf(session: Session): Journal {
     const { id } = session.header;
@@ -87,6 +89,10 @@ export function memoryStore(): Store {
     },
     health: memoryHealth(),
     notes: memoryNotes(),
+    inbox() {
+      inbox ??= import("./local-inbox.ts").then(({ memoryInbox }) => memoryInbox());
+      return inbox;
+    },
     async close() {
       await Promise.all([...journals].map((journal) => journal.close()));
     },

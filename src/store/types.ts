@@ -1,6 +1,7 @@
 import type { Cooldown, Lessons } from "@keelson/policy";
 import type { RunStatus } from "../core/run.ts";
 import type { Entry, Header, SessionTotals } from "./entries.ts";
+import type { Inbox } from "./inbox.ts";
 
 /** Everything that outlives a process. Failures are thrown as `KeelsonError` with the code `store`. */
 export interface Store {
@@ -14,6 +15,8 @@ export interface Store {
   delete(sessionId: string): Promise<boolean>;
   readonly health: HealthStore;
   readonly notes: NoteStore;
+  /** Loaded on first use, since only gateways and workers need it. Always the same one, and closed with the store. */
+  inbox(): Promise<Inbox>;
   close(): Promise<void>;
 }
 

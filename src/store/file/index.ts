@@ -8,6 +8,7 @@ import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
 import { diskError, onDisk, syncFolder } from "./disk.ts";
 import { fileHealth } from "./health.ts";
+import type { OpenInbox } from "./inbox.ts";
 import { FileJournal } from "./journal.ts";
 import { withSource } from "./lines.ts";
 import { JOURNAL_SUFFIX, listSessions } from "./listing.ts";
@@ -37,6 +38,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   const journals = new Set<Journal>();
   const turns = new Turns();
   const syncName = nameSyncer(folder);
+  let opening: Promise<OpenInbox> | undefined;
 
   function pathsOf(id: string): { path: string; outputs: string } {
     checkSessionId(id);
@@ -110,8 +112,14 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     health: fileHealth(join(root, "health.json"), locks),
     notes: fileNotes(join(root, "notes")),
 
+    async inbox() {
+      opening ??= import("./inbox.ts").then(({ openFileInbox }) => openFileInbox(join(root, "inbox"), locks));
+      return (await opening).inbox;
+    },
+
     async close() {
       await Promise.all([...journals].map((journal) => journal.close()));
+      await (await opening?.catch(() => undefined))?.close();
     },
   };
 }
