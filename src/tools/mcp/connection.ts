@@ -11,6 +11,7 @@ import type { McpServerConfig } from "../types.ts";
 export const START_TIMEOUT_MS = 30_000;
 /** How long a server gets to leave by itself. */
 const GOODBYE_MS = 1000;
+const WATCH_MS = 1000;
 const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 const MOST_LIST_PAGES = 1000;
 /** The code of the error that we give in place of an answer that will never come. */
@@ -80,15 +81,28 @@ function stdioLink(config: Extract<McpServerConfig, { command: string }>, inheri
     await start();
     if (transport.pid !== null) identity = identifyProcess(transport.pid, tag);
   };
+  // The transport sees a death only when the pipes close, and a child of the server may be holding them.
+  const watchdog = setInterval(() => {
+    if (identity && !exists(identity.pid)) transport.onclose?.();
+  }, WATCH_MS).unref();
   return {
     transport,
     lastWords: () => stderr,
     async close() {
+      clearInterval(watchdog);
       await withinGoodbye(transport.close());
       // The transport ends only the process that it started, and that is often just npx.
       if (identity) await endProcessGroup(identity);
     },
   };
+}
+
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== "ESRCH";
+  }
 }
 
 function httpLink({ url, headers }: Extract<McpServerConfig, { url: string }>): Link {

@@ -1,0 +1,80 @@
+import { jsonSchema, tool, zodSchema } from "ai";
+import { expect, it } from "vitest";
+import { z } from "zod";
+import { z as z3 } from "zod/v3";
+import { fromAiSdkTools } from "../../src/tools/ai-sdk.ts";
+import { describeTool } from "../../src/tools/define.ts";
+import { callTool, PNG } from "./helpers.ts";
+
+const adapt = (definition) => fromAiSdkTools({ mine: tool({ inputSchema: z.object({}), ...definition }) })[0];
+const json = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
+
+it.each([
+  ["zod", z.object({ n: z.number() })],
+  ["jsonSchema()", jsonSchema(json)],
+  ["zodSchema() of zod 3", zodSchema(z3.object({ n: z3.number() }))],
+  ["a lazy schema", () => jsonSchema(json)],
+])("describes, validates and runs a tool whose input is %s", async (_name, inputSchema) => {
+  const double = adapt({ description: "Doubles", inputSchema, execute: async ({ n }) => ({ twice: n * 2 }) });
+  expect(describeTool(double).spec).toMatchObject({ name: "mine", description: "Doubles", parameters: json });
+  expect((await callTool(double, { n: 2 })).text).toBe('{"twice":4}');
+  expect(await callTool(double, { n: "2" })).toEqual({ isError: true, text: expect.stringContaining("number") });
+});
+
+it("hands the call's id, signal and context to the tool and to its approval rule", async () => {
+  const [seen, signal] = [[], new AbortController().signal];
+  const adapted = adapt({
+    needsApproval: (input, { experimental_context: user }) => input.amount > user.allowance,
+    execute: (_input, options) => seen.push(options),
+  });
+  const context = { allowance: 10 };
+  await callTool(adapted, {}, { signal, context });
+  expect(seen).toMatchObject([{ toolCallId: "c", abortSignal: signal, experimental_context: context }]);
+  expect(await adapted.needsApproval({ amount: 11 }, { context })).toBe(true);
+  expect(await adapted.needsApproval({ amount: 9 }, { context })).toBe(false);
+});
+
+it("takes the last value of a tool that streams", async () => {
+  async function* execute() {
+    yield "working";
+    yield "done";
+  }
+  expect((await callTool(adapt({ execute }), {})).text).toBe("done");
+});
+
+it.each([
+  [{ type: "text", value: "hi" }, { text: "hi" }],
+  [
+    { type: "error-json", value: { code: 1 } },
+    { text: '{"code":1}', isError: true },
+  ],
+  [
+    { type: "execution-denied", reason: "no" },
+    { text: "no", isError: true },
+  ],
+  [
+    {
+      type: "content",
+      value: [
+        { type: "image-data", data: PNG, mediaType: "image/png" },
+        { type: "file-data", data: "", mediaType: "application/pdf" },
+      ],
+    },
+    {
+      content: [
+        { type: "image", mimeType: "image/png", data: PNG },
+        { text: expect.stringContaining("application/pdf") },
+      ],
+    },
+  ],
+])("follows toModelOutput %#", async (modelOutput, expected) => {
+  const adapted = adapt({ execute: () => ({ modelOutput }), toModelOutput: ({ output }) => output.modelOutput });
+  expect(await callTool(adapted, {})).toMatchObject(expected);
+});
+
+it("says what to do about a tool that it cannot run", () => {
+  expect(() => adapt({})).toThrow(/"mine" has no execute/);
+  expect(() => adapt({ execute() {}, inputSchema: jsonSchema(Promise.resolve(json)) })).toThrow(
+    /rather than a promise/,
+  );
+});
