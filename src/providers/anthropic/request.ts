@@ -1,0 +1,116 @@
+import type { ThinkingLevel } from "@keelson/policy";
+import type { JsonObject } from "../../core/json.ts";
+import type { Content, ToolResultMessage } from "../../core/messages.ts";
+import { endpointUrl } from "../base-url.ts";
+import { claudeVersion, defaultMaxTokens } from "../families.ts";
+import type { Protocol } from "../protocol.ts";
+import { keyHeader } from "../request/headers.ts";
+import { CACHE_MARK } from "../request/history.ts";
+import { type Offer, offerOf } from "../request/offer.ts";
+import { closedSchema } from "../request/output-schema.ts";
+import { isDropped } from "../request/parameters.ts";
+import { THINKING_BUDGETS } from "../request/thinking.ts";
+import { type AssistantTurn, imagesOf, resultText, type Turn } from "../request/turns.ts";
+import { asCount, asObject } from "../response/fields.ts";
+import type { ModelRequest } from "../types.ts";
+import { AnthropicReader } from "./stream.ts";
+
+const LEAST_BUDGET = 1024;
+const FIRST_ADAPTIVE = 4.6;
+const FIRST_WITH_FORMAT = 4.5;
+
+const marksCache = (request: ModelRequest): boolean => !isDropped(request, "cache_control");
+
+export const protocol: Protocol = {
+  url: ({ model }) => endpointUrl(model.provider.baseUrl, "/messages"),
+  headers: (request) => ({ "anthropic-version": "2023-06-01", ...keyHeader(request, "x-api-key") }),
+  historyField: "messages",
+  fields,
+  reconcile,
+  renderTurn,
+  marksCache,
+  createReader: (observer) => new AnthropicReader(observer),
+};
+
+function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
+  const { model, sampling } = request;
+  const version = claudeVersion(model);
+  const adaptive = (version ?? 0) >= FIRST_ADAPTIVE;
+  // Thinking on a budget is refused in a tool turn that did not start with a thinking block.
+  const level = !adaptive && unsignedTurn ? undefined : request.thinking;
+  const thinks = level !== undefined && level !== "off";
+  const { system, tools, choice } = offerOf({ ...request, thinking: level }, "auto_when_thinking");
+  const mark = marksCache(request) ? CACHE_MARK : undefined;
+  const effort = thinks && adaptive ? (level === "minimal" ? "low" : level) : undefined;
+  const schema =
+    (version ?? Infinity) >= FIRST_WITH_FORMAT && closedSchema(request.outputSchema, { allRequired: false });
+  const definitions = tools.map(({ name, description, parameters }, i) => ({
+    name,
+    description,
+    input_schema: parameters,
+    // A mark on the system prompt covers the tools, which come before it.
+    cache_control: !system && i === tools.length - 1 ? mark : undefined,
+  }));
+  return {
+    model: model.id,
+    stream: true,
+    max_tokens: request.maxOutputTokens ?? defaultMaxTokens(model),
+    ...(!thinks && { temperature: sampling?.temperature, top_p: sampling?.top_p }),
+    stop_sequences: sampling?.stop,
+    thinking: level && thinkingOf(level, adaptive),
+    output_config:
+      effort || schema ? { effort, format: schema ? { type: "json_schema", schema } : undefined } : undefined,
+    tools: tools.length > 0 ? definitions : undefined,
+    tool_choice: choice && choiceOf(choice),
+    system: system && [{ type: "text", text: system, cache_control: mark }],
+  };
+}
+
+function thinkingOf(level: ThinkingLevel, adaptive: boolean): JsonObject {
+  if (level === "off") return { type: "disabled" };
+  return adaptive ? { type: "adaptive" } : { type: "enabled", budget_tokens: THINKING_BUDGETS[level] };
+}
+
+function choiceOf(choice: NonNullable<Offer["choice"]>): JsonObject {
+  return typeof choice === "object"
+    ? { type: "tool", name: choice.name }
+    : { type: choice === "required" ? "any" : "none" };
+}
+
+/** `max_tokens` is required, and a budget must lie below it with room left for the answer. */
+function reconcile(body: JsonObject, request: ModelRequest): void {
+  body.max_tokens ??= request.maxOutputTokens ?? defaultMaxTokens(request.model);
+  const thinking = asObject(body.thinking);
+  if (thinking.type !== "enabled") return;
+  const budget = Math.min(asCount(thinking.budget_tokens), asCount(body.max_tokens) - LEAST_BUDGET);
+  body.thinking = budget >= LEAST_BUDGET ? { ...thinking, budget_tokens: budget } : undefined;
+}
+
+function renderTurn(turn: Turn): JsonObject[] {
+  if (turn.role === "user")
+    return [{ role: "user", content: [...turn.results.map(resultBlock), ...inputBlocks(turn.content)] }];
+  // Text after a call is read as standing where the result should be.
+  const calls = turn.content.filter((part) => part.type === "toolCall");
+  const said = turn.content.filter((part) => part.type !== "toolCall");
+  return [{ role: "assistant", content: (turn.foreign ? [...said, ...calls] : turn.content).map(outputBlock) }];
+}
+
+function outputBlock(part: AssistantTurn["content"][number]): JsonObject {
+  if (part.type === "text") return { type: "text", text: part.text };
+  if (part.type === "toolCall") return { type: "tool_use", id: part.id, name: part.name, input: part.arguments };
+  const { data, signature } = asObject(part.opaque);
+  return data ? { type: "redacted_thinking", data } : { type: "thinking", thinking: part.text, signature };
+}
+
+function resultBlock(result: ToolResultMessage): JsonObject {
+  const content = imagesOf(result.content).length > 0 ? inputBlocks(result.content) : resultText(result);
+  return { type: "tool_result", tool_use_id: result.toolCallId, content, is_error: result.isError || undefined };
+}
+
+function inputBlocks(content: Content): JsonObject[] {
+  return content.map((part) => {
+    if (part.type === "text") return { type: "text", text: part.text };
+    if ("url" in part) return { type: "image", source: { type: "url", url: part.url } };
+    return { type: "image", source: { type: "base64", media_type: part.mimeType, data: part.data } };
+  });
+}

@@ -1,0 +1,76 @@
+import { messageOf } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { callAdapter, untilAborted } from "./custom-adapter.ts";
+import { loadProtocol, type Protocol } from "./protocol.ts";
+import { bodyFields, renderBody } from "./request/body.ts";
+import { mergeHeaders } from "./request/headers.ts";
+import { holdsParameter, leafOf } from "./request/parameters.ts";
+import { Receiver } from "./response/receiver.ts";
+import { thrown } from "./response/thrown.ts";
+import type { HttpRequest, ModelRequest, Outcome, Provider, StreamObserver, Transport } from "./types.ts";
+
+const COMMON_HEADERS = { "content-type": "application/json", accept: "text/event-stream", "user-agent": "keelson" };
+const SENDABLE_KEY = /^\s*[ -~]*\s*$/;
+/** Fields of messages and tools that an adapter leaves out once a provider has refused them. */
+const INNER_FIELDS = new Set(["cache_control", "reasoning_content", "reasoning_details", "strict"]);
+
+/** One attempt. It never throws, retries or times out: a failure is an outcome, and `observer.signal` ends it. */
+export async function callModel(
+  request: ModelRequest,
+  observer: StreamObserver,
+  transport: Transport,
+): Promise<Outcome> {
+  const { adapter, api } = request.model.provider;
+  try {
+    if (adapter) return await callAdapter(adapter, request, observer);
+    return await callProtocol(await loadProtocol(api), request, observer, transport);
+  } catch (error) {
+    return { error: thrown(error) };
+  }
+}
+
+/** Whether the request's body holds a parameter, and so whether changing that parameter would change the request. */
+export async function sendsParameter(request: ModelRequest, name: string): Promise<boolean> {
+  const { adapter, api } = request.model.provider;
+  if (adapter) return request.parameters?.[name] !== null;
+  const protocol = await loadProtocol(api);
+  if (holdsParameter(bodyFields(protocol, request), name)) return true;
+  return INNER_FIELDS.has(leafOf(name)) && Buffer.concat(renderBody(protocol, request)).includes(`"${leafOf(name)}":`);
+}
+
+async function callProtocol(
+  protocol: Protocol,
+  request: ModelRequest,
+  observer: StreamObserver,
+  transport: Transport,
+): Promise<Outcome> {
+  const { provider } = request.model;
+  if (!SENDABLE_KEY.test(request.key ?? ""))
+    return { error: { status: 401, body: "Invalid API key: it holds a character that no key has. Copy it again." } };
+
+  let http: HttpRequest;
+  try {
+    const headers = mergeHeaders(COMMON_HEADERS, protocol.headers(request), provider.headers);
+    http = { url: protocol.url(request), headers, body: renderBody(protocol, request), signal: observer.signal };
+  } catch (error) {
+    return { error: { status: 400, body: `The request could not be written: ${messageOf(error)}` } };
+  }
+  if (provider.sign) http.headers = await signedHeaders(provider, http);
+
+  const receiver = new Receiver(protocol.createReader(observer));
+  try {
+    await transport(http, receiver);
+  } catch (fault) {
+    return receiver.outcome(thrown(fault));
+  }
+  return receiver.outcome();
+}
+
+async function signedHeaders(
+  provider: Provider,
+  { url, headers, body, signal }: HttpRequest,
+): Promise<Record<string, string>> {
+  const signable = { method: "POST" as const, url, headers, body: Buffer.concat(body).toString() };
+  const added = await untilAborted(() => provider.sign?.(signable), signal);
+  return mergeHeaders(signable.headers, isObject(added) ? added : undefined);
+}

@@ -1,0 +1,81 @@
+import type { JsonObject } from "../../core/json.ts";
+import { type Content, callsOf, textContent, textOf } from "../../core/messages.ts";
+import { isClaude } from "../families.ts";
+import { quirksOf } from "../presets.ts";
+import { toJson } from "../request/encode.ts";
+import { isDropped } from "../request/parameters.ts";
+import {
+  type AssistantTurn,
+  BRIDGE,
+  displacedImages,
+  imagesOf,
+  imageUrl,
+  joinText,
+  resultText,
+  type Turn,
+  type UserTurn,
+  wantsStrictHistory,
+} from "../request/turns.ts";
+import { asList } from "../response/fields.ts";
+import type { ModelRequest } from "../types.ts";
+
+export function marksCache(request: ModelRequest): boolean {
+  const { model } = request;
+  return quirksOf(model.provider).cacheMarks === true && isClaude(model) && !isDropped(request, "cache_control");
+}
+
+export function renderTurn(turn: Turn, _previous: Turn | undefined, request: ModelRequest): JsonObject[] {
+  return turn.role === "assistant" ? [assistantMessage(turn, request)] : userMessages(turn, request);
+}
+
+function assistantMessage(turn: AssistantTurn, request: ModelRequest): JsonObject {
+  const calls = callsOf(turn).map(({ id, name, arguments: args, opaque }) => ({
+    id,
+    type: "function",
+    function: { name, arguments: toJson(args) },
+    extra_content: opaque?.extra_content,
+  }));
+  const reasoning = turn.content.filter((part) => part.type === "reasoning");
+  const details = reasoning.flatMap((part) => asList(part.opaque?.details));
+  const thoughts = reasoning.map((part) => (part.opaque?.field === "reasoning_content" ? part.text : "")).join("");
+  return {
+    role: "assistant",
+    content: textOf(turn.content),
+    reasoning_content: reasoningContent(thoughts, request),
+    reasoning_details: details.length > 0 && !isDropped(request, "reasoning_details") ? details : undefined,
+    tool_calls: calls.length > 0 ? calls : undefined,
+  };
+}
+
+/** It goes back to a server that sent it. Some demand it on every message, even an empty one. */
+function reasoningContent(thoughts: string, request: ModelRequest): string | undefined {
+  const rule = quirksOf(request.model.provider).reasoningContent;
+  if (rule === "refused" || isDropped(request, "reasoning_content")) return undefined;
+  return rule === "required" || request.parameters?.reasoning_content ? thoughts : thoughts || undefined;
+}
+
+function userMessages({ results, content }: UserTurn, request: ModelRequest): JsonObject[] {
+  const asParts = marksCache(request);
+  const messages: JsonObject[] = results.map((result) => ({
+    role: "tool",
+    tool_call_id: result.toolCallId,
+    content: contentOf(textContent(resultText(result)), asParts),
+  }));
+  const said = [...displacedImages(results), ...content];
+  if (said.length === 0) return messages;
+  if (results.length > 0 && wantsStrictHistory(request))
+    messages.push(
+      assistantMessage({ role: "assistant", content: [{ type: "text", text: BRIDGE }], foreign: true }, request),
+    );
+  return [...messages, { role: "user", content: contentOf(said, asParts) }];
+}
+
+/** A plain string is what every server takes. */
+function contentOf(content: Content, asParts: boolean): string | JsonObject[] {
+  if (!asParts && imagesOf(content).length === 0) return joinText(content);
+  return content.map((part) =>
+    part.type === "text"
+      ? { type: "text", text: part.text }
+      : { type: "image_url", image_url: { url: imageUrl(part) } },
+  );
+}

@@ -1,0 +1,78 @@
+import type { JsonObject } from "../../core/json.ts";
+import type { Content, ToolResultMessage } from "../../core/messages.ts";
+import { endpointUrl } from "../base-url.ts";
+import { presetOf } from "../presets.ts";
+import type { Protocol } from "../protocol.ts";
+import { toJson } from "../request/encode.ts";
+import { keyHeader } from "../request/headers.ts";
+import { offerOf } from "../request/offer.ts";
+import { openAiFormat } from "../request/output-schema.ts";
+import { isDropped } from "../request/parameters.ts";
+import { type AssistantTurn, BRIDGE, imagesOf, imageUrl, resultText, type Turn } from "../request/turns.ts";
+import type { ModelRequest } from "../types.ts";
+import { ResponsesReader } from "./stream.ts";
+
+/** These refuse to be asked for encrypted reasoning. */
+const NEVER_REASONS = /^(gpt-[34]|chatgpt)/;
+
+export const protocol: Protocol = {
+  url: ({ model }) => endpointUrl(model.provider.baseUrl, "/responses"),
+  headers: keyHeader,
+  historyField: "input",
+  fields,
+  renderTurn,
+  createReader: (observer) => new ResponsesReader(observer),
+};
+
+function fields(request: ModelRequest): JsonObject {
+  const { model, thinking, sampling } = request;
+  const { system, tools, choice } = offerOf(request);
+  // A local server enforces a schema with a grammar, under which the model can no longer call a tool.
+  const format = presetOf(model.provider)?.local && tools.length > 0 ? undefined : openAiFormat(request.outputSchema);
+  const strict = isDropped(request, "strict") ? undefined : false;
+  return {
+    model: model.id,
+    stream: true,
+    store: false,
+    include: NEVER_REASONS.test(model.id) ? undefined : ["reasoning.encrypted_content"],
+    max_output_tokens: request.maxOutputTokens,
+    temperature: sampling?.temperature,
+    top_p: sampling?.top_p,
+    reasoning: thinking && (thinking === "off" ? { effort: "none" } : { effort: thinking, summary: "auto" }),
+    prompt_cache_key: request.cacheKey,
+    text: format && { format: { type: "json_schema", ...format } },
+    tools: tools.length > 0 ? tools.map((tool) => ({ type: "function", ...tool, strict })) : undefined,
+    tool_choice: typeof choice === "object" ? { type: "function", name: choice.name } : choice,
+    instructions: system,
+  };
+}
+
+function renderTurn(turn: Turn, _previous: Turn | undefined, { portable }: ModelRequest): JsonObject[] {
+  if (turn.role === "assistant") return turn.content.map(outputItem);
+  const items = turn.results.map(resultItem);
+  if (turn.content.length === 0) return items;
+  if (portable && items.length > 0) items.push(outputItem({ type: "text", text: BRIDGE }));
+  return [...items, { type: "message", role: "user", content: inputParts(turn.content) }];
+}
+
+/** No item carries its id: nothing is stored, and ids only give the server more to check. */
+function outputItem(part: AssistantTurn["content"][number]): JsonObject {
+  if (part.type === "reasoning") return { type: "reasoning", summary: [], ...part.opaque };
+  if (part.type === "toolCall")
+    return { type: "function_call", call_id: part.id, name: part.name, arguments: toJson(part.arguments) };
+  const content = [{ type: "output_text", text: part.text }];
+  return { type: "message", role: "assistant", content, phase: part.opaque?.phase };
+}
+
+function resultItem(result: ToolResultMessage): JsonObject {
+  const output = imagesOf(result.content).length > 0 ? inputParts(result.content) : resultText(result);
+  return { type: "function_call_output", call_id: result.toolCallId, output };
+}
+
+function inputParts(content: Content): JsonObject[] {
+  return content.map((part) =>
+    part.type === "text"
+      ? { type: "input_text", text: part.text }
+      : { type: "input_image", image_url: imageUrl(part), detail: "auto" },
+  );
+}

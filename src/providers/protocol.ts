@@ -1,0 +1,36 @@
+import type { JsonObject } from "../core/json.ts";
+import type { Turn } from "./request/turns.ts";
+import type { ReplyReader } from "./response/reader.ts";
+import type { Api, ModelRequest, StreamObserver } from "./types.ts";
+
+/** One wire protocol: how to ask, and how to read the answer. */
+export interface Protocol {
+  url(request: ModelRequest): string;
+  headers(request: ModelRequest): Record<string, string>;
+  /** The field that holds the history. Whatever `fields` puts there goes before it. */
+  historyField: string;
+  /** The body without the history. `unsignedTurn`: a tool turn is open, and this model's thinking does not lead it. */
+  fields(request: ModelRequest, unsignedTurn: boolean): JsonObject;
+  /** Puts right what the config's and the learned parameters have left inconsistent. */
+  reconcile?(fields: JsonObject, request: ModelRequest): void;
+  /** Called once for each turn, so it may depend only on the model, `portable` and `parameters`. */
+  renderTurn(turn: Turn, previous: Turn | undefined, request: ModelRequest): JsonObject[];
+  /** Whether to add cache marks. If so, each user turn must end in a list of blocks. */
+  marksCache?(request: ModelRequest): boolean;
+  createReader(observer: StreamObserver): ReplyReader;
+}
+
+const MODULES: Record<Api, () => Promise<{ protocol: Protocol }>> = {
+  "openai-chat": () => import("./openai-chat/request.ts"),
+  "openai-responses": () => import("./openai-responses/request.ts"),
+  anthropic: () => import("./anthropic/request.ts"),
+  gemini: () => import("./gemini/request.ts"),
+};
+
+/** `import()` is slow even for a module that is already loaded. */
+const loaded: Partial<Record<Api, Protocol>> = {};
+
+export async function loadProtocol(api: Api): Promise<Protocol> {
+  loaded[api] ??= (await MODULES[api]()).protocol;
+  return loaded[api];
+}

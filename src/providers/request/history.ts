@@ -1,0 +1,118 @@
+import type { JsonObject } from "../../core/json.ts";
+import type { Message } from "../../core/messages.ts";
+import type { Protocol } from "../protocol.ts";
+import type { ModelRequest } from "../types.ts";
+import { toWire } from "./encode.ts";
+import { absorb, type Turn, turnOf, userSays } from "./turns.ts";
+
+/** Providers want the user to speak first and last. */
+const OPENING = userSays("(The conversation begins.)");
+const CLOSING = userSays("Continue.");
+
+export const CACHE_MARK = { type: "ephemeral" };
+const MARK_BYTES = Buffer.from(`,"cache_control":${JSON.stringify(CACHE_MARK)}`);
+/** What closes a user turn after the last field of its last block. */
+const TURN_END = "}]}".length;
+
+interface Entry {
+  turn: Turn;
+  /** How many messages, and how many bytes, the history holds up to the end of this turn. */
+  messages: number;
+  bytes: number;
+  unsignedTurn: boolean;
+}
+
+/** A conversation as the bytes of a JSON list without its brackets. Each turn is rendered and encoded once. */
+export class History {
+  readonly #protocol: Protocol;
+  readonly #messages: Message[] = [];
+  readonly #entries: Entry[] = [];
+  #buffer = Buffer.alloc(0);
+  /** Bytes below this mark may belong to a request that is still being sent. */
+  #written = 0;
+
+  constructor(protocol: Protocol) {
+    this.#protocol = protocol;
+  }
+
+  /** Whether a tool turn is open that this model's thinking does not lead. */
+  get unsignedTurn(): boolean {
+    return this.#entries.at(-1)?.unsignedTurn ?? false;
+  }
+
+  /** Keeps the turns whose messages are the same objects as before, and renders the rest. */
+  update(request: ModelRequest): void {
+    const { messages } = request;
+    const known = this.#messages;
+    const entries = this.#entries;
+    let same = 0;
+    while (same < known.length && known[same] === messages[same]) same++;
+    while ((entries.at(-1)?.messages ?? 0) > same) entries.pop();
+    known.length = entries.at(-1)?.messages ?? 0;
+
+    let open: Pick<Entry, "turn" | "messages"> | undefined;
+    for (const message of messages.slice(known.length)) {
+      known.push(message);
+      const turn = turnOf(message, request);
+      if (!turn) continue;
+      if (!open && entries.at(-1)?.turn.role === turn.role) open = entries.pop();
+      if (open && absorb(open.turn, turn)) open.messages = known.length;
+      else {
+        if (open) this.#append(open.turn, open.messages, request);
+        open = { turn, messages: known.length };
+      }
+    }
+    if (open) this.#append(open.turn, open.messages, request);
+  }
+
+  pieces(request: ModelRequest): Uint8Array[] {
+    const last = this.#entries.at(-1);
+    const pieces: Uint8Array[] = [];
+    let from = 0;
+    for (const at of this.#protocol.marksCache?.(request) ? this.#markOffsets() : []) {
+      pieces.push(this.#buffer.subarray(from, at), MARK_BYTES);
+      from = at;
+    }
+    if (last) pieces.push(this.#buffer.subarray(from, last.bytes));
+    if (last?.turn.role !== "user")
+      pieces.push(Buffer.from(this.#json(this.#protocol.renderTurn(CLOSING, last?.turn, request), request)));
+    return pieces;
+  }
+
+  /** The last user turn writes the cache. The one before it finds the cache, however many blocks came between. */
+  #markOffsets(): number[] {
+    const userTurns = this.#entries.slice(-3).filter((entry) => entry.turn.role === "user");
+    return userTurns.map((entry) => entry.bytes - TURN_END);
+  }
+
+  #append(turn: Turn, messages: number, request: ModelRequest): void {
+    const previous = this.#entries.at(-1);
+    const items = this.#protocol.renderTurn(turn, previous?.turn, request);
+    if (!previous && turn.role === "assistant")
+      items.unshift(...this.#protocol.renderTurn(OPENING, undefined, request));
+    this.#write(this.#json(items, request), previous?.bytes ?? 0);
+    this.#entries.push({ turn, messages, bytes: this.#written, unsignedTurn: isUnsigned(turn, previous) });
+  }
+
+  #json(items: JsonObject[], request: ModelRequest): string {
+    const list = toWire(items, request.model).slice(1, -1);
+    return this.#entries.length > 0 ? `,${list}` : list;
+  }
+
+  #write(json: string, at: number): void {
+    const end = at + Buffer.byteLength(json);
+    if (end > this.#buffer.length || at < this.#written) {
+      const larger = Buffer.allocUnsafe(Math.ceil(end * 1.5) + 4096);
+      this.#buffer.copy(larger, 0, 0, at);
+      this.#buffer = larger;
+    }
+    this.#written = at + this.#buffer.write(json, at);
+  }
+}
+
+/** A tool turn runs from a user's own words through every call and result that follows. */
+function isUnsigned(turn: Turn, previous: Entry | undefined): boolean {
+  if (turn.role === "user") return turn.results.length > 0 && previous?.unsignedTurn === true;
+  const opensTurn = previous?.turn.role !== "user" || previous.turn.results.length === 0;
+  return opensTurn ? turn.content[0]?.type !== "reasoning" : turn.foreign || previous.unsignedTurn;
+}

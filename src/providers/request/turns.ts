@@ -1,0 +1,131 @@
+// The neutral history as every protocol wants it: turns that alternate, with nothing blank and nothing foreign.
+import { createHash } from "node:crypto";
+import type { AssistantMessage, Content, ImagePart, Message, ToolResultMessage } from "../../core/messages.ts";
+import { isClaude } from "../families.ts";
+import { quirksOf } from "../presets.ts";
+import type { ModelRequest } from "../types.ts";
+import { REFUSAL_TRIGGER } from "./encode.ts";
+
+export interface AssistantTurn {
+  role: "assistant";
+  content: AssistantMessage["content"];
+  /** Another model or account wrote some of it. */
+  foreign: boolean;
+}
+
+/** The results of the calls before it, then whatever the user added. */
+export interface UserTurn {
+  role: "user";
+  results: ToolResultMessage[];
+  content: Content;
+}
+
+export type Turn = AssistantTurn | UserTurn;
+
+/** Stands between results and a user's words, for servers that want an assistant there. */
+export const BRIDGE = "I have the results.";
+
+/** Every protocol takes these. */
+const COMMON_ID = /^[\w-]{1,40}$/;
+const PORTABLE_ID = /^[A-Za-z0-9]{9}$/;
+
+/** One message as a turn, or nothing when none of it can be sent. */
+export function turnOf(message: Message, request: ModelRequest): Turn | undefined {
+  if (message.role === "assistant") return assistantTurn(message, request);
+  const content = sendable(message.content);
+  if (message.role === "user") return content.length > 0 ? { role: "user", results: [], content } : undefined;
+  const toolCallId = wireId(message.toolCallId, request);
+  const result = { ...message, toolCallId, toolName: wireName(message.toolName), content };
+  return { role: "user", results: [result], content: [] };
+}
+
+/** Adds `next` to `turn` if the same side speaks both. */
+export function absorb(turn: Turn, next: Turn): boolean {
+  if (turn.role === "user" && next.role === "user") {
+    turn.results.push(...next.results);
+    turn.content.push(...next.content);
+  } else if (turn.role === "assistant" && next.role === "assistant") {
+    turn.content.push(...next.content);
+    turn.foreign ||= next.foreign;
+  } else return false;
+  return true;
+}
+
+export function userSays(text: string): UserTurn {
+  return { role: "user", results: [], content: [{ type: "text", text }] };
+}
+
+export function wantsStrictHistory(request: ModelRequest): boolean {
+  return request.portable || quirksOf(request.model.provider).strictHistory === true;
+}
+
+export function joinText(content: Message["content"]): string {
+  return content
+    .filter((part) => part.type === "text")
+    .map((part) => part.text)
+    .join("\n\n");
+}
+
+/** Never blank, since several providers refuse that. */
+export function resultText({ content }: ToolResultMessage): string {
+  return joinText(content) || (content.length > 0 ? "(the result is an image)" : "(no output)");
+}
+
+export function imagesOf(content: Content): ImagePart[] {
+  return content.filter((part) => part.type === "image");
+}
+
+/** The images of results with a line that says whose they are, for protocols that take images only from the user. */
+export function displacedImages(results: ToolResultMessage[]): Content {
+  return results.flatMap((result): Content => {
+    const images = imagesOf(result.content);
+    return images.length > 0 ? [{ type: "text", text: `From the call to ${result.toolName}:` }, ...images] : [];
+  });
+}
+
+export function imageUrl(image: ImagePart): string {
+  return "url" in image ? image.url : `data:${image.mimeType};base64,${image.data}`;
+}
+
+function assistantTurn(message: AssistantMessage, request: ModelRequest): AssistantTurn | undefined {
+  const foreign = request.portable || message.origin !== request.origin;
+  const content: AssistantTurn["content"] = [];
+  for (const part of message.content) {
+    const opaque = foreign ? undefined : part.opaque;
+    if (part.type === "toolCall")
+      content.push({ ...part, id: wireId(part.id, request), name: wireName(part.name), opaque });
+    else if (part.type === "reasoning") {
+      // Signed reasoning cannot be scrubbed without breaking its signature.
+      if (opaque && !(part.text.includes(REFUSAL_TRIGGER) && isClaude(request.model))) content.push(part);
+    } else if (hasWords(part.text) || opaque?.thoughtSignature) content.push({ ...part, opaque });
+  }
+  // Reasoning is refused unless what it led to follows.
+  while (content.at(-1)?.type === "reasoning") content.pop();
+  const speaks = content.some((part) => part.type === "toolCall" || (part.type === "text" && hasWords(part.text)));
+  return speaks ? { role: "assistant", content, foreign } : undefined;
+}
+
+function sendable(content: Content): Content {
+  return content
+    .filter((part) => part.type === "image" || hasWords(part.text))
+    .map((part) => {
+      if (!("url" in part)) return part;
+      const [prefix, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(part.url) ?? [];
+      return prefix && mimeType ? { type: "image", mimeType, data: part.url.slice(prefix.length) } : part;
+    });
+}
+
+function hasWords(text: string): boolean {
+  return /\S/.test(text);
+}
+
+/** A hash, so that a call and its result agree with no table to keep, in this process or the next. */
+function wireId(id: string, request: ModelRequest): string {
+  if ((wantsStrictHistory(request) ? PORTABLE_ID : COMMON_ID).test(id)) return id;
+  return createHash("sha256").update(id).digest("base64").replace(/\W/g, "").slice(0, 9);
+}
+
+/** A model may have called a tool that does not exist, by a name that no provider takes back. */
+function wireName(name: string): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
+}

@@ -1,0 +1,66 @@
+import type { JsonObject } from "../../core/json.ts";
+import type { Usage } from "../../core/usage.ts";
+import type { Reply, StreamObserver } from "../types.ts";
+
+export type Part = Reply["content"][number];
+
+/** Builds a reply from a protocol's events, and tells the observer of content as it comes. */
+export abstract class ReplyReader {
+  /** Set once the reply is whole. */
+  finish: Reply["finish"] | undefined;
+  /** The protocol says that nothing follows. */
+  ended = false;
+  error: unknown;
+  usage: Usage | undefined;
+  /** The characters of content so far. */
+  size = 0;
+
+  protected readonly parts: Part[] = [];
+  readonly #observer: StreamObserver;
+
+  constructor(observer: StreamObserver) {
+    this.#observer = observer;
+  }
+
+  abstract readEvent(event: JsonObject): void;
+
+  /** The one JSON body of a server that does not stream. */
+  abstract readWhole(body: JsonObject): void;
+
+  /** An event that is not JSON. */
+  readMarker(_marker: string): void {}
+
+  content(): Part[] {
+    return this.parts.filter((part) => part.type === "toolCall" || part.text !== "" || part.opaque);
+  }
+
+  protected add<Added extends Part>(part: Added): Added {
+    this.parts.push(part);
+    return part;
+  }
+
+  /** Adds to a part's text, or to a call's arguments. */
+  protected extend(part: Part, delta: string): void {
+    if (delta === "") return;
+    this.size += delta.length;
+    if (part.type === "toolCall") {
+      part.arguments += delta;
+      this.#observer.onProgress();
+    } else {
+      part.text += delta;
+      if (part.type === "text") this.#observer.onText(delta);
+      else this.#observer.onReasoning(delta);
+    }
+  }
+
+  /** Content of another kind has come, such as a signature or the name of a call. */
+  protected progress(size = 0): void {
+    this.size += size;
+    this.#observer.onProgress();
+  }
+}
+
+/** For protocols whose count of the prompt includes its cached tokens. */
+export function usageOf(prompt: number, output: number, cacheRead: number, cacheWrite = 0): Usage {
+  return { input: Math.max(0, prompt - cacheRead - cacheWrite), output, cacheRead, cacheWrite };
+}

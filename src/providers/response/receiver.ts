@@ -1,0 +1,147 @@
+import { StringDecoder } from "node:string_decoder";
+import type { ProviderError } from "@keelson/policy";
+import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
+import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { headOf } from "../../core/text.ts";
+import type { HttpReceiver, Outcome } from "../types.ts";
+import type { ReplyReader } from "./reader.ts";
+
+/** In characters: the most that one event or one reply may hold, and the most that is kept of an error. */
+export const REPLY_LIMIT = 32 * 2 ** 20;
+export const ERROR_LIMIT = 64 * 2 ** 10;
+
+const CUT: ProviderError = { body: "Connection closed: the stream ended before its end marker." };
+const GARBLED: ProviderError = { body: "Connection error: the stream held an event that is not whole JSON." };
+const TOO_LARGE: ProviderError = { status: 400, body: "The provider sent over 32 MB in one reply, which is refused." };
+
+type Headers = Parameters<HttpReceiver["onResponse"]>[1];
+
+/** Turns a response into an outcome, whether it is an event stream, one JSON value or an error page. */
+export class Receiver implements HttpReceiver {
+  readonly #reader: ReplyReader;
+  readonly #decoder = new StringDecoder();
+  readonly #events = createParser({
+    onEvent: (event) => this.#onEvent(event),
+    onError: (error) => this.#onStrayLine(error),
+    maxBufferSize: REPLY_LIMIT,
+  });
+  #status = 0;
+  #headers: Headers = {};
+  /** Told from the first character, since servers mislabel their content. */
+  #form: "unknown" | "events" | "document" | "error" = "unknown";
+  /** All text that is not part of an event. */
+  #text = "";
+  #failure: ProviderError | undefined;
+
+  constructor(reader: ReplyReader) {
+    this.#reader = reader;
+  }
+
+  onResponse(status: number, headers: Headers): void {
+    this.#status = status;
+    this.#headers = headers;
+    if (status < 200 || status >= 300) this.#form = "error";
+  }
+
+  onData(chunk: Uint8Array): boolean {
+    let text = this.#decoder.write(chunk);
+    if (this.#form === "unknown") {
+      text = text.trimStart();
+      if (text === "") return true;
+      this.#form = /^[{[<]/.test(text) ? "document" : "events";
+    }
+    if (this.#form === "events") this.#events.feed(text);
+    else this.#text += text;
+    if (this.#form === "error") return this.#text.length < ERROR_LIMIT;
+    if (this.#text.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
+    return this.#wantsMore();
+  }
+
+  /** `fault` is why the connection broke. It does not matter once the reply is whole or an error has been read. */
+  outcome(fault?: ProviderError): Outcome {
+    if (this.#form === "error") return { error: this.#httpError() };
+    if (this.#wantsMore()) this.#readRest();
+    const { finish, usage, error } = this.#reader;
+    // The headers of a stream were sent before anything went wrong, so they say nothing about its error.
+    const response = this.#form === "document" && { status: this.#status, headers: this.#headers };
+    if (error !== undefined) return { error: { ...response, body: error }, usage };
+    if (this.#failure) return { error: this.#failure === CUT ? (fault ?? CUT) : this.#failure, usage };
+    if (finish) return { reply: { content: this.#reader.content(), finish }, usage };
+    return { error: fault ?? this.#unfinished(), usage };
+  }
+
+  #wantsMore(): boolean {
+    return !this.#failure && !this.#reader.ended && this.#reader.error === undefined;
+  }
+
+  #onEvent({ event, data }: EventSourceMessage): void {
+    if (!this.#wantsMore()) return;
+    if (data.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
+    else if (event === "error") this.#readError(data);
+    else if (data.startsWith("{") || data.trimStart().startsWith("{")) this.#readJson(data, false);
+    else this.#reader.readMarker(data.trim());
+  }
+
+  /** A server that fails mid-stream may write its error with no framing, or as a field named `error`. */
+  #onStrayLine({ type, field, value = "", line = "" }: ParseError): void {
+    if (!this.#wantsMore() || type === "invalid-retry") return;
+    if (type === "max-buffer-size-exceeded") this.#failure = TOO_LARGE;
+    else if (field === "error") this.#readError(value);
+    else {
+      this.#text = line.startsWith("{") ? line : `${this.#text}${line}`;
+      const json = /^[{}]/.test(line) ? parseJson(this.#text) : undefined;
+      if (isObject(json) && isError(json)) this.#reader.error = json;
+      else if (this.#text.length > ERROR_LIMIT) this.#failure = this.#unfinished();
+    }
+  }
+
+  #readError(data: string): void {
+    this.#reader.error = parseJson(data) ?? headOf(data, ERROR_LIMIT);
+  }
+
+  #readJson(text: string, isDocument: boolean): void {
+    const json = parseJson(text);
+    if (isObject(json)) this.#read(json, isDocument);
+    else if (Array.isArray(json)) for (const event of json) this.#read(event, false);
+    else if (!text.includes("\n")) this.#failure = GARBLED;
+    // Some servers leave out the blank line between events, and some the framing altogether.
+    else for (const data of text.split("\n")) this.#onEvent({ data });
+  }
+
+  #read(json: unknown, isWhole: boolean): void {
+    if (!isObject(json) || !this.#wantsMore()) return;
+    const reader = this.#reader;
+    if (isWhole) reader.readWhole(json);
+    else reader.readEvent(json);
+    if (isError(json)) reader.error ??= json;
+    if (reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
+  }
+
+  #readRest(): void {
+    // The last event counts without its blank line, as long as its JSON is whole.
+    if (this.#form === "events") this.#events.feed("\n\n");
+    else if (/^[{[]/.test(this.#text)) this.#readJson(this.#text, true);
+    if (this.#failure === GARBLED) this.#failure = this.#reader.finish ? undefined : CUT;
+  }
+
+  /** Text that is no reply at all, such as a proxy's page, says more than that the reply is missing. */
+  #unfinished(): ProviderError {
+    if (this.#text.trim() === "" || (this.#form === "events" && this.#reader.size > 0)) return CUT;
+    return { status: this.#status, headers: this.#headers, body: headOf(this.#text, ERROR_LIMIT) };
+  }
+
+  #httpError(): ProviderError {
+    const { location } = this.#headers;
+    const target = String(location).split("?")[0];
+    const body =
+      location && this.#status < 400
+        ? `The provider redirects to ${target}, and the key is not sent there. Set baseUrl to the final address.`
+        : headOf(this.#text, ERROR_LIMIT);
+    return { status: this.#status, headers: this.#headers, body };
+  }
+}
+
+function isError({ error, type, object }: JsonObject): boolean {
+  if (type === "error" || object === "error") return true;
+  return isObject(error) ? Object.values(error).some(Boolean) : Boolean(error);
+}
