@@ -1,6 +1,7 @@
 export * from "./batches/index.ts";
 export { classifyProviderError } from "./classifier/classify.ts";
 export type { ClassifiedError, ProviderError, ProviderErrorReason, RefusedParameter } from "./classifier/types.ts";
+export * from "./errors/index.ts";
 export * from "./failover/index.ts";
 export * from "./loop-state/index.ts";
 export * from "./memory-flush/index.ts";

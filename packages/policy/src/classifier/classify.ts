@@ -1,10 +1,7 @@
-import { ACCOUNT_WORDING, KEY_WORDING } from "./account-wording.ts";
-import { type Evidence, squash, unwrap } from "./envelope.ts";
+import { type Evidence, unwrap } from "./envelope.ts";
+import { judge } from "./judge.ts";
 import { contextLimit, exceededAllowance, inputTokens } from "./limits.ts";
 import { refusedParameter } from "./parameter.ts";
-import { MODEL_WORDING, REQUEST_WORDING } from "./request-wording.ts";
-import { BROAD_CODES, DECISIVE_CODES, type Rule, reasonOfStatus, STATUS_CODES, type Verdict } from "./rules.ts";
-import { DENIAL_WORDING, LOOSE_WORDING, NETWORK_WORDING } from "./transport-wording.ts";
 import type { ClassifiedError, ProviderError, ProviderErrorReason } from "./types.ts";
 import { type Headers, readTime, resetWait, statedWait } from "./wait.ts";
 
@@ -49,38 +46,6 @@ export function classifyProviderError(error: ProviderError): ClassifiedError {
     imageRefused: verdict.imageRefused,
     malformedCall: verdict.malformedCall,
   });
-}
-
-/** Codes before words, and words before the status. Undefined when nothing in the error is recognised. */
-export function judge(evidence: Evidence, httpStatus: number | undefined): Verdict | undefined {
-  const status = tellingStatus(httpStatus, evidence.status);
-  const codes = evidence.codes.map(squash);
-  const words = [evidence.words, ...evidence.codes].join(" | ").toLowerCase();
-  const byCode = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, codes, words);
-  const byWords = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, [evidence.words], words);
-  return (
-    byCode(DECISIVE_CODES) ??
-    firstRule(NETWORK_WORDING, [words], words) ??
-    byWords(ACCOUNT_WORDING) ??
-    byWords(REQUEST_WORDING) ??
-    (refusedParameter(evidence) && { reason: "unsupported_parameter" }) ??
-    byWords(KEY_WORDING) ??
-    byWords(MODEL_WORDING) ??
-    byCode(BROAD_CODES) ??
-    (status === undefined || status >= 500 ? byWords(LOOSE_WORDING) : undefined) ??
-    (status === undefined ? (byWords(DENIAL_WORDING) ?? byCode(STATUS_CODES)) : { reason: reasonOfStatus(status) })
-  );
-}
-
-function firstRule(rules: readonly Rule[], subjects: readonly string[], words: string): Rule | undefined {
-  const matches = (pattern: RegExp): boolean => subjects.some((subject) => pattern.test(subject));
-  return rules.find(({ when, unless }) => when.some(matches) && !unless?.test(words));
-}
-
-/** A stream's 200 and a gateway's plain 500 say less than the status that the body passes on. */
-function tellingStatus(outer: number | undefined, inner: number | undefined): number | undefined {
-  if (outer === undefined || !(outer >= 400)) return inner;
-  return outer === 500 ? (inner ?? outer) : outer;
 }
 
 function readHeaders(given: ProviderError["headers"]): Headers {

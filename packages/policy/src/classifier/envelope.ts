@@ -18,7 +18,7 @@ interface Findings {
   messages: { text: string; depth: number }[];
   codes: { text: string; depth: number }[];
   fields: Map<string, string>;
-  status?: number;
+  statuses: number[];
   valuesLeft: number;
 }
 
@@ -30,18 +30,19 @@ const MAX_TEXT = 6000;
 const MAX_PAGE = 300_000;
 
 const MESSAGE_KEY = /^(?:|.*(?:message|msg)|errors?|details?|raw|body|cause|description|errordescription|title|text)$/;
-const CODE_KEY = /^(?:type|reason|name|status|blockreason|finishreason|httpstatus|err(?:or)?type|.*code)$/;
+const CODE_KEY = /^(?:type|reason|name|status|finishreason|httpstatus|err(?:or)?type|.*code)$/;
 /** Providers quote the request and the model's output back; what is said there is no evidence. */
 const ECHO_KEY = /^(?:input|output|messages|request|prompt|instructions|tools|failedgeneration|flaggedinput|stack)$/;
 const ECHOED_VALUE =
   /(['"](?:input|failed_generation|flagged_input|content)['"]: ?|input_value=)(?:'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)/g;
 /** One `key: value` of JSON that was cut short, or of a Python dictionary. */
 const PAIR = /['"]([\w@-]{1,40})['"]\s?:\s?(?:"((?:[^"\\]|\\.)*)"?|'((?:[^'\\]|\\.)*)'?|(\d[\d.]*))/g;
+const PAGE = /^[^{]*<(?:!doctype|html|head|body|\?xml|h1|title)\b/i;
 const STATED_STATUS =
   /(?:^\W?|\b(?:https?(?:\/[\d.]+)?|status(?:[ _]?code)?|error(?: code)?|code|returned)[ :=(]{1,3})([45]\d\d)(?![\w-]|[.,]\d| tokens)/i;
 
 export function unwrap(body: unknown): Evidence {
-  const found: Findings = { messages: [], codes: [], fields: new Map(), valuesLeft: MAX_VALUES };
+  const found: Findings = { messages: [], codes: [], fields: new Map(), statuses: [], valuesLeft: MAX_VALUES };
   try {
     visit(body, "", 0, found);
   } catch {
@@ -49,13 +50,13 @@ export function unwrap(body: unknown): Evidence {
   }
   const messages = innermostFirst(found.messages);
   const text = plain(clip(messages.join(" | ")));
-  const stated = messages.map((message) => STATED_STATUS.exec(message)?.[1]).find(Boolean);
+  const stated = messages.flatMap((message) => STATED_STATUS.exec(message)?.[1] ?? []).map(Number);
   return {
     message: messages[0] ?? "",
     text,
     words: text.toLowerCase(),
     codes: innermostFirst(found.codes),
-    status: found.status ?? (stated ? Number(stated) : undefined),
+    status: tellingOf([...found.statuses.toReversed(), ...stated]),
     fields: found.fields,
   };
 }
@@ -91,16 +92,19 @@ function visitText(raw: string, key: string, depth: number, found: Findings): vo
   const text = raw.trim();
   if (!text) return;
   if (CODE_KEY.test(key) && /^[\w.:#/-]{1,100}$/.test(text)) {
-    if (/^[45]\d\d$/.test(text)) found.status = Number(text);
+    if (/^[45]\d\d$/.test(text)) found.statuses.push(Number(text));
     else found.codes.push({ text, depth });
   } else if (MESSAGE_KEY.test(key) || CODE_KEY.test(key) || key.endsWith("error")) {
     // A sentence in a code's place is a label, so it ranks below the message beside it.
     visitMessage(text, CODE_KEY.test(key) ? depth - 0.5 : depth, found);
+  } else if (key === "param" && text.includes(" ")) {
+    // Xiaomi explains in `param`, under the message "Param Incorrect".
+    visitMessage(text, depth + 1, found);
   } else if (!found.fields.has(key)) found.fields.set(key, text.slice(0, 200));
 }
 
 function visitMessage(text: string, depth: number, found: Findings): void {
-  if (/^<(?:!doctype|html|head|body|\?xml|h1|title|!--)/i.test(text)) {
+  if (PAGE.test(text.slice(0, 200))) {
     found.messages.push({ text: pageText(text), depth });
     return;
   }
@@ -167,6 +171,9 @@ const plain = (text: string): string =>
     .replace(/https?:\/\/([\w.-]*)[^\s#"')]*/g, "$1")
     .replace(/[`'"‘’“”\\*]/g, "")
     .replace(/\s+/g, " ");
+
+/** Gateways add a 500 of their own to the status that they pass on. */
+const tellingOf = (statuses: number[]): number | undefined => statuses.find((status) => status !== 500) ?? statuses[0];
 
 const innermostFirst = (items: Findings["messages"]): string[] => [
   ...new Set(items.toSorted((a, b) => b.depth - a.depth).map((item) => item.text)),

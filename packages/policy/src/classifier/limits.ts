@@ -11,12 +11,14 @@ const CONTEXT_LIMIT = [
   /(?:must be|tokens) <=? #/, // TGI
   /range of (?:input|prompt) length should be \[\d+, ?#/, // DashScope
   /must have less than # tokens/, // TGI
-  /context (?:length|window|size)(?: limit)?(?: of| is)?(?: only)?[ :=(]{1,3}#/, // OpenAI, vLLM, llama.cpp, LM Studio
+  /context (?:length|window|size)(?: limit)?(?: of| is)?(?: only| just)?[ :=(]{1,3}#/, // OpenAI, vLLM, llama.cpp, LM Studio
   /(?:n_ctx|max_model_len|max_seq_len|max_num_tokens|max_position_embeddings)[ :=(]{1,3}#/, // local servers
   /max(?:imum)? (?:allowed |model |prompt |input |sequence |token |context ){1,3}(?:length|tokens|limit|size)(?: of| is)?[ :(]{1,3}#/, // xAI, SGLang
   /tokens allowed[ :(]{1,3}#/, // Gemini
-  /(?:limit|maximum|max size|max tokens)(?: for this model)?(?: of| is)?[ :(]{1,3}#(?! ?(?:bytes|[km]i?b|char))/, // Copilot, Cerebras, Moonshot
-  /(?:up to|at most|more than(?: the max of)?|exceeds?(?: the)?) #[ -]tokens?/,
+  /context length of \S+ is #/, // SambaNova
+  /(?:limit|max(?:imum)?|max (?:size|length|tokens))(?: for this model)?(?: of| is)?[ :(]{1,3}#/, // Copilot, Cerebras
+  /(?:supports up to|cannot exceed|at most) #/, // Vertex, Cohere
+  /(?:more than|exceeds?(?: the)?) #[ -]tokens?/,
   /#[ -]tokens? (?:limit|context|maximum)/,
   /(?:最大|上限|限制|不能超过)[^\d|]{0,14}#/,
 ].map(withNumber);
@@ -27,15 +29,20 @@ const INPUT_TOKENS = [
   /# (?:inputs?|prompt) tokens/, // vLLM, TGI
   /(?:resulted in|too long:|contains(?: at least)?|request has|length is|given:) #(?! maximum)(?<!(?:context|prompt) length is [\d,]+)/,
   /(?<!max(?:imum)? |allowed )(?:input|prompt|request)(?: token count| length| tokens)?(?: of| is)?[ :(]{1,3}(?:length )?#/, // Gemini, llama.cpp
-  /(?:keep the first|n_keep:) #/, // LM Studio
+  /(?:keep the first|n_keep:|received|total length|prompt_tokens) \(?#/, // LM Studio, Cohere, vLLM
 ].map(withNumber);
 
 const REQUESTED = withNumber(/requested(?: about| tokens)?[ :(]{1,3}#(?! output)/);
 const RESERVED = withNumber(/# in the (?:output|completion)/);
 const ALLOWANCE = [/\blimit:? #/, /# (?:input )?tokens per min/].map(withNumber);
 
+/** Limits in bytes or characters, and the code that MiniMax ends its messages with. */
+const NOT_TOKENS = /\bbytes\b|\d ?[km]i?b\b|characters|string too long|(?:message|payload|body) size/;
+const TRAILING_CODE = /\(2013\)/g;
+
 export function contextLimit({ words, fields }: Evidence): number | undefined {
-  const limit = Number(fields.get("nctx")) || firstNumber(words, CONTEXT_LIMIT);
+  if (NOT_TOKENS.test(words) && !/context|\d tokens/.test(words)) return undefined;
+  const limit = Number(fields.get("nctx")) || firstNumber(words.replace(TRAILING_CODE, ""), CONTEXT_LIMIT);
   // No model has so small a window: that number counts something else.
   return limit && limit >= 256 ? limit : undefined;
 }

@@ -27,6 +27,8 @@ const NAMING = [
   /additional propert(?:y|ies) (?:are )?not allowed \(@/, // JSON Schema
   /extra parameters \[@/, // Azure AI
   /unsupported value: @ does not/, // OpenAI
+  /^@ must be set to (?:true|false)/, // the ChatGPT backend
+  /^@ param requires/, // llama.cpp
 ].map((pattern) => new RegExp(pattern.source.replace("@", String.raw`(?<![\w$.[\]])([a-z_$][\w$.[\]]{0,120})`), "i"));
 
 /** Parameters that a sentence describes without spelling them. */
@@ -34,36 +36,43 @@ const DESCRIBED: readonly (readonly [RegExp, string])[] = [
   [/tool[ _]?choice|forced? (?:tool|function)/, "tool_choice"],
   [/(?:thinking|reasoning) budget|budget \d+ is invalid/, "thinkingBudget"],
   [/thinking level/, "thinkingLevel"],
-  [/reasoning ?effort|effort (?:level|parameter)/, "reasoning_effort"],
+  [/reasoning ?effort|effort (?:level|parameter)|valid levels/, "reasoning_effort"],
   [/max(?:imum)? (?:output |completion |new )?tokens|output token/, "max_tokens"],
-  [/\bthink(?:ing)?\b/, "thinking"],
-  [/\breasoning\b/, "reasoning"],
+  // The hyphens and colons keep out model names such as kimi-k2-thinking.
+  [/(?<![\w/:-])think(?:ing)?(?![\w/:-])/, "thinking"],
+  [/(?<![\w/:-])reasoning(?![\w/:-])/, "reasoning"],
   [/\bpenalty\b/, "frequency_penalty"],
   [/prompt caching/, "cache_control"],
-  [
-    /support.{0,20}(?:tools|tool[ -](?:use|call)|function[ -]call)|(?:tools|tool (?:use|calling)|function call(?:ing)?) (?:is |are )?(?:not |un)(?:supported|enabled)/,
-    "tools",
-  ],
+  [/anthropic-beta|beta (?:flag|header)/, "anthropic-beta"],
+  [/support.{0,20}(?:tools|tool[ -](?:use|call)|function[ -]call)/, "tools"],
+  [/(?:tools|tool (?:use|calling)|function call(?:ing)?) (?:is |are )?(?:not |un)(?:supported|enabled)/, "tools"],
 ];
 
-const REFUSAL =
-  /not (?:currently |yet |be )?(?:support|allowed|permitted|enabled|available|compatible|valid)|(?:doesnt|isnt|dont) support|unsupported|incompatible|deprecated|invalid|illegal|must |should be|cannot|may (?:not|only)|only (?:\S+ )?(?:support|allow|works|be )|supported values|out of range|too (?:large|high|big|small|low)|exceed|(?:greater|less|larger) than|above|at most|range|mandatory|requires|no endpoints found that|> \d|不支持|非法|不合法|范围|不能|必须/;
+const REFUSALS = [
+  /not (?:currently |yet |be )?(?:support|allowed|permitted|enabled|available|compatible|valid)|n ?t support/,
+  /unsupported|unexpected|unrecognized|incompatible|deprecated|invalid|illegal|mandatory|requires|restricted to/,
+  /must |should be|cannot|may (?:not|only)|only (?:\S+ )?(?:support|allow|works|be )|(?:supported|valid) values/,
+  /too (?:large|high|big|small|low)|exceed|(?:greater|less|larger) than|above|at most|range|> \d/,
+  /no endpoints found that/, // OpenRouter
+  /不支持|非法|不合法|范围|不能|必须|超[过出]/,
+];
 const MANDATORY =
   /mandatory|cannot be (?:disabled|turned off)|only works in thinking mode|restricted to true|always (?:on|enabled)|(?:thinking_?budget|budget) to 0|(?:thinking|reasoning) (?:is required|must be enabled)|disabled is not supported|始终思考|不支持关闭/;
 const REPLACEMENT = /\b(?:use|try|did you mean) (?:the )?([a-z]+(?:[_.][a-z]+)+)(?: parameter)?(?: instead|\?)/i;
 const ALLOWED =
-  /(?:(?:supported|valid|allowed|accepted) (?:values|levels|options)(?: are)?|(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default):? [[(]?((?:[^.;|)\]]|\.\d){1,200})/i;
+  /(?:(?:supported|valid|allowed|accepted) (?:values|levels|options|types)(?: are)?|(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default):? [[(]?((?:[^.;|)\]]|\.\d){1,200})/i;
 const MAXIMUM = [
   /[[(]\d+(?:\.\d+)?, ?(\d+(?:\.\d+)?)\]/, // DeepSeek, DashScope: [1, 8192]
   /(?:between|from) [\d.]+(?: \(inclusive\))? (?:and|to) (\d+(?:\.\d+)?)( \(exclusive\))?/, // Gemini
-  /(?:at most|up to|<=|less than or equal to|(?:not|cannot) (?:exceed|be (?:greater|larger|more) than)|小于等于|不能超过) ?(\d+(?:\.\d+)?)/,
-  /\d > (\d+)/, // Anthropic: max_tokens: 128000 > 64000
+  /(?:at most|up to|<=|less than or equal to|not (?:exceed|(?:be )?(?:greater|larger|more) than)|小于等于|不能超过) ?(\d+(?:\.\d+)?)/,
+  /(?:\d|tokens) > (\d+)/, // Anthropic: max_tokens: 128000 > 64000
   /(?:maximum|limit)(?: [a-z_]+){0,5}[ :(]{1,3}(\d+)/, // Ollama, Bedrock
 ];
 
 /** The parameter that a message refuses, if it refuses one. */
 export function refusedParameter({ text, words, fields }: Evidence): RefusedParameter | undefined {
-  const name = namedOutright(text) ?? (REFUSAL.test(words) ? mentioned(text, words, fields.get("param")) : undefined);
+  const refuses = REFUSALS.some((refusal) => refusal.test(words));
+  const name = namedOutright(text) ?? (refuses ? mentioned(text, words, fields.get("param")) : undefined);
   if (!name) return undefined;
   const replacement = REPLACEMENT.exec(text)?.[1];
   const max = maximum(words);
@@ -81,15 +90,25 @@ export function refusedParameter({ text, words, fields }: Evidence): RefusedPara
 }
 
 function namedOutright(text: string): string | undefined {
+  // Gemini gives the path after the name.
+  const [, field, parent] = /unknown name (\w{1,60}) at ([\w.[\]]{1,120})/i.exec(text) ?? [];
+  if (field) return `${parent}.${field}`;
   const name = NAMING.map((pattern) => pattern.exec(text)?.[1]).find(Boolean);
   return name && !/^(?:in|for|is|the|value|type)$/i.test(name) ? name : undefined;
 }
 
 function mentioned(text: string, words: string, param: string | undefined): string | undefined {
-  if (param && KNOWN.test(param) && !param.includes(" ")) return param;
+  if (param && KNOWN.test(param)) return param;
+  // Anthropic blames max_tokens, but it is the budget that can give way.
+  if (/max_tokens must be greater than thinking/.test(words)) return "thinking.budget_tokens";
   const known = KNOWN.exec(text)?.[0];
   if (known) return known.replace(/^[A-Z](?=[a-z])/, (capital) => capital.toLowerCase());
-  if (param && /^[\w.]+$/.test(param) && /support/.test(words) && !/^(?:model|messages|input)/.test(param))
+  if (
+    param &&
+    /^[\w.]+$/.test(param) &&
+    /support|must be verified/.test(words) &&
+    !/^(?:model|messages|input|prompt$)/.test(param)
+  )
     return param;
   return DESCRIBED.find(([description]) => description.test(words))?.[1];
 }
@@ -100,7 +119,7 @@ function maximum(words: string): number | undefined {
 }
 
 function allowedValues(text: string): string[] {
-  const list = ALLOWED.exec(text)?.[1] ?? "";
+  const list = ALLOWED.exec(text.replaceAll(" (default)", ""))?.[1] ?? "";
   return list
     .split(/,? (?:and|or) |, ?/)
     .map((item) => item.trim())

@@ -5,70 +5,122 @@ export const REQUEST_WORDING: readonly Rule[] = [
   {
     reason: "content_policy",
     when: [
-      /content (?:management |filtering |moderation |safety )?(?:polic|filter)|usage (?:polic|guidelines)/, // Azure, Anthropic, OpenAI, xAI
-      /(?:was|been|is) flagged|flagged (?:as|by|for)|requires moderation|safety (?:system|reasons|filter|check|polic)/, // OpenRouter
-      /(?:inappropriate|sensitive|unsafe|prohibited|harmful)[ _](?:content|words?|information)|(?:input|output) new_sensitive/, // DashScope, MiniMax
-      /content exists risk|considered high risk|blocked (?:due to|by|for) (?:\w+ )?(?:safety|guardrail|moderation)|violated guardrail/, // DeepSeek, Moonshot
-      /敏感|违规|不安全|不合规|内容审核|违禁/,
+      /content[ _](?:management |filtering |moderation |safety )?(?:polic|filter|moderation)/, // Azure, Anthropic
+      /usage (?:polic|guidelines)|(?:was|been|is) flagged|flagged (?:as|by|for)|requires moderation/, // OpenAI, xAI
+      /safety[ _](?:system|reasons|filter|check|polic)|violated guardrail|guardrail intervened/, // LiteLLM, Bedrock
+      /(?:inappropriate|sensitive|unsafe|prohibited|harmful)[ _](?:content|words?|information)/, // DashScope, Zhipu
+      /content exists risk|considered high risk|new_sensitive/, // DeepSeek, Moonshot, MiniMax
+      /(?:blocked|rejected|refused) (?:due to|by|for) (?:\w+ ){0,2}(?:safety|guardrail|moderation|recitation)/,
+      /敏感|违规|不安全|不合规|内容审核|违禁|审核不通过/,
     ],
+    // A ban for past requests is about the account.
+    unless:
+      /access (?:was |has been )?terminated|(?:account|organization) (?:\w+ ){0,2}(?:suspended|disabled|banned)|封禁/,
   },
   {
     reason: "empty_response",
     malformedCall: true,
     when: [
-      /failed to call a function|tool call validation failed|failed_generation|but model (?:called|did not call) a tool/, // Groq
-      /(?:error parsing|failed to parse) tool call|malformed[ _]function[ _]call/, // Ollama, llama.cpp, Gemini
-      /model produced invalid sequence|model (?:generated|produced) (?:an )?(?:invalid|malformed) (?:tool|function)/, // Bedrock
+      /failed to call a function|tool call validation failed|but model (?:called|did not call) a tool/, // Groq
+      /(?:error parsing|failed to parse) tool call|malformed[ _](?:function[ _]call|tool[ _]use)/, // Ollama, Gemini
+      /model produced invalid sequence/, // Bedrock
+      /model (?:generated|produced) (?:an? )?(?:invalid|malformed) (?:tool|function)/,
     ],
   },
   {
     reason: "bad_request",
     imageRefused: true,
     when: [
-      /(?:invalid|unsupported|corrupt(?:ed)?|too many) (?:base64 |input )?image|unknown variant image_url/, // OpenAI, DeepSeek
-      /(?:not|unable to|failed to|cannot|error while|timeout while) (?:process|decode|load|read|download|fetch|identify)(?:ing)? (?:\w+ ){0,2}image/,
-      /(?:not|doesnt|that) support (?:\w+ )?(?:image|vision|multi-?modal)|not a (?:multi-?modal|vision|vlm)|image_url is only supported/,
-      /\bimages?(?:_url)?\b[^|]{0,60}(?:exceed|too (?:large|big|small)|not (?:supported|valid|enabled|match)|is invalid|cannot be empty|media_type)/, // Anthropic
-      /at most \d+ image|required for image input|图[片像].{0,12}(?:错误|过大|失败|不支持)|不支持.{0,6}图[片像]/,
+      /(?:invalid|unsupported|corrupt(?:ed)?|too many|a valid) (?:base64 |input )?image|variant image_url/, // OpenAI, DeepSeek
+      /(?:not|unable to|failed to|while) (?:process|decod|load|read|download|fetch|identify)\w* (?:\w+ ){0,2}image/,
+      /(?:not|doesnt|that) support (?:\w+ )?(?:image|vision|multi-?modal)/, // Ollama, OpenRouter
+      /not a (?:multi-?modal|vision|vlm)|image_url is only supported|required for image input|at most \d+ image/, // vLLM
+      // Anthropic "image exceeds 5 MB maximum". The hyphens keep out model names.
+      /(?<![\w-])images?(?:_url)?(?![\w-])[^|]{0,60}(?:exceed|too (?:large|big|small)|not (?:support|valid|enabled|match))/,
+      /\bimage\.source\b|图[片像].{0,12}(?:错误|过大|失败|不支持)|不支持.{0,6}图[片像]/,
     ],
+    unless: /tokens of image and text/, // Volcengine's overflow
   },
   {
     reason: "context_overflow",
     when: [
       /max(?:imum)? (?:context|prompt|input|model|sequence) (?:length|size|window)/, // OpenAI, xAI, vLLM
-      /(?:exceed|longer than|larger than|greater than|reached|over|beyond)[^|]{0,60}context[ _](?:length|window|size|limit)/, // Anthropic, llama.cpp
-      /context[ _]?(?:length|window|size|limit)[^|]{0,30}(?:exceed|overflow|full|too small)|context overflow|overflows/,
-      /(?:prompt|input|context|conversation|messages|request|history)(?: \w+){0,2} too (?:long|large)/, // Anthropic, Bedrock, Ollama
-      /(?:input|prompt|total|message) (?:\w+ ){0,2}(?:tokens?|length)\b[^|]{0,60}(?:exceed|longer than)|prompt exceeds/, // Gemini, Copilot
-      /exceed(?:s|ed)? (?:\w+ ){0,2}(?:model|input|message) tokens?|exceed(?:s|ed)? (?:the )?(?:max_seq_len|max_model_len|token limit)/, // Moonshot, Volcengine
-      /reduce the length|too many (?:input |total text )?(?:tokens|bytes)|input token count is \d+/, // Groq, Cohere, Vertex
+      /(?:exceed|(?:long|larg|great)er than|reached|beyond)[^|]{0,60}context[ _](?:length|window|size|limit)/, // Anthropic
+      /context[ _]?(?:length|window|size|limit)[^|]{0,30}(?:exceed|overflow|full|too small)/, // llama.cpp, MiniMax
+      /context[ _](?:the )?overflow|n_keep.{0,20}n_ctx/, // LM Studio
+      /(?:prompt|input|context|conversation|history)(?: \w+){0,2} too (?:long|large)/, // Anthropic, Bedrock, Ollama
       /inputs tokens \+ max_new_tokens|inputs must have less than|range of (?:input|prompt) length/, // TGI, DashScope
-      /(?:entity|payload|body) too large|payload size exceeds|request exceeds the maximum (?:allowed )?(?:size|number of bytes)/,
-      /max_tokens must be at least 1, got -|n_keep.{0,20}n_ctx/, // vLLM, LM Studio
-      /(?:上下文|输入|prompt|提示词|文本|消息).{0,16}(?:超长|过长|太长|超[过出限])|超[过出].{0,12}(?:上下文|最大长度|长度限制)/,
+      /max_tokens must be at least 1, got -/, // vLLM, when the prompt leaves no room
+      /(?:entity|payload|body) (?:is )?too large|(?:payload|message|request|body) size[^|]{0,20} exceed/, // Gemini, Moonshot
+      /request exceeds the maximum (?:allowed )?(?:size|number of bytes)|too many total text bytes/, // Anthropic, Bedrock
+      /(?:content|output|text): string too long/, // OpenAI
+      /(?:上下文|输入|prompt|提示词|文本|消息).{0,16}(?:超长|过长|太长|超[过出限])|超[过出].{0,12}(?:上下文|长度)/, // Zhipu
     ],
     // Groq names the context window while it refuses max_tokens.
     unless: /maximum value for max_\w+ is less than/,
   },
   {
-    // A tool's schema is at fault, which no change of parameter or history mends.
+    // The same, in words that a throttle uses too.
+    reason: "context_overflow",
+    notAt: 429,
+    when: [
+      /(?:input|prompt|total|message)[ _](?:\w+ ){0,2}(?:tokens?|length)\b[^|]{0,60}(?:exceed|(?:long|great)er than)/, // Gemini
+      /exceed(?:s|ed)? (?:\w+ ){0,2}(?:model|input|message) tokens?|prompt exceeds/, // Moonshot, Volcengine, Zhipu
+      /reduce the length|too many (?:input )?tokens|input token count is \d+/, // Groq, Cohere, Vertex
+      /tokens in request more than|(?:prompt|input)[^|]{0,60}max_(?:seq|model)_len/, // Zhipu, SiliconFlow
+    ],
+    unless: /maximum output length|max(?:imum)? tokens must be/, // Cohere's cap on output
+  },
+  {
+    // The tools or the layout are at fault, which no change of parameter or history mends.
     reason: "bad_request",
     when: [
-      /invalid (?:json )?schema|input_schema|function_?declarations|tools[.[]\d+\]?\.(?:function\.|custom\.)?(?:parameters|name)|tool names must be unique/,
+      /invalid (?:json )?schema|input_schema|function_?declaration|tool names must be unique/, // OpenAI, Anthropic, Gemini
+      /tools[.[]\d+\]?\.(?:function\.|custom\.)?(?:parameters|name|description)/,
+      /required key \[|max_tokens: field required|blocks with cache_control may be/, // Bedrock, Anthropic
     ],
   },
   {
     reason: "bad_history",
     when: [
-      /tool_?(?:use|result)(?:_?ids?|\.\w+| ids?| blocks?)|tool[ _]call[ _]?ids?\b|tool_calls\b(?<!parallel_tool_calls)|\bcall_id\b/, // Anthropic, OpenAI, Mistral
-      /no tool (?:call|output) found|role:? tool|tool (?:messages?|results?|responses?)\b|tool call (?:result|and result)/,
-      /function[ _]?(?:response|call)[ .](?:turn|parts|name)|number of function calls|invalid (?:function|tool call) arguments|function\.arguments/, // Gemini
-      /thought[ _]?signature|signature[^|]{0,30}thinking|thinking\.signature|thinking blocks?|redacted_thinking|encrypted content/,
-      /reasoning_(?:content|details)|without its required|item with id|duplicate item|input\[\d+\]\.(?:id|status|summary|name)/, // DeepSeek, Responses
-      /must alternate|alternat(?:e|ing) (?:between|user|roles)|unexpected role|expected last role|(?:successive|consecutive) (?:user|assistant)/,
-      /(?:first|last|final) message must|must (?:start|end|begin) with (?:a |the )?user|assistant (?:message )?prefill|system message must be/,
-      /(?:content|text|parts|message)[^|]{0,60}(?:non-empty|non-whitespace|(?:not|cannot) be empty|is (?:blank|empty)|trailing whitespace)/,
-      /must have (?:either content|a text parameter)|at least one parts field|messages ?参数非法|messages parameter is illegal/,
+      // Calls and results that do not pair up, or whose ids and arguments are not acceptable.
+      /tool_?(?:use|result)(?:_?ids?|\.\w+| ids?| (?:content )?blocks?)/, // Anthropic, Bedrock
+      /tool[ _]call[ _]?ids?\b|(?<!parallel_)tool_calls\b|\bcall_id\b|no tool (?:call|output) found/, // OpenAI, Mistral
+      /role:? tool|tool (?:call )?(?:messages?|results?|responses?)\b|message with tool calls/, // MiniMax, Cohere
+      /function[ _]?(?:response|call)[ .](?:turn|parts|name)|number of function calls/, // Gemini, Mistral
+      /invalid (?:function|tool call) arguments|function\.arguments/, // MiniMax, Ollama, DashScope
+      // Reasoning that is missing, altered or from another model.
+      /thought[ _]?signature|signature[^|]{0,30}thinking|thinking\.(?:signature|thinking)/, // Gemini, Anthropic
+      /thinking blocks?|redacted_thinking|block in an assistant message|reasoning_(?:content|details)/, // DeepSeek
+      /encrypted content (?!is not supported)|without its required|item with id|duplicate item/, // OpenAI Responses
+      /input\[\d+\]\.(?:id|status|summary|name)|previous response with id/,
+      // The order of roles.
+      /must alternate|alternat(?:e|ing) (?:between|user|roles)|(?:successive|consecutive) (?:user|assistant)/,
+      /unexpected role|expected last role|no user query found/, // Mistral, Qwen's template
+      /(?:first|last|final|system) message must|must (?:start|end|begin) with (?:a |the )?user|message prefill/,
+      // Empty messages.
+      /(?:content|text|parts|message)[^|]{0,60}(?:non-empty|non-whitespace|not be empty|is (?:blank|empty))/,
+      /must have (?:either content|a text parameter)|at least one part|trailing whitespace/, // Mistral, Vertex
+      /message content type: <nil>|content: expected a string, got null/, // Ollama, OpenAI
+      /messages ?参数非法|messages parameter is illegal/, // Zhipu
+    ],
+    // A chat template that fails quotes its own source.
+    unless: /value is not callable|unknown (?:\S+ )?(?:filter|method|test)/,
+  },
+  {
+    // The provider has lost a conversation that it kept, so the whole history must be sent.
+    reason: "bad_history",
+    nuance: "session_expired",
+    when: [
+      /(?:session|conversation)(?: id)? (?:is |has )?(?:not found|does not exist|expired|invalid)|no such session|invalid session\b(?! token)/,
+    ],
+    notAt: 401,
+  },
+  // A role that the model lacks. No parameter is named, so the remedy is another model.
+  {
+    reason: "unsupported_parameter",
+    when: [
+      /(?:variant|role:?) developer|developer (?:role|instruction)|system (?:role|messages?) (?:is |are )?not supported/,
     ],
   },
 ];
@@ -77,11 +129,38 @@ export const MODEL_WORDING: readonly Rule[] = [
   {
     reason: "model_not_found",
     when: [
-      /(?:unknown|invalid|unsupported|no such|incorrect) model(?! (?:reference|output|response))|not a valid model|model identifier is invalid/,
-      /\b(?:models?|deployment)\b[^|]{0,140}(?:not found|not exist|doesnt exist|decommissioned|deprecated|retired|no longer|end of (?:its )?life)/,
-      /\bmodel(?: \S+)? (?:is )?not (?:supported|available|loaded)|(?:not|dont) have access to (?:the )?model|model_not_found|no models? loaded/,
-      /no endpoints (?:found|available)|no allowed providers|on-demand throughput|non-serverless model|not a chat model/, // OpenRouter, Bedrock, Together
-      /no available channel|无可用渠道|模型.{0,40}(?:不存在|已下线)|不支持.{0,4}模型/, // one-api
+      /(?:unknown|invalid|unsupported|no such|incorrect) model(?! (?:reference|output|response))/, // Mistral, LiteLLM
+      /not a valid model|model identifier is invalid|at modelid failed|supported api model names/, // OpenRouter, Bedrock
+      /\b(?:models?|deployment)\b[^|]{0,140}(?:not found|not exist|doesnt exist|not be found)|model_not_found/,
+      /\bmodel\b[^|]{0,100}(?:decommissioned|deprecated|retired|discontinued|no longer|end of (?:its )?life)/, // Groq, NVIDIA
+      /\bmodel(?: \S+)? (?:is )?(?:not (?:supported|available|loaded|accessible)|unavailable|disabled)/, // Copilot
+      /(?:not|dont) have access to (?:the )?model|no models? loaded|not work with the specified model/, // OpenAI, Azure
+      /no endpoints (?:found|available)|no allowed providers|unknown provider for|provider not provided/, // routers
+      /on-demand throughput|non-serverless model|not a chat model/, // Bedrock, Together, OpenAI
+      /no available channel|可用渠道|模型.{0,40}(?:不存在|已下线)|不支持.{0,4}模型/, // one-api, new-api
+    ],
+    unless: /(?:try again|retry) (?:later|shortly)|temporar/,
+  },
+];
+
+/** For a refusal in words not seen before: what it talks about is the best guess at a remedy. */
+export const TOPIC_WORDING: readonly Rule[] = [
+  {
+    reason: "context_overflow",
+    when: [
+      /(?:\btokens?\b|context|prompt)[^|]{0,60}(?:exceed|too (?:long|large|many)|over the limit)/,
+      /(?:exceed|too (?:long|large|many))[^|]{0,60}(?:\btokens?\b|context)|max length exceeded|shorten (?:your|the)/,
+      /(?:messages?|request|text) (?:is |are |was )?too (?:long|large|big)|token.{0,12}超[过出限]|长度超[过出限]/,
+    ],
+  },
+  {
+    reason: "content_policy",
+    when: [/moderation|censor|violat[^|]{0,40}(?:polic|guideline|terms)|content[^|]{0,60}blocked/],
+  },
+  {
+    reason: "bad_history",
+    when: [
+      /\b(?:messages|contents|input)\.?[.[]\d+|\b(?:assistant|user|system) (?:message|turn|role)|message (?:order|role)/,
     ],
   },
 ];

@@ -1,9 +1,11 @@
-import type { ClassifiedError, ProviderErrorReason } from "./types.ts";
+import type { ClassifiedError } from "./types.ts";
 
 /** What a rule concludes. */
 export interface Verdict extends Pick<ClassifiedError, "reason" | "imageRefused" | "malformedCall"> {
   /** Set where waiting does not help although it usually does for this reason. */
   lasting?: boolean;
+  /** A finer distinction that has the same remedy, and that the failover reasons keep apart. */
+  nuance?: "revoked" | "unavailable" | "session_expired";
 }
 
 export interface Rule extends Verdict {
@@ -11,6 +13,10 @@ export interface Rule extends Verdict {
   when: readonly RegExp[];
   /** Words that set the rule aside. */
   unless?: RegExp;
+  /** The one status that the rule is for. */
+  onlyAt?: number;
+  /** A status that sets the rule aside. */
+  notAt?: number;
 }
 
 /** Codes that mean one thing, whatever the words and the status. Matched in lower case without separators. */
@@ -21,16 +27,16 @@ export const DECISIVE_CODES: readonly Rule[] = [
       /^insufficient(?:user)?(?:quota|balance|credits?|funds)/, // OpenAI, new-api, MiniMax
       /^billing(?:hardlimitreached|notactive|error|disabled)$/, // OpenAI, Anthropic, Google
       /^(?:credit(?:limit|serror|balanceexhausted)|budgetexceeded|paymentrequired)$/, // Together, LiteLLM
-      /^(?:arrearage|accountoverdue(?:error)?|exceededcurrentquotaerror)$/, // DashScope, Volcengine, Moonshot
+      /^(?:arrearage|accountoverdue(?:error)?|setlimitexceeded|exceededcurrentquotaerror)$/, // DashScope, Volcengine, Moonshot
       /^(?:preconsumetokenquotafailed|allocationquotafreetieronly|1113)$/, // one-api, DashScope, Zhipu
     ],
     // DashScope sends insufficient_quota for its tokens-per-minute throttle.
-    unless: /#token-limit|allocated quota exceeded/,
+    unless: /#token-limit|allocated quota exceeded|\b[tr]pm\b/,
   },
   {
     reason: "context_overflow",
     when: [
-      /^(?:model)?context(?:length|window)exceeded/, // OpenAI, LiteLLM
+      /^(?:model)?context(?:length|window)?exceeded/, // OpenAI, LiteLLM
       /^(?:exceedcontextsizeerror|modelmaxprompttokensexceeded|tokenslimitreached)$/, // llama.cpp, Copilot, GitHub Models
     ],
   },
@@ -38,14 +44,14 @@ export const DECISIVE_CODES: readonly Rule[] = [
     reason: "content_policy",
     when: [
       /^content(?:filter|policy)/, // Azure, OpenAI
-      /^(?:responsibleaipolicyviolation|moderationblocked|prohibitedcontent|cyberpolicy|safety|blocklist)$/,
+      /^(?:responsibleaipolicyviolation|moderationblocked|prohibitedcontent|cyberpolicy|safety|blocklist|refusal)$/,
       /datainspectionfailed|sensitive(?:words|content)detected/, // DashScope, new-api, Volcengine
     ],
   },
   {
     reason: "empty_response",
     malformedCall: true,
-    when: [/^(?:toolusefailed|outputparsefailed|malformedfunctioncall|unexpectedtoolcall)$/], // Groq, Gemini
+    when: [/^(?:toolusefailed|outputparsefailed|jsonvalidatefailed|malformedfunctioncall|unexpectedtoolcall)$/], // Groq, Gemini
   },
   { reason: "bad_history", when: [/^(?:invalidencryptedcontent|invalidrequestmessageorder)$/] }, // OpenAI, Mistral
   {
@@ -53,7 +59,7 @@ export const DECISIVE_CODES: readonly Rule[] = [
     imageRefused: true,
     when: [/^(?:invalidimage|invalidbase64|image(?:parseerror|toolarge|toosmall|filetoolarge)|unsupportedimage)/], // OpenAI
   },
-  { reason: "auth", when: [/^(?:invalidapikey|apikey(?:invalid|expired)|accountdeactivated|tokenexpired)$/] },
+  { reason: "auth", nuance: "revoked", when: [/^(?:invalidapikey|apikeyinvalid|accountdeactivated)$/] },
   { reason: "rate_limit", when: [/^usagelimitreached$/] }, // ChatGPT plans
 ];
 
@@ -63,28 +69,38 @@ export const BROAD_CODES: readonly Rule[] = [
     reason: "rate_limit",
     when: [
       /ratelimit|throttl|toomanyrequests|resourceexhausted|quotaexceeded|limitrequests|^modelcooldown$/,
-      /^130[2-48]$/,
-    ],
-  },
-  { reason: "overloaded", when: [/overloaded|unavailable(?:error|exception)?$|capacity|^modelnotready|^slowdown$/] },
-  {
-    reason: "auth",
-    when: [
-      /authenticat|unauthori[sz]ed|^permission|accessdenied|^forbidden|expiredtoken|unrecognizedclient|^autherror/,
+      /^(?:130[2348]|1310)$/, // Zhipu
     ],
   },
   {
     reason: "model_not_found",
     when: [
-      /(?:model|deployment|endpoint)(?:notfound|notsupported|notavailable|decommissioned|notopen)|(?:unknown|invalid|unsupported|unavailable)model|^notfound/,
+      /(?:model|deployment|endpoint)(?:not(?:found|supported|available|open)|decommissioned)|^notfound/, // Azure, Groq
+      /(?:unknown|invalid|unsupported|unavailable|apifor)model/, // GitHub Models, Copilot
     ],
   },
-  { reason: "context_overflow", when: [/^(?:request|payload)toolarge$/] },
-  { reason: "unsupported_parameter", when: [/^(?:unsupported|unknown)(?:parameter|value)$/] },
+  { reason: "auth", nuance: "revoked", when: [/^permissionerror$/] }, // Anthropic
   {
-    reason: "timeout",
-    when: [/timeout|timedout|deadlineexceeded|^econn|^epipe$|^enotfound$|^eaiagain$|^e(?:net|host)|^underr/],
+    reason: "auth",
+    when: [
+      /authenticat|unauthori[sz]ed|^permission|accessdenied|^forbidden|expiredtoken|tokenexpired|^auth(?:error|unav)/,
+    ],
   },
+  { reason: "overloaded", when: [/overloaded|capacity|^modelnotready|^slowdown$|^1305$/] },
+  { reason: "overloaded", nuance: "unavailable", when: [/^(?:service|upstream)?unavailable/] },
+  { reason: "context_overflow", when: [/^(?:request|payload)toolarge$|^(?:contexttoolong|prompttoolong|1261)$/] },
+  { reason: "content_policy", when: [/censor|moderation|^1301$/] }, // StepFun, Zhipu
+  { reason: "unsupported_parameter", when: [/^(?:unsupported|unknown)(?:parameter|value)$/] },
+  { reason: "timeout", when: [/timeout|timedout|deadlineexceeded/] },
+];
+
+/** MiniMax reports failures with status 200 and a number of its own, which other providers use for other things. */
+export const MINIMAX_CODES: readonly Rule[] = [
+  { reason: "rate_limit", when: [/^(?:1002|1039|2045|2056)$/] },
+  { reason: "auth", when: [/^(?:1004|2049)$/] },
+  { reason: "billing", when: [/^1008$/] },
+  { reason: "content_policy", when: [/^102[67]$/] },
+  { reason: "bad_request", when: [/^(?:1042|2013)$/] },
 ];
 
 /** Codes that say no more than a status does, for errors that come without one. */
@@ -96,24 +112,23 @@ export const STATUS_CODES: readonly Rule[] = [
   { reason: "server_error", when: [/^(?:internal|servererror|apierror)/] },
 ];
 
-const STATUSES: Readonly<Record<number, ProviderErrorReason>> = {
-  401: "auth",
-  402: "billing",
-  403: "auth",
-  404: "model_not_found",
-  408: "timeout",
-  409: "server_error", // a lock timeout at OpenAI and Anthropic, whose clients retry it
-  413: "context_overflow",
-  424: "server_error", // Bedrock: the model behind it failed
-  429: "rate_limit",
-  498: "overloaded", // Groq: no flex capacity
-  499: "timeout",
-  503: "overloaded",
-  504: "timeout",
-  522: "timeout", // Cloudflare
-  524: "timeout",
-  529: "overloaded",
+const STATUSES: Readonly<Record<number, Verdict>> = {
+  401: { reason: "auth" },
+  403: { reason: "auth" },
+  404: { reason: "model_not_found" },
+  408: { reason: "timeout" },
+  409: { reason: "server_error" }, // a lock timeout at OpenAI and Anthropic, whose clients retry it
+  413: { reason: "context_overflow" },
+  424: { reason: "server_error" }, // Bedrock: the model behind it failed
+  429: { reason: "rate_limit" },
+  498: { reason: "overloaded" }, // Groq: no flex capacity
+  499: { reason: "timeout" },
+  503: { reason: "overloaded", nuance: "unavailable" },
+  504: { reason: "timeout" },
+  522: { reason: "timeout" }, // Cloudflare
+  524: { reason: "timeout" },
+  529: { reason: "overloaded" },
 };
 
-export const reasonOfStatus = (status: number): ProviderErrorReason =>
-  STATUSES[status] ?? (status < 500 ? "bad_request" : "server_error");
+export const verdictOfStatus = (status: number): Verdict =>
+  STATUSES[status] ?? { reason: status < 500 ? "bad_request" : "server_error" };

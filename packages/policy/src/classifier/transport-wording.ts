@@ -6,39 +6,58 @@ export const NETWORK_WORDING: readonly Rule[] = [
     reason: "server_error",
     lasting: true,
     when: [
-      /certificate (?:has expired|verif|is not|signed by|chain)|self[- _]signed|(?:issuer|first|ssl|tls) certificate|\bcert_|_cert\b|leaf_signature|certs altnames/,
+      /certificate (?:has expired|verif|is not|signed by|chain|revoked)|(?:issuer|first|ssl|tls) certificate/, // OpenSSL
+      /self[- _]signed|\bcert_|_cert(?:\b|_)|leaf_signature|certs altnames/, // Node's codes
     ],
   },
   {
     reason: "timeout",
     when: [
-      /\b(?:econn(?:reset|refused|aborted)|e(?:socket)?timedout|enotfound|eai_again|epipe|enet(?:unreach|reset|down)|ehostunreach|und_err_\w+)\b/, // Node
-      /socket hang up|fetch failed|other side closed|premature close|connection reset|broken pipe/,
+      /\be(?:conn(?:reset|refused|aborted)|(?:socket)?timedout|notfound|ai_again|pipe|net(?:unreach|reset|down))\b/,
+      /\behostunreach\b|\bund_err_|socket hang up|fetch failed|other side closed|premature close/, // Node, undici
+      /connection reset|broken pipe|context deadline exceeded/, // gateways written in Go
     ],
   },
 ];
 
-/** Everyday words that decide only when no status blames the request. */
-export const LOOSE_WORDING: readonly Rule[] = [
+/** A passing fault, which some servers report with a 400. */
+export const FAULT_WORDING: readonly Rule[] = [
   {
     reason: "timeout",
     when: [
-      /time[- ]?out|timed out|deadline (?:exceeded|expired)|超时/,
-      /(?:connection|network|socket)[ _](?:\w+ ){0,2}(?:error|failed|closed|refused|lost|aborted|disconnected)|^terminated$|unexpected eof/,
-      /stream (?:\w+ )?(?:ended|closed|disconnected|interrupted|cut)|without sending (?:any )?chunks|reason: (?:abort|error)/,
+      /timed out|(?:request|gateway|upstream|read|idle) time-?out|deadline (?:exceeded|expired)|超时/,
+      /(?:connection|network|socket)[ _](?:\w+ ){0,2}(?:error|failed|closed|refused|lost|aborted|disconnected)|网络错误/,
+      /stream (?:\w+ )?(?:ended|closed|disconnected|interrupted|cut|terminated)|unexpected eof/,
     ],
   },
-  { reason: "overloaded", when: [/(?:service|temporarily|currently) unavailable|no healthy upstream/] },
-  { reason: "server_error", when: [/internal (?:server )?error|server had an error|bad gateway/] },
+  {
+    reason: "overloaded",
+    nuance: "unavailable",
+    when: [/(?:service|temporarily|currently)[ _]unavailable|no healthy upstream/],
+  },
+  {
+    reason: "server_error",
+    when: [
+      /internal (?:server |service )?error|server had an error|bad gateway|内部错误/,
+      /model (?:has )?crashed|model (?:is )?unloaded/,
+    ],
+  },
+];
+
+/** Single words, which decide only when there is no status to say more. */
+export const BARE_WORDING: readonly Rule[] = [
+  {
+    reason: "timeout",
+    when: [/time-?out|^terminated$|without sending (?:any )?chunks|reason: (?:abort|error)/],
+  },
   { reason: "empty_response", when: [/empty (?:response|completion)|no (?:candidates|choices)/] },
-];
-
-/** A bare sentence about access, with no status to say more. */
-export const DENIAL_WORDING: readonly Rule[] = [
+  { reason: "rate_limit", when: [/(?<![\w.,-])429(?![\w-]|[.,]\d| tokens)/] },
+  { reason: "bad_request", when: [/string should match pattern|invalid request format/] },
   {
     reason: "auth",
     when: [
-      /unauthori[sz]ed|forbidden|(?:access|permission)[ _](?:denied|error)|insufficient permission|authenticat|not allowed for this organi/,
+      /unauthori[sz]ed|forbidden|(?:access|permission) denied|insufficient permission|authenticat|invalid token/,
+      /(?<![\w.,-])40[13](?![\w-]|[.,]\d| tokens)/,
     ],
   },
 ];

@@ -1,0 +1,58 @@
+import { ACCOUNT_WORDING, KEY_WORDING } from "./account-wording.ts";
+import { type Evidence, squash } from "./envelope.ts";
+import { refusedParameter } from "./parameter.ts";
+import { MODEL_WORDING, REQUEST_WORDING, TOPIC_WORDING } from "./request-wording.ts";
+import {
+  BROAD_CODES,
+  DECISIVE_CODES,
+  MINIMAX_CODES,
+  type Rule,
+  STATUS_CODES,
+  type Verdict,
+  verdictOfStatus,
+} from "./rules.ts";
+import { BARE_WORDING, FAULT_WORDING, NETWORK_WORDING } from "./transport-wording.ts";
+
+/** Codes before words, and words before the status. Undefined when nothing in the error is recognised. */
+export function judge(evidence: Evidence, httpStatus: number | undefined): Verdict | undefined {
+  const status = tellingStatus(httpStatus, evidence.status);
+  const codes = evidence.codes.map(squash);
+  const everything = [evidence.words, ...evidence.codes].join(" | ").toLowerCase();
+
+  const firstRule = (rules: readonly Rule[], subjects: readonly string[]): Rule | undefined =>
+    rules.find(
+      ({ when, unless, onlyAt, notAt }) =>
+        (onlyAt === undefined || onlyAt === status) &&
+        (notAt === undefined || notAt !== status) &&
+        when.some((pattern) => subjects.some((subject) => pattern.test(subject))) &&
+        !unless?.test(everything),
+    );
+  const byCode = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, codes);
+  const byWords = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, [evidence.words]);
+
+  const byStatus = status === undefined ? undefined : verdictOfStatus(status);
+  const statusIsVague = !byStatus || byStatus.reason === "bad_request" || byStatus.reason === "server_error";
+  const blamesKey = byStatus?.reason === "auth" || byStatus?.reason === "rate_limit";
+
+  const certain =
+    byCode(DECISIVE_CODES) ??
+    firstRule(NETWORK_WORDING, [everything]) ??
+    (evidence.fields.has("blockreason") ? { reason: "content_policy" } : undefined) ??
+    byWords(ACCOUNT_WORDING) ??
+    byWords(REQUEST_WORDING) ??
+    (!blamesKey && refusedParameter(evidence) ? { reason: "unsupported_parameter" } : undefined) ??
+    byWords(KEY_WORDING) ??
+    byWords(MODEL_WORDING) ??
+    byCode(BROAD_CODES);
+  if (certain) return certain;
+
+  const likely =
+    (blamesKey ? undefined : byWords(FAULT_WORDING)) ?? (statusIsVague ? byWords(TOPIC_WORDING) : undefined);
+  return likely ?? byStatus ?? byCode(MINIMAX_CODES) ?? byCode(STATUS_CODES) ?? byWords(BARE_WORDING);
+}
+
+/** A stream's 200 and a gateway's plain 500 say less than the status that the body passes on. */
+function tellingStatus(outer: number | undefined, inner: number | undefined): number | undefined {
+  if (outer === undefined || !(outer >= 400)) return inner;
+  return outer === 500 ? (inner ?? outer) : outer;
+}
