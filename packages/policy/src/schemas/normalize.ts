@@ -52,7 +52,7 @@ function asObjectSchema(given: unknown): JsonSchema {
   return !schema.type && (schema.properties || schema.required) ? { ...schema, type: "object" } : schema;
 }
 
-function removeKeywords(schema: JsonSchema, keywords: readonly string[], depth = 0): JsonSchema {
-  if (depth > MAX_SCHEMA_DEPTH) return outline(schema);
-  return mapSubschemas(without(schema, keywords), (child) => removeKeywords(child, keywords, depth + 1));
+function removeKeywords(schema: JsonSchema, keywords: readonly string[], parents: JsonSchema[] = []): JsonSchema {
+  if (parents.length > MAX_SCHEMA_DEPTH || parents.includes(schema)) return outline(schema);
+  return mapSubschemas(without(schema, keywords), (child) => removeKeywords(child, keywords, [...parents, schema]));
 }

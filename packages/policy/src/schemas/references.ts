@@ -20,10 +20,13 @@ function inline(root: JsonSchema, maxNesting: number): { schema: JsonSchema; fit
   const open = new Set<JsonSchema>();
   let size = 0;
 
-  function expand(schema: JsonSchema, depth: number): JsonSchema {
+  /** `parents` goes back to the last reference. It finds the cycles that dereferencing tools leave in an object. */
+  function expand(schema: JsonSchema, depth: number, parents: JsonSchema[] = []): JsonSchema {
     if (open.size > 0) size += 1 + listOf(schema.enum).length;
-    if (depth > MAX_SCHEMA_DEPTH || size > MAX_INLINED_SIZE) return outline(schema);
-    const own = mapSubschemas(without(schema, ["$ref", "$defs", "definitions"]), (child) => expand(child, depth + 1));
+    if (depth > MAX_SCHEMA_DEPTH || size > MAX_INLINED_SIZE || parents.includes(schema)) return outline(schema);
+    const own = mapSubschemas(without(schema, ["$ref", "$defs", "definitions"]), (child) =>
+      expand(child, depth + 1, [...parents, schema]),
+    );
     const target = resolve(root, schema.$ref);
     if (!target) return own;
     if (open.has(target) || open.size >= maxNesting) return combine(outline(target), own);

@@ -1,0 +1,230 @@
+// Every export is called with generated, deeply frozen arguments. Modules are strict, so a write to one would throw.
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import * as policy from "../../packages/policy/src/index.ts";
+import { deepFreeze } from "./frozen.ts";
+import { blocks, chat, responses, user } from "./histories.ts";
+
+const { array, boolean, constant, constantFrom, nat, option, record, tuple } = fc;
+const id = constantFrom("a", "b", "a|fc_1");
+const maybe = (arbitrary) => option(arbitrary, { nil: undefined });
+const flags = (names) => Object.fromEntries(names.split(" ").map((name) => [name, boolean()]));
+const counts = (names) => Object.fromEntries(names.split(" ").map((name) => [name, nat(50_000)]));
+
+const { schema } = fc.letrec((tie) => ({
+  schema: fc.oneof(
+    { maxDepth: 3 },
+    constantFrom({ type: "string", minLength: 1 }, { enum: ["x"] }, { $ref: "#" }),
+    record({
+      properties: fc.dictionary(id, tie("schema")),
+      required: array(id),
+      anyOf: maybe(array(tie("schema"), { maxLength: 2 })),
+    }),
+  ),
+}));
+const tool = record({
+  id,
+  name: constant("f"),
+  parameters: schema,
+  requiredParameters: array(id),
+  serialOnly: boolean(),
+});
+const tools = array(tool, { minLength: 1, maxLength: 3 });
+const target = record({ modelProvider: constantFrom("google", "xai", "openai") });
+const signed = { type: "thinking", thinkingSignature: { id: "rs_1", type: "reasoning" } };
+const history = array(
+  fc.oneof(
+    ...[chat.calls, chat.result, responses.call, responses.result, blocks.calls, blocks.result].map((make) =>
+      id.map((one) => make(one)),
+    ),
+    constantFrom(user(), responses.think(), blocks.assistant(signed), {
+      ...blocks.result("a"),
+      toolName: "",
+      details: {},
+    }),
+  ),
+);
+const options = record({ stopReason: constantFrom("stop", "aborted") });
+const text = constantFrom(
+  "429 rate limit",
+  "prompt is too long: 9 tokens > 8 maximum",
+  "Supported values: low",
+  "502 <html></html>",
+);
+const status = constantFrom(400, 401, 429, 500);
+const thrown = record({
+  status,
+  message: text,
+  cause: record({ code: constant("EPIPE") }),
+  error: record({ message: text }),
+});
+const reason = constantFrom(...Object.keys(policy.RECOVERY_TABLE));
+const lessons = record({ thinking: constant({ high: "low" }), parameters: constant({ temperature: null }) });
+const cooldown = maybe(record({ reason, ...counts("failures since until"), stated: boolean() }));
+const failure = record({
+  reason,
+  message: text,
+  waitCanHelp: boolean(),
+  retryAfterMs: maybe(nat(90_000)),
+  parameter: constant({ name: "effort", allowed: ["low", "high"] }),
+});
+const model = (ref) =>
+  record({
+    ref: constant(ref),
+    cooldown,
+    keys: tuple(...["k1", "k2"].map((key) => record({ id: constant(key), bench: cooldown, limit: cooldown }))),
+  });
+const streak = record({
+  failed: nat(40),
+  idle: nat(4),
+  spent: constant({ m1: {} }),
+  triedKeys: fc.subarray(["k1"]),
+  left: constantFrom({}, { m2: "for_now" }),
+  round: nat(2),
+});
+const budgets = constant({ ...policy.DEFAULT_RETRY_BUDGETS });
+const situation = record({
+  ...{ failure, streak, budgets, models: tuple(model("m1"), model("m2")), ...counts("now promptTokens") },
+  request: record({
+    ...counts("promptTokens contextWindow maxOutputTokens"),
+    ...flags("canCompact sentRefusedParameter"),
+    thinking: constant("high"),
+  }),
+}).map((facts) => ({
+  ...facts,
+  model: facts.models[0],
+  key: "k1",
+  current: "m1",
+  sessionKeys: {},
+  avoid: {},
+  random: 0.5,
+}));
+const attempt = situation.map((facts) => ({
+  model: "m1",
+  key: "k1",
+  at: 0,
+  failure: facts.failure,
+  decision: policy.decideRecovery(facts),
+}));
+const guard = record({
+  recent: array(id, { maxLength: 4 }),
+  matches: array(nat(12), { maxLength: 4 }),
+  sinceCompaction: maybe(nat(5)),
+});
+const loopState = record({
+  ...counts("round maxRounds"),
+  pendingToolCallIds: array(id),
+  completedToolCallIds: array(id),
+  replayMessages: history,
+  replayItems: history,
+  options,
+});
+const step = record({
+  ...counts("stepIndex stepCount"),
+  summary: text,
+  approvalRequired: boolean(),
+  approvalToolNames: array(id),
+});
+
+/** Each row: the arguments, then the exports that take them. */
+const SIGNATURES = [
+  [[schema, target], /^(normalizeFunctionToolParameters|cleanToolSchemaForGemini)$/],
+  [[tools, target], /^(convert|buildAssistantToolCallMessage|normalizeMessageTextContent)/],
+  [[id, record({ ok: boolean(), payload: schema })], /^buildToolResultMessage$/],
+  [[tool], /^normalize(Anthropic|Parallel)/],
+  [
+    [
+      record({
+        tools,
+        toolCalls: tools,
+        toolCapabilities: tools,
+        batches: array(record({ calls: tools })),
+        toolName: id,
+        step,
+        toolChoice: constantFrom("required", "none", { type: "tool", name: "f" }),
+        eligibility: constant([{ toolName: "f", status: "enabled-eligible" }]),
+        compatibility: record(flags("allowRequiredToolChoice allowNamedToolChoice")),
+      }),
+    ],
+    /^(applyToolChoice|filterEligibleTools|resolveParallel|summarizeApproval|buildApprovalAwareReason)/,
+  ],
+  [[step], /^buildApprovalStepContext$/],
+  [[history, options], /^(repair|sanitize|strip|inject|downgrade|ensure)/],
+  [[loopState, loopState], /ToolLoopState/],
+  [
+    [
+      record({
+        maxIterations: nat(3),
+        candidateCount: nat(),
+        executeIteration: constant(() => ({ kind: "continue" })),
+        onRetryLimit: constant(() => 0),
+      }),
+    ],
+    /Retry(Loop|Iterations)$/,
+  ],
+  [
+    [
+      record({
+        ...counts("contextWindowTokens reserveTokensFloor softThresholdTokens tokenCount transcriptPromptTokens"),
+        ...flags("memoryFlushWritable hasSessionEntry"),
+        entry: record(counts("compactionCount")),
+        resolveEffectivePromptTokens: constant(Math.max),
+      }),
+    ],
+    /Flush/,
+  ],
+  [
+    [
+      record({
+        ...flags("canRotate aborted timedOut allInCooldown hasPromptError promptFailoverFailure"),
+        reason,
+        nonRetryableReasons: array(reason),
+        nonRotatableReasons: array(reason),
+        promptFailureAction: constant({ kind: "unhandled" }),
+        message: text,
+        attempted: constant(new Set()),
+        normalizeThinkLevel: constant(String),
+      }),
+    ],
+    /(Failure(Reason|Rotation|ActionDecision)|ProfileFailoverReason|PromptErrorPolicy|FallbackThinking\w+|ErrorDetails)$/,
+  ],
+  [
+    [record({ status, headers: constant({ "retry-after": ["3"] }), body: fc.oneof(thrown, fc.jsonValue()) })],
+    /^classifyProviderError$/,
+  ],
+  [[thrown, target], /^(\w+FailoverError|isTimeoutError|resolveFailoverReasonFromError)$/],
+  [[text, thrown], /^FailoverError$/],
+  [[text], /^(is\w+Message|isTransientHttpError|isCloudflare\w+|isXaiProvider|classifyFailoverReason|parseOpenAi\w+)$/],
+  [[status, text], /^(classifyError|classifyFailoverReasonFromHttpStatus)$/],
+  [[reason, nat(9)], /^(resolveFailoverStatus|classifyErrorFromReason|cooldownMs)$/],
+  [[constant("RETRYABLE_TRANSIENT")], /^getRetryStrategy$/],
+  [[situation], /^(decideRecovery|chooseRoute)$/],
+  [[streak, attempt], /Streak$/],
+  [[cooldown, failure, nat(50_000)], /^nextCooldown$/],
+  [[nat(6), record(flags("idleTimedOut madeProgress"))], /^stepIdleTimeoutBreaker$/],
+  [[guard, id], /^(createLoopGuard|observe)/],
+  [[guard, budgets], /^judgeLoop$/],
+  [
+    [
+      record({
+        ...counts("contextWindow keepRecentTokens reserveTokens"),
+        messages: array(record({ role: constantFrom("user", "tool"), tokens: nat(9000) })),
+      }),
+    ],
+    /^(chooseCompactionCut|compactionThreshold)$/,
+  ],
+  [[lessons, lessons], /^mergeLessons$/],
+  [[constant("high"), lessons], /^resolveThinkingLevel$/],
+];
+
+const functions = Object.entries(policy).filter(([, value]) => typeof value === "function");
+
+test.each(functions)("%s leaves its input alone, and gives the same result twice", async (name, exported) => {
+  const [parameters] = SIGNATURES.find(([, names]) => names.test(name)) ?? [];
+  expect(parameters, `add a row for ${name} to SIGNATURES`).toBeDefined();
+  const call = (args) => (exported.prototype instanceof Error ? new exported(...args) : exported(...args));
+  const property = fc.asyncProperty(tuple(...parameters).map(deepFreeze), async (args) => {
+    expect(await call(args)).toEqual(await call(args));
+  });
+  await fc.assert(property, { seed: 9, numRuns: 40 });
+});
