@@ -8,8 +8,10 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
   run: { summary: "Give the agent a job", load: () => import("./commands/run.ts") },
   resume: { summary: "Go on with a crashed, paused or stopped run", load: () => import("./commands/resume.ts") },
   chat: { summary: "Talk with the agent in the terminal", load: () => import("./commands/chat.ts") },
+  demo: { summary: "Watch a job survive six faults, offline", load: () => import("./commands/demo.ts") },
   sessions: { summary: "List, show, export, compact or delete sessions", load: () => import("./commands/sessions.ts") },
   keys: { summary: "Show or reset the health of keys and models", load: () => import("./commands/keys.ts") },
+  doctor: { summary: "Check the config, and try each key and model", load: () => import("./commands/doctor.ts") },
 };
 
 async function overview(): Promise<string> {

@@ -1,0 +1,64 @@
+// What a run needs beside a model.
+import { randomUUID } from "node:crypto";
+import type { Settings } from "../../config/types.ts";
+import { messageOf } from "../../core/errors.ts";
+import { textContent } from "../../core/messages.ts";
+import type { Tool } from "../../tools/types.ts";
+import type { PlaceFlags } from "../flags.ts";
+import { loadPlugins } from "../plugins.ts";
+import { databaseUrlOf, stateDirOf, withStore } from "../store.ts";
+import { count } from "../terminal/format.ts";
+
+export interface Check {
+  subject: string;
+  /** A run can go on past a warning. */
+  level: "ok" | "warn" | "fail";
+  reason?: string;
+  detail: string;
+}
+
+async function attempt(subject: string, check: () => Promise<string>): Promise<Check> {
+  try {
+    return { subject, level: "ok", detail: await check() };
+  } catch (error) {
+    return { subject, level: "fail", detail: messageOf(error) };
+  }
+}
+
+/** Writes a session and deletes it again. */
+export function checkStore(flags: PlaceFlags): Promise<Check> {
+  return attempt("store", () =>
+    withStore(flags, async (store) => {
+      const id = `doctor-${randomUUID()}`;
+      const journal = await store.open(id, {});
+      await journal.append([{ type: "message", message: { role: "user", content: textContent(id) }, at: Date.now() }]);
+      await journal.close();
+      await store.delete(id);
+      return `${databaseUrlOf(flags) ? "the database" : stateDirOf(flags)} can be written`;
+    }),
+  );
+}
+
+const listed = (tools: Tool[]): string => count(tools.length, "tool");
+
+export function checkPlugin(plugin: string, configFile: string | undefined): Promise<Check> {
+  return attempt(`plugin ${plugin}`, async () => {
+    const { tools, hooks } = await loadPlugins([plugin], configFile);
+    return `${listed(tools)}, ${count(hooks.flatMap(Object.keys).length, "hook")}`;
+  });
+}
+
+export function checkMcpServers({ mcpServers, secrets }: Settings): Promise<Check>[] {
+  const enabled = Object.entries(mcpServers).filter(([, server]) => !server.disabled);
+  return enabled.map(([name, server]) =>
+    attempt(`MCP server ${name}`, async () => {
+      const { connectMcpServers } = await import("../../tools/mcp/index.ts");
+      const notices: string[] = [];
+      const onNotice = (notice: string): void => void notices.push(notice);
+      const { tools, close } = await connectMcpServers({ [name]: server }, { secrets, env: process.env, onNotice });
+      await close();
+      if (notices.length > 0) throw new Error(notices.join(" "));
+      return listed(tools);
+    }),
+  );
+}
