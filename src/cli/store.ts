@@ -2,7 +2,6 @@ import { cleanPath, unwrap } from "../config/pasted.ts";
 import { secretsOfDatabase } from "../config/secrets.ts";
 import { defaultStateDir, fileStore } from "../store/file/index.ts";
 import type { Store } from "../store/types.ts";
-import { usageError } from "./command.ts";
 import type { PlaceFlags } from "./flags.ts";
 import { hideSecret } from "./output.ts";
 
@@ -20,8 +19,8 @@ export function stateDirOf(flags: PlaceFlags): string {
 
 /** The one place where a command gets its store. Whoever calls it closes the store. */
 export async function openStore(flags: PlaceFlags): Promise<Store> {
-  if (databaseUrlOf(flags)) throw usageError("This build has no PostgreSQL store. Use --state-dir.");
-  return fileStore(stateDirOf(flags));
+  const url = databaseUrlOf(flags);
+  return url ? (await import("../store/postgres/index.ts")).postgresStore(url) : fileStore(stateDirOf(flags));
 }
 
 export async function withStore<Result>(flags: PlaceFlags, use: (store: Store) => Promise<Result>): Promise<Result> {

@@ -30,6 +30,7 @@ export function startUpkeep(context: JobContext, feed: EventFeed, dispatcher: Di
 }
 
 async function sweep({ inbox, clock }: JobContext, dispatcher: Dispatcher): Promise<void> {
+  if (dispatcher.sweep) return dispatcher.sweep();
   for (const sessionId of await inbox.sessionsWithWork(clock.now())) await dispatcher.wake(sessionId);
 }
 

@@ -32,17 +32,19 @@ const ACTIONS: Record<string, (store: Store, flags: Flags, id: string) => Promis
 };
 
 export default defineCommand({
-  usage: ["[list]", "show | export | compact | delete ID"],
+  usage: ["[list]", "show | export | compact | delete ID", "copy [ID] --database URL"],
   about: `list      the sessions, latest first
 show      each run's timeline: every attempt, decision, wait, tool call and compaction
 export    the journal, as JSON Lines
 compact   summarise the older turns now
-delete    remove the journal and its saved tool output`,
+delete    remove the journal and its saved tool output
+copy      copy one session, or all of them and the memory notes, from the state folder into the database`,
   flags: FLAGS,
   maxWords: 2,
   async run(flags, [name = "list", id = flags.session]) {
+    if (name === "copy") return (await import("../copy.ts")).copyToDatabase(flags, id);
     const action = Object.hasOwn(ACTIONS, name) ? ACTIONS[name] : undefined;
-    if (!action) throw usageError(`Unknown action "${name}". ${suggest(name, Object.keys(ACTIONS))}`);
+    if (!action) throw usageError(`Unknown action "${name}". ${suggest(name, [...Object.keys(ACTIONS), "copy"])}`);
     if (action !== list && id === undefined) throw usageError(`Name the session: keelson sessions ${name} ID.`);
     await withStore(flags, (store) => action(store, flags, id ?? ""));
     return EXIT.completed;

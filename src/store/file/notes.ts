@@ -32,7 +32,7 @@ export function fileNotes(folder: string): NoteStore {
   };
 }
 
-function* notesIn(source: Source): Generator<string> {
+export function* notesIn(source: Source): Generator<string> {
   for (const { bytes } of linesBackward(source, 0)) {
     const note = bytes.length > 0 && parseJson(bytes.toString().trim());
     if (typeof note === "string") yield note;
