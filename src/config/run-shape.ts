@@ -34,7 +34,7 @@ export const retries = is.object<RetryBudgets>({
 const namedTool = is.object<{ name: string }>({ name: is.text }, { required: ["name"] });
 const label = is.cleaned("text of 1 to 200 characters", (text) => (text && text.length <= 200 ? text : undefined));
 
-const runRequest = is.object<RunRequest>({
+export const runRequest = is.object<RunRequest>({
   model: modelRef,
   system: is.text,
   toolChoice: is.either(is.oneOf("auto", "none", "required"), namedTool, isObject),

@@ -4,7 +4,7 @@ import { messageOf } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import { canonicalJson } from "../core/json.ts";
 import type { RunResult } from "../core/run.ts";
-import type { RunOptions } from "../runner/types.ts";
+import type { Runner } from "../runner/types.ts";
 import { type Depth, isActive, type Job, type JobResume } from "../store/inbox.ts";
 import { decide, takesApprovals } from "./approvals.ts";
 import { changeJobs, type JobContext, resultOf } from "./change.ts";
@@ -12,7 +12,16 @@ import type { EventFeed } from "./feed.ts";
 import { awaitResult, findJob, followEvents, type Source } from "./follow.ts";
 import { Refusal } from "./refusal.ts";
 import { abortRun, finish, supersedePauses } from "./rules.ts";
-import type { Approvals, Dispatcher, NumberedEvent, RunRef, RunService, RunView, Submission } from "./types.ts";
+import type {
+  Approvals,
+  AttachedRun,
+  Dispatcher,
+  NumberedEvent,
+  RunRef,
+  RunService,
+  RunView,
+  Submission,
+} from "./types.ts";
 import { startUpkeep } from "./upkeep.ts";
 
 /** How long an abort or an early approval waits for the run to get there. */
@@ -121,16 +130,16 @@ class InboxService implements RunService {
     return (await this.#context.inbox.openJobs(sessionId)).filter((job) => !job.steers).map(viewOf);
   }
 
-  async runAttached(options: RunOptions): Promise<RunResult> {
+  async runAttached(options: AttachedRun): Promise<RunResult> {
     await this.#checkRoom();
     const onEvent = (event: RunEvent): void => {
       this.#tell(event);
       options.onEvent?.(event);
     };
-    const run = this.#context.runner.run({ ...options, onEvent });
+    const run = startAttached(this.#context.runner, { ...options, onEvent });
     this.#attached.add(run);
     const result = await run.finally(() => this.#attached.delete(run));
-    if (!options.ephemeral && result.steps > 0) await this.#adopt(result);
+    if (options.sessionId !== undefined && result.steps > 0) await this.#adopt(result);
     return result;
   }
 
@@ -216,6 +225,14 @@ class InboxService implements RunService {
   #tell(event: RunEvent): void {
     for (const observer of this.#observers) observer(event);
   }
+}
+
+async function startAttached(runner: Runner, options: AttachedRun): Promise<RunResult> {
+  if (!("said" in options)) return runner.run(options);
+  const { said, ...resume } = options;
+  const run = runner.startResume(resume);
+  const [result] = await Promise.all([run.result, said && run.steer(said)]);
+  return result;
 }
 
 function viewOf(job: Job): RunView {

@@ -1,6 +1,6 @@
 import type { RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
-import type { RunOptions } from "../runner/types.ts";
+import type { ResumeOptions, RunOptions } from "../runner/types.ts";
 import type { Depth, JobInput, JobResume } from "../store/inbox.ts";
 
 export interface Submission {
@@ -26,6 +26,9 @@ export interface NumberedEvent {
 /** A decision for each call id, or one for every call that waits. */
 export type Approvals = Readonly<Record<string, boolean>> | boolean;
 
+/** A new run, or one that goes on with what the caller's tools gave, and whatever the caller `said` after that. */
+export type AttachedRun = RunOptions | (ResumeOptions & { said: string });
+
 /** All that the gateway knows of running. A request that cannot be met is a `Refusal`. */
 export interface RunService {
   /** Resolves once the run is durable. `repeated` says that the idempotency key had been used for this same request. */
@@ -48,7 +51,7 @@ export interface RunService {
   /** The session's queued, running and paused runs, in order. */
   openRuns(sessionId: string): Promise<RunView[]>;
   /** Runs in this process, for a caller that stays connected: the run is not queued, and a restart does not resume it. */
-  runAttached(options: RunOptions): Promise<RunResult>;
+  runAttached(options: AttachedRun): Promise<RunResult>;
   depth(): Promise<Depth>;
   /** Takes no more work, gives this process's runs `ms` to end, and leaves the rest to be resumed. Closes the runner. */
   drain(ms: number): Promise<void>;
@@ -61,6 +64,8 @@ export interface Dispatcher {
    * Also called now and then for every session with work, so a call that fails or is lost only costs time.
    */
   wake(sessionId: string): Promise<void>;
+  /** Does the work of calling `wake` for every session with work, where there is a cheaper way. */
+  sweep?(): Promise<void>;
   /** Starts no more jobs, and resolves when those of this process have ended or been given up. */
   stop(): Promise<void>;
 }

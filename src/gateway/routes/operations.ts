@@ -1,0 +1,44 @@
+import * as is from "../../config/shape.ts";
+import { json, type Route, route } from "../route.ts";
+
+type KeyMatch = { provider?: string; key?: string; model?: string };
+
+export const operationRoutes: Route[] = [
+  route({
+    method: "GET",
+    path: "/v1/keys",
+    summary: "Show the health of keys and models",
+    answers: { 200: "`{ keys, models, records, now }`. Keys are fingerprints; `now` is the gateway's clock." },
+    handle: async ({ runner }) => json({ ...(await runner.keys.report()), now: Date.now() }),
+  }),
+  route<KeyMatch>({
+    method: "POST",
+    path: "/v1/keys/reset",
+    summary: "Forget cooldowns and lessons, all or those that match",
+    body: is.object<KeyMatch>({ provider: is.text, key: is.about("A fingerprint.", is.text), model: is.text }),
+    answers: { 200: "`{ reset }`: how many were forgotten." },
+    handle: async ({ runner, body }) => json({ reset: await runner.keys.reset(body) }),
+  }),
+  route({
+    method: "GET",
+    path: "/healthz",
+    summary: "Say whether the gateway takes work",
+    answers: { 200: "It does.", 503: "It is draining, or cannot reach its store." },
+    async handle({ runs, isDraining }) {
+      const depth = await runs.depth().catch(() => undefined);
+      const status = isDraining() ? "draining" : depth ? "ok" : "store_unavailable";
+      return json({ status }, status === "ok" ? 200 : 503);
+    },
+  }),
+  route({
+    method: "GET",
+    path: "/metrics",
+    summary: "Give metrics to Prometheus",
+    answers: { 200: "The text format." },
+    produces: ["text/plain"],
+    async handle({ runs, metrics }) {
+      const text = metrics.text(await runs.depth().catch(() => undefined));
+      return new Response(text, { headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" } });
+    },
+  }),
+];

@@ -1,0 +1,48 @@
+// What the session routes answer. The console imports these types.
+import type { Message } from "../../core/messages.ts";
+import type { RunView } from "../../jobs/types.ts";
+import type { RunTimeline, TimelineItem } from "../../runner/timeline.ts";
+import type { SessionSummary } from "../../store/types.ts";
+
+export interface SessionList {
+  sessions: SessionSummary[];
+  /** The `offset` of the next page, when there is one. */
+  nextOffset?: number;
+}
+
+/** Part of a longer list. Without an `offset` in the request it is the last part. */
+export interface Page {
+  offset: number;
+  total: number;
+}
+
+export type RunSummary = Omit<RunTimeline, "items"> & { itemCount: number };
+
+export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Page {
+  status: SessionSummary["status"] | "queued";
+  /** The run to follow, steer, approve or abort: the first of `openRuns`. */
+  currentRunId?: string;
+  openRuns: RunView[];
+  /** The last hundred, oldest first. */
+  runs: RunSummary[];
+  runCount: number;
+  /** A page of the whole conversation, compacted turns included. */
+  messages: Message[];
+}
+
+/** One step of a run. `costUsd` is what the run had spent by then. */
+export interface ContextPoint {
+  step: number;
+  at: number;
+  tokens: number;
+  window: number;
+  cacheRead: number;
+  costUsd?: number;
+}
+
+export interface TimelineView extends Page {
+  run: RunSummary;
+  items: TimelineItem[];
+  /** Covers the whole run. A long run's steps are thinned, keeping the peaks. */
+  context: ContextPoint[];
+}

@@ -1,0 +1,44 @@
+import { randomBytes } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { unwrap } from "../config/pasted.ts";
+import { KeelsonError } from "../core/errors.ts";
+import { decodeText } from "../core/text.ts";
+import { onDisk, syncData, writeAll } from "../store/file/disk.ts";
+import { hold } from "../store/file/lock.ts";
+
+export interface Token {
+  value: string;
+  /** Absent when it came from `$KEELSON_TOKEN`. */
+  file?: string;
+}
+
+export function newToken(): string {
+  return randomBytes(32).toString("base64url");
+}
+
+/** `$KEELSON_TOKEN`, else the one in the state folder, which is made on first use. */
+export async function findToken(stateDir: string, env: NodeJS.ProcessEnv = process.env): Promise<Token> {
+  const given = unwrap(env.KEELSON_TOKEN ?? "");
+  if (given) return { value: checked(given, "$KEELSON_TOKEN") };
+  const file = join(stateDir, "token");
+  const value = await onDisk(`use ${file}`, async () => {
+    const held = await hold(file, {});
+    try {
+      const stored = unwrap(decodeText(readFileSync(held.fd)));
+      if (stored) return stored;
+      const made = newToken();
+      writeAll(held.fd, `${made}\n`, 0);
+      await syncData(held.fd);
+      return made;
+    } finally {
+      held.release();
+    }
+  });
+  return { value: checked(value, file), file };
+}
+
+function checked(token: string, source: string): string {
+  if (/^[ -~]+$/.test(token)) return token;
+  throw new KeelsonError("config", `The token in ${source} must be one line of plain ASCII, to fit in a header.`);
+}
