@@ -44,7 +44,9 @@ export class ResponsesReader extends ReplyReader {
       this.extend(this.#partAt(key, "reasoning"), PARAGRAPH);
     else {
       const status = /^response\.(completed|incomplete|failed)$/.exec(asText(event.type))?.[1];
-      if (status) this.readWhole({ status, ...asObject(event.response) });
+      const response = asObject(event.response);
+      // Some servers report a response that was cut short in an event named completed.
+      if (status) this.readWhole({ ...response, status: response.status === "incomplete" ? "incomplete" : status });
     }
   }
 
