@@ -24,7 +24,7 @@ type ItemBody =
   | { kind: "correction"; reason: string; action: string; remedy: string; text: string }
   /** `open` has started and has no result yet; `not_run` was refused, denied or closed before it started. */
   | { kind: "tool"; callId: string; tool: string; args: unknown; outcome: ToolOutcome; text: string }
-  | { kind: "approval"; callId: string; tool: string; args: unknown; approved?: boolean }
+  | { kind: "approval"; callId: string; tool: string; args: unknown; approved?: boolean; expired?: boolean }
   | { kind: "compaction"; cause: CompactionCause; method: string; tokensBefore: number; tokensAfter: number }
   | { kind: "resume"; after: RunStatus | "crash"; changes: RunRequest }
   | { kind: "end"; status: RunStatus; reason?: string; message?: string };
@@ -173,7 +173,7 @@ class RunReader {
       this.#approvals.set(callId, this.#add({ kind: "approval", callId, tool, args }));
     } else if (entry.type === "approval.decision") {
       const asked = this.#approvals.get(entry.callId) ?? this.#add({ kind: "approval", ...this.#call(entry.callId) });
-      Object.assign(asked, { approved: entry.approved, endedAt: entry.at });
+      Object.assign(asked, { approved: entry.approved, endedAt: entry.at }, entry.expired && { expired: true });
     } else if (entry.type === "tool.start") {
       const started = this.#add({ kind: "tool", ...this.#call(entry.callId), outcome: "open", text: "" });
       this.#tools.set(entry.callId, started);

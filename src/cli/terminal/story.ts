@@ -65,7 +65,8 @@ function rowOf(item: TimelineItem): Row {
       return toolRow(item);
     case "approval": {
       const answer = item.approved === undefined ? "waiting" : item.approved ? "approved" : "denied";
-      return ["approval", "yellow", `${callSummary(item.tool, item.args, 200)} · ${item.callId} · ${answer}`];
+      const call = callSummary(item.tool, item.args, 200);
+      return ["approval", "yellow", `${call} · ${item.callId} · ${answer}${item.expired ? " on expiry" : ""}`];
     }
     case "compaction":
       return ["context", "cyan", `${describeCompaction(item)}, ${CAUSES[item.cause]}`];
