@@ -1,5 +1,7 @@
 import type { Rule } from "./rules.ts";
 
+const ANYTHING = /^/;
+
 /** Wording about money and allowances. The first rule that matches wins. */
 export const ACCOUNT_WORDING: readonly Rule[] = [
   {
@@ -14,7 +16,7 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
     unless: /credit|balance|insufficient|top[ -]?up|hard limit|\b(?:plan|subscription)\b/,
   },
   // OpenRouter's "Prompt tokens limit exceeded: 36163 > 29652" reads like an overflow, and is a lack of credit.
-  { reason: "billing", onlyAt: 402, when: [/(?:)/] },
+  { reason: "billing", onlyAt: 402, when: [ANYTHING] },
   {
     // A throttle that names its period is one, even if it goes on to sell credit.
     reason: "rate_limit",
@@ -32,20 +34,20 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
       // DeepSeek "Insufficient Balance", Venice "Insufficient USD or Diem balance", Anthropic "balance is too low".
       /(?:insufficient|not (?:have )?enough|no remaining|negative|positive) (?:\w+ ){0,3}(?:balance|credit|funds|quota)/,
       /(?:balance|credits?|funds|wallet) (?:\w+ ){0,3}(?:too low|insufficient|depleted|exhausted|used up|expired|run out)/,
-      /(?:balance|quota) (?:is )?(?:not enough|insufficient|zero|negative)/, // one-api
+      /(?:balance|quota) (?:is )?(?:not enough|insufficient|zero|negative|below|low)|credit balance/, // one-api
       /(?:out of|used all|exhausted|depleted|have any|\bno) (?:\w+ ){0,3}(?:credits|funds)/, // xAI, Hugging Face
       /(?:requires?|purchase|buy|add) (?:more )?(?:credits|funds|balance)|monthly included credits/, // OpenRouter
       /(?:spend(?:ing)?|credit|billing|hard|cost)[ -](?:limit|cap\b|alert)/, // Fireworks, Together, Gemini, Groq
       /specified (?:workspace )?api usage limits|extra usage|plans & billing/, // Anthropic
       /key limit exceeded|key with a higher \w+ limit|can only afford|upgrade to a paid account/, // OpenRouter
-      /budget (?:has been |limit )?(?:exceeded|exhausted)|(?:exceeded|crossed) ?(?:\w+ )?budget/, // LiteLLM
+      /budget (?:has been |limit )?(?:exceeded|exhausted)|(?:exceeded|crossed) ?(?:\w{1,12} ?)?budget/, // LiteLLM
       /requires billing|enable billing|billing (?:account|is|has)\b.{0,60}(?:disabled|not |closed|delinquent)/, // Google
       /account is not active|payment[ _](?:required|method|instrument)|credit card/, // OpenAI, Bedrock, Vercel
       /overdue|arrear|in good standing|(?:unpaid|past) invoice|past due|\brecharge\b|\btop[ -]?up\b/, // DashScope
       /(?:subscription|plan|package|trial) (?:has |is )?(?:expired|ended)/, // Zhipu, Volcengine
-      /(?:requires?|needs?|not have) an? (?:\w+ ){0,3}(?:subscription|paid plan)/, // Ollama, xAI
+      /(?:requires?|needs?|not have) an? (?:\w+ ){0,3}(?:subscription|paid plan)|plan does not (?:yet )?include/, // Ollama, xAI, Zhipu
       /free (?:tier|quota|trial)(?: of the model)? (?:has been |is )?exhausted|set inference limit/, // DashScope, Volcengine
-      /(?:余额|额度|积分|点数)(?:不足|已?用[尽完]|已?耗尽)|欠费|充值|预扣费|(?:套餐|订阅)已?[到过]期/, // Zhipu, one-api
+      /(?:余额|额度|积分|点数)(?:不足|过低|已?用[尽完]|已?耗尽)|欠费|充值|预扣费|(?:套餐|订阅)已?[到过]期/, // Zhipu, one-api
     ],
   },
   {
@@ -57,6 +59,7 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
   {
     reason: "rate_limit",
     when: [
+      /(?<!not )\brate[ -]limited/, // the limit is the cause, whatever demand it is blamed on
       /service tier capacity/, // Mistral's limit for a tier
       /上游负载已饱和/, // one-api puts this in place of whatever an upstream 429 said
     ],
@@ -110,9 +113,9 @@ export const KEY_WORDING: readonly Rule[] = [
       /(?:api[ _-]?key|\btoken|credentials?) (?:(?:is|has|was|been|included in the request) )*(?:invalid|not valid|expired|revoked)/,
       /api[ _-]?key (?:is )?(?:not found|not set|missing|required)|provide an api key|(?:pass|provide) a valid api key/,
       /(?:location|country|region|territory) (?:is )?not supported|unsupported countries/, // Gemini, OpenAI, Bedrock
-      /only authorized for use with|not authorized to perform/, // Anthropic, AWS
-      /authentication (?:failed|fails|required|error)|re-?authenticate|missing scopes?/,
-      /无效的?令牌|令牌.{0,6}(?:无效|过期|不可用|不正确)|(?:身份验证|鉴权|认证)失败|密钥.{0,4}(?:无效|错误)/, // one-api, Zhipu
+      /only authorized for use with|not authorized to perform|permission \S+ denied on/, // Anthropic, AWS, Vertex
+      /authentication (?:failed|fails|required|error)|re-?authenticate|missing scopes?|noautherror/,
+      /无效的?令牌|令牌.{0,6}(?:无效|过期|不可用|不正确)|(?:身份验证|鉴权|认证)失败|无权访问|密钥.{0,4}(?:无效|错误)/, // one-api, Zhipu
     ],
   },
 ];

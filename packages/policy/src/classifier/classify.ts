@@ -2,7 +2,7 @@ import { type Evidence, unwrap } from "./envelope.ts";
 import { judge } from "./judge.ts";
 import { contextLimit, exceededAllowance, inputTokens } from "./limits.ts";
 import { refusedParameter } from "./parameter.ts";
-import type { ClassifiedError, ProviderError, ProviderErrorReason } from "./types.ts";
+import type { ClassifiedError, ProviderError, ProviderErrorReason, RefusedParameter } from "./types.ts";
 import { type Headers, readTime, resetWait, statedWait } from "./wait.ts";
 
 const MAX_MESSAGE = 500;
@@ -42,10 +42,18 @@ export function classifyProviderError(error: ProviderError): ClassifiedError {
     contextLimit: overflowed ? contextLimit(evidence) : undefined,
     inputTokens: overflowed ? inputTokens(evidence) : undefined,
     tokenAllowance,
-    parameter: reason === "unsupported_parameter" ? refusedParameter(evidence) : undefined,
+    parameter: reason === "unsupported_parameter" ? changeableParameter(evidence) : undefined,
     imageRefused: verdict.imageRefused,
     malformedCall: verdict.malformedCall,
   });
+}
+
+/** A request without these is another request, so their refusal names nothing to drop. */
+const ESSENTIAL = ["tools", "messages", "model"];
+
+function changeableParameter(evidence: Evidence): RefusedParameter | undefined {
+  const parameter = refusedParameter(evidence);
+  return parameter && !ESSENTIAL.includes(parameter.name) ? parameter : undefined;
 }
 
 function readHeaders(given: ProviderError["headers"]): Headers {

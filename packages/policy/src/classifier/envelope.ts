@@ -172,8 +172,8 @@ const plain = (text: string): string =>
     .replace(/[`'"‘’“”\\*]/g, "")
     .replace(/\s+/g, " ");
 
-/** Gateways add a 500 of their own to the status that they pass on. */
-const tellingOf = (statuses: number[]): number | undefined => statuses.find((status) => status !== 500) ?? statuses[0];
+/** Gateways add a 5xx of their own to the status that they pass on. */
+const tellingOf = (statuses: number[]): number | undefined => statuses.find((status) => status < 500) ?? statuses[0];
 
 const innermostFirst = (items: Findings["messages"]): string[] => [
   ...new Set(items.toSorted((a, b) => b.depth - a.depth).map((item) => item.text)),

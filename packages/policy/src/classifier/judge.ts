@@ -1,7 +1,7 @@
 import { ACCOUNT_WORDING, KEY_WORDING } from "./account-wording.ts";
 import { type Evidence, squash } from "./envelope.ts";
 import { refusedParameter } from "./parameter.ts";
-import { MODEL_WORDING, REQUEST_WORDING, TOPIC_WORDING } from "./request-wording.ts";
+import { MODEL_WORDING, REFUSAL_TOPIC_WORDING, REQUEST_WORDING, TOPIC_WORDING } from "./request-wording.ts";
 import {
   BROAD_CODES,
   DECISIVE_CODES,
@@ -11,7 +11,7 @@ import {
   type Verdict,
   verdictOfStatus,
 } from "./rules.ts";
-import { BARE_WORDING, FAULT_WORDING, NETWORK_WORDING } from "./transport-wording.ts";
+import { BARE_WORDING, FAULT_WORDING, MACHINE_WORDING } from "./transport-wording.ts";
 
 /** Codes before words, and words before the status. Undefined when nothing in the error is recognised. */
 export function judge(evidence: Evidence, httpStatus: number | undefined): Verdict | undefined {
@@ -31,28 +31,34 @@ export function judge(evidence: Evidence, httpStatus: number | undefined): Verdi
   const byWords = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, [evidence.words]);
 
   const byStatus = status === undefined ? undefined : verdictOfStatus(status);
-  const statusIsVague = !byStatus || byStatus.reason === "bad_request" || byStatus.reason === "server_error";
   const blamesKey = byStatus?.reason === "auth" || byStatus?.reason === "rate_limit";
+  const blamesRequest = byStatus?.reason === "bad_request";
+  const blamesNothing = !byStatus || byStatus.reason === "server_error";
 
-  const certain =
-    byCode(DECISIVE_CODES) ??
-    firstRule(NETWORK_WORDING, [everything]) ??
-    (evidence.fields.has("blockreason") ? { reason: "content_policy" } : undefined) ??
-    byWords(ACCOUNT_WORDING) ??
-    byWords(REQUEST_WORDING) ??
-    (!blamesKey && refusedParameter(evidence) ? { reason: "unsupported_parameter" } : undefined) ??
-    byWords(KEY_WORDING) ??
-    byWords(MODEL_WORDING) ??
-    byCode(BROAD_CODES);
-  if (certain) return certain;
-
-  const likely =
-    (blamesKey ? undefined : byWords(FAULT_WORDING)) ?? (statusIsVague ? byWords(TOPIC_WORDING) : undefined);
-  return likely ?? byStatus ?? byCode(MINIMAX_CODES) ?? byCode(STATUS_CODES) ?? byWords(BARE_WORDING);
+  return (
+    byCode(DECISIVE_CODES) ||
+    firstRule(MACHINE_WORDING, [everything]) ||
+    (evidence.fields.has("blockreason") && { reason: "content_policy" }) ||
+    byWords(ACCOUNT_WORDING) ||
+    byWords(REQUEST_WORDING) ||
+    (!blamesKey && refusedParameter(evidence) && { reason: "unsupported_parameter" }) ||
+    byWords(KEY_WORDING) ||
+    byWords(MODEL_WORDING) ||
+    byCode(BROAD_CODES) ||
+    (!blamesKey && byWords(FAULT_WORDING)) ||
+    ((blamesRequest || blamesNothing) && byWords(TOPIC_WORDING)) ||
+    (blamesRequest && byWords(REFUSAL_TOPIC_WORDING)) ||
+    byStatus ||
+    byCode(MINIMAX_CODES) ||
+    byCode(STATUS_CODES) ||
+    byWords(BARE_WORDING)
+  );
 }
 
-/** A stream's 200 and a gateway's plain 500 say less than the status that the body passes on. */
+/** A stream's 200 and a gateway's 5xx say less than the status that the body passes on. */
 function tellingStatus(outer: number | undefined, inner: number | undefined): number | undefined {
   if (outer === undefined || !(outer >= 400)) return inner;
-  return outer === 500 ? (inner ?? outer) : outer;
+  // Behind a 502 or 503, a 401 is about the gateway's own key and must not bench the caller's.
+  const passedOn = outer === 500 || (outer > 500 && (inner === 400 || inner === 413 || inner === 429));
+  return passedOn ? (inner ?? outer) : outer;
 }

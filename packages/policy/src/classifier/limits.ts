@@ -13,10 +13,10 @@ const CONTEXT_LIMIT = [
   /must have less than # tokens/, // TGI
   /context (?:length|window|size)(?: limit)?(?: of| is)?(?: only| just)?[ :=(]{1,3}#/, // OpenAI, vLLM, llama.cpp, LM Studio
   /(?:n_ctx|max_model_len|max_seq_len|max_num_tokens|max_position_embeddings)[ :=(]{1,3}#/, // local servers
-  /max(?:imum)? (?:allowed |model |prompt |input |sequence |token |context ){1,3}(?:length|tokens|limit|size)(?: of| is)?[ :(]{1,3}#/, // xAI, SGLang
+  /max(?:imum)? (?:allowed |model |prompt |input |sequence |token |context ){1,3}(?:length|tokens|limit|size)(?: of| is)?[ :=(]{1,3}#/, // xAI, SGLang
   /tokens allowed[ :(]{1,3}#/, // Gemini
   /context length of \S+ is #/, // SambaNova
-  /(?:limit|max(?:imum)?|max (?:size|length|tokens))(?: for this model)?(?: of| is)?[ :(]{1,3}#/, // Copilot, Cerebras
+  /(?:limit|max(?:imum)?(?: size| length| tokens)?)(?: for this model)?(?: of| is)?[ :(]{1,3}#/, // Copilot, Cerebras
   /(?:supports up to|cannot exceed|at most) #/, // Vertex, Cohere
   /(?:more than|exceeds?(?: the)?) #[ -]tokens?/,
   /#[ -]tokens? (?:limit|context|maximum)/,

@@ -8,7 +8,7 @@ const KNOWN = new RegExp(
     "temperature|top_?[pk]|min_p|(?:frequency|presence|repetition)_?penalty|logprobs|logit_bias|stop_?sequences",
     String.raw`reasoning[_.]effort|reasoning\.\w+|reasoning_format|include_reasoning|output_config(?:\.\w+)?|verbosity`,
     String.raw`budget_tokens|thinking_?(?:budget|level|config)|enable_thinking|thinking\.[a-z.]*type|include_?thoughts`,
-    "tool_choice|parallel_tool_calls|stream_options|response_format|service_tier|prompt_cache_\\w+|cache_control",
+    "tool_choice|seed|parallel_tool_calls|stream_options|response_format|service_tier|prompt_cache_\\w+|cache_control",
   ].join("|")})\b`,
   "i",
 );
@@ -17,7 +17,7 @@ const KNOWN = new RegExp(
 const NAMING = [
   /(?:unrecognized|unknown|unsupported|unexpected) (?:request |keyword )?(?:argument|param(?:eter)?|field|propert(?:y|ie)|key)(?:s|\(s\))?(?: supplied| in object| in body)?:? [[{]?@/, // OpenAI, Go, zod
   /unknown name (?!at )@/, // Gemini
-  /@: (?:extra (?:inputs|fields) (?:are )?not permitted|property \S+ is unsupported)/, // pydantic, Cerebras
+  /@: (?:extra (?:inputs|fields) (?:are )?not permitted(?!, field)|property \S+ is unsupported)/, // pydantic, Cerebras
   /extra inputs are not permitted, field: @/, // Fireworks
   /extra_forbidden, loc: [([](?:body, )?@/, // pydantic as Python prints it
   /(?:property|parameter|argument|field) @ is (?:unsupported|not (?:supported|allowed|permitted))/, // Groq
@@ -27,9 +27,12 @@ const NAMING = [
   /additional propert(?:y|ies) (?:are )?not allowed \(@/, // JSON Schema
   /extra parameters \[@/, // Azure AI
   /unsupported value: @ does not/, // OpenAI
-  /^@ must be set to (?:true|false)/, // the ChatGPT backend
+  /^(?:parameter[. ])?@ must be set to (?:true|false)/, // the ChatGPT backend, DashScope
+  /^@ : number must be/, // Groq
+  /^parameter @ only support/, // DashScope
+  /doesnt support the @ field/, // Bedrock
   /^@ param requires/, // llama.cpp
-].map((pattern) => new RegExp(pattern.source.replace("@", String.raw`(?<![\w$.[\]])([a-z_$][\w$.[\]]{0,120})`), "i"));
+].map((pattern) => new RegExp(pattern.source.replace("@", String.raw`(?<![\w$])([a-z_$][\w$.[\]]{0,120})`), "i"));
 
 /** Parameters that a sentence describes without spelling them. */
 const DESCRIBED: readonly (readonly [RegExp, string])[] = [
@@ -49,7 +52,7 @@ const DESCRIBED: readonly (readonly [RegExp, string])[] = [
 ];
 
 const REFUSALS = [
-  /not (?:currently |yet |be )?(?:support|allowed|permitted|enabled|available|compatible|valid)|n ?t support/,
+  /not (?:currently |yet |be )?(?:support|allowed|permitted|enabled|available|compatible|valid|configurable)|n ?t support/,
   /unsupported|unexpected|unrecognized|incompatible|deprecated|invalid|illegal|mandatory|requires|restricted to/,
   /must |should be|cannot|may (?:not|only)|only (?:\S+ )?(?:support|allow|works|be )|(?:supported|valid) values/,
   /too (?:large|high|big|small|low)|exceed|(?:greater|less|larger) than|above|at most|range|> \d/,
@@ -58,11 +61,14 @@ const REFUSALS = [
 ];
 const MANDATORY =
   /mandatory|cannot be (?:disabled|turned off)|only works in thinking mode|restricted to true|always (?:on|enabled)|(?:thinking_?budget|budget) to 0|(?:thinking|reasoning) (?:is required|must be enabled)|disabled is not supported|始终思考|不支持关闭/;
-const REPLACEMENT = /\b(?:use|try|did you mean) (?:the )?([a-z]+(?:[_.][a-z]+)+)(?: parameter)?(?: instead|\?)/i;
+/** Groq's "did you mean" is only the nearest spelling, so it is trusted for the output cap alone. */
+const REPLACEMENT =
+  /\b(?:use|try|did you mean(?= max_)) (?:the )?([a-z]+(?:[_.][a-z]+)+)(?: parameter)?(?: instead|\?)/i;
 const ALLOWED =
   /(?:(?:supported|valid|allowed|accepted) (?:values|levels|options|types)(?: are)?|(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default):? [[(]?((?:[^.;|)\]]|\.\d){1,200})/i;
 const MAXIMUM = [
   /[[(]\d+(?:\.\d+)?, ?(\d+(?:\.\d+)?)\]/, // DeepSeek, DashScope: [1, 8192]
+  /range: [\d.]{1,9}\.\.(\d+)/, // Anthropic
   /(?:between|from) [\d.]+(?: \(inclusive\))? (?:and|to) (\d+(?:\.\d+)?)( \(exclusive\))?/, // Gemini
   /(?:at most|up to|<=|less than or equal to|not (?:exceed|(?:be )?(?:greater|larger|more) than)|小于等于|不能超过) ?(\d+(?:\.\d+)?)/,
   /(?:\d|tokens) > (\d+)/, // Anthropic: max_tokens: 128000 > 64000
@@ -78,10 +84,7 @@ export function refusedParameter({ text, words, fields }: Evidence): RefusedPara
   const max = maximum(words);
   const allowed = allowedValues(text);
   return {
-    name: name
-      .replace(/^body\./, "")
-      .replace(/\[(\d+)\]/g, ".$1")
-      .replace(/\.+$/, ""),
+    name: wireName(name),
     ...(replacement && replacement !== name && { replacement }),
     ...(max !== undefined && { max }),
     ...(allowed.length > 0 && { allowed }),
@@ -102,7 +105,7 @@ function mentioned(text: string, words: string, param: string | undefined): stri
   // Anthropic blames max_tokens, but it is the budget that can give way.
   if (/max_tokens must be greater than thinking/.test(words)) return "thinking.budget_tokens";
   const known = KNOWN.exec(text)?.[0];
-  if (known) return known.replace(/^[A-Z](?=[a-z])/, (capital) => capital.toLowerCase());
+  if (known) return known;
   if (
     param &&
     /^[\w.]+$/.test(param) &&
@@ -111,6 +114,15 @@ function mentioned(text: string, words: string, param: string | undefined): stri
   )
     return param;
   return DESCRIBED.find(([description]) => description.test(words))?.[1];
+}
+
+/** Takes off what the sentence added: a capital, a full stop, brackets, pydantic's `body`. */
+function wireName(name: string): string {
+  return name
+    .replace(/^[A-Z](?=[a-z])/, (capital) => capital.toLowerCase())
+    .replace(/^body\./, "")
+    .replace(/\[(\d+)\]/g, ".$1")
+    .replace(/[.\]]+$/, "");
 }
 
 function maximum(words: string): number | undefined {

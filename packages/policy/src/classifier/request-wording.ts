@@ -5,13 +5,13 @@ export const REQUEST_WORDING: readonly Rule[] = [
   {
     reason: "content_policy",
     when: [
-      /content[ _](?:management |filtering |moderation |safety )?(?:polic|filter|moderation)/, // Azure, Anthropic
+      /content[ _](?:management |filtering |moderation |safety )?(?:polic|filter|moderation)(?! service)/, // Azure, Anthropic
       /usage (?:polic|guidelines)|(?:was|been|is) flagged|flagged (?:as|by|for)|requires moderation/, // OpenAI, xAI
-      /safety[ _](?:system|reasons|filter|check|polic)|violated guardrail|guardrail intervened/, // LiteLLM, Bedrock
+      /safety[ _](?:system|reasons|filter|check|polic|mitigation)|violated guardrail|guardrail intervened/, // LiteLLM, Bedrock
       /(?:inappropriate|sensitive|unsafe|prohibited|harmful)[ _](?:content|words?|information)/, // DashScope, Zhipu
       /content exists risk|considered high risk|new_sensitive/, // DeepSeek, Moonshot, MiniMax
       /(?:blocked|rejected|refused) (?:due to|by|for) (?:\w+ ){0,2}(?:safety|guardrail|moderation|recitation)/,
-      /敏感|违规|不安全|不合规|内容审核|违禁|审核不通过/,
+      /敏感|违规|不安全|不合规|内容审核|违禁|审核不通过|法律法规/,
     ],
     // A ban for past requests is about the account.
     unless:
@@ -66,7 +66,8 @@ export const REQUEST_WORDING: readonly Rule[] = [
     when: [
       /(?:input|prompt|total|message)[ _](?:\w+ ){0,2}(?:tokens?|length)\b[^|]{0,60}(?:exceed|(?:long|great)er than)/, // Gemini
       /exceed(?:s|ed)? (?:\w+ ){0,2}(?:model|input|message) tokens?|prompt exceeds/, // Moonshot, Volcengine, Zhipu
-      /reduce the length|too many (?:input )?tokens|input token count is \d+/, // Groq, Cohere, Vertex
+      /reduce the length of (?:the )?(?:messages|input|prompt)|max tokens of \d+ exceeded/, // Groq, Snowflake
+      /too many (?:input )?tokens|input token count is \d+/, // Cohere, Vertex
       /tokens in request more than|(?:prompt|input)[^|]{0,60}max_(?:seq|model)_len/, // Zhipu, SiliconFlow
     ],
     unless: /maximum output length|max(?:imum)? tokens must be/, // Cohere's cap on output
@@ -77,6 +78,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
     when: [
       /invalid (?:json )?schema|input_schema|function_?declaration|tool names must be unique/, // OpenAI, Anthropic, Gemini
       /tools[.[]\d+\]?\.(?:function\.|custom\.)?(?:parameters|name|description)/,
+      /tools[.[]\d+\]?\.function(?![.\w])|toolspec\.|request body (?:as|is not valid) json|\b(?:pdf|document)\.source/,
       /required key \[|max_tokens: field required|blocks with cache_control may be/, // Bedrock, Anthropic
     ],
   },
@@ -88,7 +90,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /tool[ _]call[ _]?ids?\b|(?<!parallel_)tool_calls\b|\bcall_id\b|no tool (?:call|output) found/, // OpenAI, Mistral
       /role:? tool|tool (?:call )?(?:messages?|results?|responses?)\b|message with tool calls/, // MiniMax, Cohere
       /function[ _]?(?:response|call)[ .](?:turn|parts|name)|number of function calls/, // Gemini, Mistral
-      /invalid (?:function|tool call) arguments|function\.arguments/, // MiniMax, Ollama, DashScope
+      /invalid (?:function|tool call) arguments|function\.arguments|arguments must be (?:a )?valid json/, // MiniMax, Ollama, DashScope
       // Reasoning that is missing, altered or from another model.
       /thought[ _]?signature|signature[^|]{0,30}thinking|thinking\.(?:signature|thinking)/, // Gemini, Anthropic
       /thinking blocks?|redacted_thinking|block in an assistant message|reasoning_(?:content|details)/, // DeepSeek
@@ -96,11 +98,11 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /input\[\d+\]\.(?:id|status|summary|name)|previous response with id/,
       // The order of roles.
       /must alternate|alternat(?:e|ing) (?:between|user|roles)|(?:successive|consecutive) (?:user|assistant)/,
-      /unexpected role|expected last role|no user query found/, // Mistral, Qwen's template
+      /unexpected role|expected last role|no user query found|ending with a model turn/, // Mistral, Gemini, Qwen's template
       /(?:first|last|final|system) message must|must (?:start|end|begin) with (?:a |the )?user|message prefill/,
       // Empty messages.
       /(?:content|text|parts|message)[^|]{0,60}(?:non-empty|non-whitespace|not be empty|is (?:blank|empty))/,
-      /must have (?:either content|a text parameter)|at least one part|trailing whitespace/, // Mistral, Vertex
+      /must have (?:either content|a text parameter)|at least one (?:part|content)|trailing whitespace/, // Mistral, Vertex
       /message content type: <nil>|content: expected a string, got null/, // Ollama, OpenAI
       /messages ?参数非法|messages parameter is illegal/, // Zhipu
     ],
@@ -133,26 +135,30 @@ export const MODEL_WORDING: readonly Rule[] = [
       /not a valid model|model identifier is invalid|at modelid failed|supported api model names/, // OpenRouter, Bedrock
       /\b(?:models?|deployment)\b[^|]{0,140}(?:not found|not exist|doesnt exist|not be found)|model_not_found/,
       /\bmodel\b[^|]{0,100}(?:decommissioned|deprecated|retired|discontinued|no longer|end of (?:its )?life)/, // Groq, NVIDIA
-      /\bmodel(?: \S+)? (?:is )?(?:not (?:supported|available|loaded|accessible)|unavailable|disabled)/, // Copilot
+      /\bmodel(?: \S+)? (?:is )?(?:(?:not|isnt) (?:supported|available|loaded|accessible|servable)|unavailable|disabled)/, // Copilot
       /(?:not|dont) have access to (?:the )?model|no models? loaded|not work with the specified model/, // OpenAI, Azure
       /no endpoints (?:found|available)|no allowed providers|unknown provider for|provider not provided/, // routers
-      /on-demand throughput|non-serverless model|not a chat model/, // Bedrock, Together, OpenAI
+      /on-demand throughput|non-serverless model|not a chat model|use[- ]case (?:form|details)/, // Bedrock, Together, OpenAI
       /no available channel|可用渠道|模型.{0,40}(?:不存在|已下线)|不支持.{0,4}模型/, // one-api, new-api
     ],
     unless: /(?:try again|retry) (?:later|shortly)|temporar/,
   },
 ];
 
-/** For a refusal in words not seen before: what it talks about is the best guess at a remedy. */
+/** For a refusal in words not seen before, what it talks about is the best guess at a remedy. */
 export const TOPIC_WORDING: readonly Rule[] = [
   {
     reason: "context_overflow",
     when: [
-      /(?:\btokens?\b|context|prompt)[^|]{0,60}(?:exceed|too (?:long|large|many)|over the limit)/,
+      /(?:\btokens?\b|context|prompt)[^|]{0,60}(?:exceed|too (?:long|large|many)|over the limit|is longer)/,
       /(?:exceed|too (?:long|large|many))[^|]{0,60}(?:\btokens?\b|context)|max length exceeded|shorten (?:your|the)/,
       /(?:messages?|request|text) (?:is |are |was )?too (?:long|large|big)|token.{0,12}超[过出限]|长度超[过出限]/,
     ],
   },
+];
+
+/** Guesses that would give up on a passing fault, so they need a status that blames the request. */
+export const REFUSAL_TOPIC_WORDING: readonly Rule[] = [
   {
     reason: "content_policy",
     when: [/moderation|censor|violat[^|]{0,40}(?:polic|guideline|terms)|content[^|]{0,60}blocked/],
@@ -160,7 +166,10 @@ export const TOPIC_WORDING: readonly Rule[] = [
   {
     reason: "bad_history",
     when: [
-      /\b(?:messages|contents|input)\.?[.[]\d+|\b(?:assistant|user|system) (?:message|turn|role)|message (?:order|role)/,
+      /\b(?:messages|contents|input)\.?[.[]\d+/,
+      /\b(?:assistant|user|system) (?:message|turn|role)|message (?:order|role)|valid role/,
     ],
+    // The layout is wrong for this server, which a portable history would not change.
+    unless: /failed to deserialize/,
   },
 ];

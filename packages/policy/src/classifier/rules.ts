@@ -24,7 +24,7 @@ export const DECISIVE_CODES: readonly Rule[] = [
   {
     reason: "billing",
     when: [
-      /^insufficient(?:user)?(?:quota|balance|credits?|funds)/, // OpenAI, new-api, MiniMax
+      /^(?:insufficient|notenough)(?:user)?(?:quota|balance|credit|funds)/, // OpenAI, new-api, MiniMax, Novita
       /^billing(?:hardlimitreached|notactive|error|disabled)$/, // OpenAI, Anthropic, Google
       /^(?:credit(?:limit|serror|balanceexhausted)|budgetexceeded|paymentrequired)$/, // Together, LiteLLM
       /^(?:arrearage|accountoverdue(?:error)?|setlimitexceeded|exceededcurrentquotaerror)$/, // DashScope, Volcengine, Moonshot
@@ -75,7 +75,7 @@ export const BROAD_CODES: readonly Rule[] = [
   {
     reason: "model_not_found",
     when: [
-      /(?:model|deployment|endpoint)(?:not(?:found|supported|available|open)|decommissioned)|^notfound/, // Azure, Groq
+      /(?:model|deployment|endpoint)(?:not(?:found|supported|available|open|running)|decommissioned)|^notfound/, // Azure, Groq
       /(?:unknown|invalid|unsupported|unavailable|apifor)model/, // GitHub Models, Copilot
     ],
   },

@@ -1,7 +1,7 @@
 import type { Rule } from "./rules.ts";
 
-/** Faults on the way to the provider, whose words can look like anything ("certificate has expired"). */
-export const NETWORK_WORDING: readonly Rule[] = [
+/** Faults of the network or the machine, whose words can look like anything ("certificate has expired"). */
+export const MACHINE_WORDING: readonly Rule[] = [
   {
     reason: "server_error",
     lasting: true,
@@ -18,6 +18,7 @@ export const NETWORK_WORDING: readonly Rule[] = [
       /connection reset|broken pipe|context deadline exceeded/, // gateways written in Go
     ],
   },
+  { reason: "server_error", when: [/out of memory|(?:error loading|(?:failed|unable) to load) model/] }, // local servers
 ];
 
 /** A passing fault, which some servers report with a 400. */
@@ -26,7 +27,7 @@ export const FAULT_WORDING: readonly Rule[] = [
     reason: "timeout",
     when: [
       /timed out|(?:request|gateway|upstream|read|idle) time-?out|deadline (?:exceeded|expired)|超时/,
-      /(?:connection|network|socket)[ _](?:\w+ ){0,2}(?:error|failed|closed|refused|lost|aborted|disconnected)|网络错误/,
+      /(?:connection|network|socket)[ _](?:\w+ ){0,2}(?:error|failed|closed|refused|lost|aborted|disconnected)|网络(?:错误|异常)/,
       /stream (?:\w+ )?(?:ended|closed|disconnected|interrupted|cut|terminated)|unexpected eof/,
     ],
   },
@@ -38,7 +39,8 @@ export const FAULT_WORDING: readonly Rule[] = [
   {
     reason: "server_error",
     when: [
-      /internal (?:server |service )?error|server had an error|bad gateway|内部错误/,
+      /internal (?:server |service )?error|server had an error|bad gateway|内部错误|系统异常/,
+      /unexpected error (?:during|occurred)/,
       /model (?:has )?crashed|model (?:is )?unloaded/,
     ],
   },
