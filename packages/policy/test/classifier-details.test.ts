@@ -97,6 +97,7 @@ test.each([
     { name: "reasoning.effort", allowed: ["low", "high"] },
   ],
   ["Thinking may not be on when tool_choice forces a tool.", { name: "tool_choice" }],
+  ["safety_identifier is not supported here", { name: "safety_identifier" }],
   ["Reasoning is mandatory here.", { name: "reasoning", required: true }],
   ["'seed' is not supported", { name: "seed" }],
 ])("refused parameter %j", (body, parameter) => {

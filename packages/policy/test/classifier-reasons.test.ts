@@ -41,6 +41,7 @@ const CASES = {
     [502, "The content moderation service failed."],
     [500, "Out of memory: max_tokens cannot be met."],
     [500, "Lost track of the assistant message."],
+    [500, "Bad header: too many tokens remaining."],
   ],
   timeout: [
     [undefined, "ECONNRESET socket hang up"],
@@ -72,6 +73,7 @@ const CASES = {
   bad_history: [
     [400, "messages.4: a `tool_result` block has no call before it"],
     [400, "The thought signature is corrupt."],
+    [400, "We could not decrypt that encrypted_content."],
     [500, "Template error: roles must alternate."],
     [400, "messages[2]: property 'reasoning_content' is unsupported"],
     [400, "contents[3] makes no sense here"],

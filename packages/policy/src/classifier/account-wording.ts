@@ -24,7 +24,7 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
       /(?:tokens?|requests?)[ -]per[ -](?:min|sec|hour|day)|\b(?:[io]?tpm|tpd|rpm|rpd|qps|qpm)\b/, // OpenAI, Groq
       /free-models-per-|quota exceeded for (?:quota )?metric/, // OpenRouter, Gemini
       /#token-limit|allocated quota exceeded/, // DashScope
-      /(?:daily|weekly|hourly) (?:\w+ )?(?:usage|spend(?:ing)?) limit/,
+      /(?:daily|weekly|hourly|session) (?:\w+ )?(?:usage|spend(?:ing)?) limit/,
       /rate limit (?:exceeded|reached).{0,200}(?:increase|higher|unlock)/,
     ],
   },

@@ -49,7 +49,7 @@ export function classifyProviderError(error: ProviderError): ClassifiedError {
 }
 
 /** A request without these is another request, so their refusal names nothing to drop. */
-const ESSENTIAL = ["tools", "messages", "model"];
+const ESSENTIAL = ["tools", "messages", "model", "stream"];
 
 function changeableParameter(evidence: Evidence): RefusedParameter | undefined {
   const parameter = refusedParameter(evidence);

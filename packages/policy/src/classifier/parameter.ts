@@ -2,20 +2,21 @@ import type { Evidence } from "./envelope.ts";
 import type { RefusedParameter } from "./types.ts";
 
 /** Names that mean a request parameter wherever they stand in a sentence. */
-const KNOWN = new RegExp(
-  String.raw`(?<![\w.])(?:[a-z_]{1,30}\.){0,3}(?:${[
-    "max_?(?:completion_|output_?|new_)?tokens",
-    "temperature|top_?[pk]|min_p|(?:frequency|presence|repetition)_?penalty|logprobs|logit_bias|stop_?sequences",
-    String.raw`reasoning[_.]effort|reasoning\.\w+|reasoning_format|include_reasoning|output_config(?:\.\w+)?|verbosity`,
-    String.raw`budget_tokens|thinking_?(?:budget|level|config)|enable_thinking|thinking\.[a-z.]*type|include_?thoughts`,
-    "tool_choice|seed|parallel_tool_calls|stream_options|response_format|service_tier|prompt_cache_\\w+|cache_control",
-  ].join("|")})\b`,
-  "i",
-);
+const KNOWN_NAMES = [
+  /max_?(?:completion_|output_?|new_)?tokens|stop_?sequences/,
+  /temperature|top_?[pk]|min_p|(?:frequency|presence|repetition)_?penalty|logprobs|logit_bias|seed/,
+  /reasoning[_.]effort|reasoning\.\w+|reasoning_format|include_reasoning|output_config(?:\.\w+)?|verbosity/,
+  /budget_tokens|thinking_?(?:budget|level|config)|enable_thinking|thinking\.[a-z.]*type|include_?thoughts/,
+  /tool_choice|parallel_tool_calls|stream_options|response_format|service_tier|prompt_cache_\w+|cache_control/,
+].map((names) => names.source);
+/** The first known name in a text, with the path before it. */
+const KNOWN = new RegExp(String.raw`(?<![\w.])(?:[a-z_]{1,30}\.){0,3}(?:${KNOWN_NAMES.join("|")})\b`, "i");
 
 /** `@` stands for the name. These sentences are refusals whatever the name is. */
 const NAMING = [
-  /(?:unrecognized|unknown|unsupported|unexpected) (?:request |keyword )?(?:argument|param(?:eter)?|field|propert(?:y|ie)|key)(?:s|\(s\))?(?: supplied| in object| in body)?:? [[{]?@/, // OpenAI, Go, zod
+  /(?:unrecognized|unknown|unsupported) (?:request )?(?:argument|field|key)(?:s|\(s\))?(?: supplied| in \w+)?:? @/, // OpenAI
+  /(?:unrecognized|unknown|unsupported) (?:request )?(?:param(?:eter)?|property)(?:s|\(s\))?:? [[{]?@/, // llama.cpp
+  /unexpected (?:keyword argument|parameter|field):? @/, // Python servers
   /unknown name (?!at )@/, // Gemini
   /@: (?:extra (?:inputs|fields) (?:are )?not permitted(?!, field)|property \S+ is unsupported)/, // pydantic, Cerebras
   /extra inputs are not permitted, field: @/, // Fireworks
@@ -27,6 +28,8 @@ const NAMING = [
   /additional propert(?:y|ies) (?:are )?not allowed \(@/, // JSON Schema
   /extra parameters \[@/, // Azure AI
   /unsupported value: @ does not/, // OpenAI
+  /@(?<=_[a-z]+) (?:parameter )?is (?:not supported|unsupported)/, // any name in snake case
+  /\bthe @ (?:parameter|field) is not supported/,
   /^(?:parameter[. ])?@ must be set to (?:true|false)/, // the ChatGPT backend, DashScope
   /^@ : number must be/, // Groq
   /^parameter @ only support/, // DashScope
@@ -47,6 +50,7 @@ const DESCRIBED: readonly (readonly [RegExp, string])[] = [
   [/\bpenalty\b/, "frequency_penalty"],
   [/prompt caching/, "cache_control"],
   [/anthropic-beta|beta (?:flag|header)/, "anthropic-beta"],
+  [/unsupported for streaming|not support streaming/, "stream"],
   [/support.{0,20}(?:tools|tool[ -](?:use|call)|function[ -]call)/, "tools"],
   [/(?:tools|tool (?:use|calling)|function call(?:ing)?) (?:is |are )?(?:not |un)(?:supported|enabled)/, "tools"],
 ];
@@ -59,18 +63,26 @@ const REFUSALS = [
   /no endpoints found that/, // OpenRouter
   /不支持|非法|不合法|范围|不能|必须|超[过出]/,
 ];
-const MANDATORY =
-  /mandatory|cannot be (?:disabled|turned off)|only works in thinking mode|restricted to true|always (?:on|enabled)|(?:thinking_?budget|budget) to 0|(?:thinking|reasoning) (?:is required|must be enabled)|disabled is not supported|始终思考|不支持关闭/;
+const MANDATORY = [
+  /mandatory|cannot be (?:disabled|turned off)|(?:thinking|reasoning) (?:is required|must be enabled)/, // OpenRouter
+  /only works in thinking mode|budget to 0/, // Gemini
+  /restricted to true|always (?:on|enabled)|disabled is not supported|始终思考|不支持关闭/, // DashScope, Anthropic, Zhipu
+];
 /** Groq's "did you mean" is only the nearest spelling, so it is trusted for the output cap alone. */
 const REPLACEMENT =
   /\b(?:use|try|did you mean(?= max_)) (?:the )?([a-z]+(?:[_.][a-z]+)+)(?: parameter)?(?: instead|\?)/i;
-const ALLOWED =
-  /(?:(?:supported|valid|allowed|accepted) (?:values|levels|options|types)(?: are)?|(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default):? [[(]?((?:[^.;|)\]]|\.\d){1,200})/i;
+/** Words that a list of values follows. */
+const LIST_LEADS = [
+  /(?:supported|valid|allowed|accepted) (?:values|levels|options|types)(?: are)?/i,
+  /(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default/i,
+];
+const LIST = /^:? [[(]?((?:[^.;|)\]]|\.\d){1,200})/;
 const MAXIMUM = [
   /[[(]\d+(?:\.\d+)?, ?(\d+(?:\.\d+)?)\]/, // DeepSeek, DashScope: [1, 8192]
   /range: [\d.]{1,9}\.\.(\d+)/, // Anthropic
   /(?:between|from) [\d.]+(?: \(inclusive\))? (?:and|to) (\d+(?:\.\d+)?)( \(exclusive\))?/, // Gemini
-  /(?:at most|up to|<=|less than or equal to|not (?:exceed|(?:be )?(?:greater|larger|more) than)|小于等于|不能超过) ?(\d+(?:\.\d+)?)/,
+  /(?:at most|up to|<=|less than or equal to|小于等于|不能超过) ?(\d+(?:\.\d+)?)/, // OpenAI, Groq
+  /not (?:exceed|(?:be )?(?:greater|larger|more) than) (\d+(?:\.\d+)?)/, // Databricks, DashScope
   /(?:\d|tokens) > (\d+)/, // Anthropic: max_tokens: 128000 > 64000
   /(?:maximum|limit)(?: [a-z_]+){0,5}[ :(]{1,3}(\d+)/, // Ollama, Bedrock
 ];
@@ -88,7 +100,7 @@ export function refusedParameter({ text, words, fields }: Evidence): RefusedPara
     ...(replacement && replacement !== name && { replacement }),
     ...(max !== undefined && { max }),
     ...(allowed.length > 0 && { allowed }),
-    ...(MANDATORY.test(words) && { required: true }),
+    ...(MANDATORY.some((wording) => wording.test(words)) && { required: true }),
   };
 }
 
@@ -106,13 +118,9 @@ function mentioned(text: string, words: string, param: string | undefined): stri
   if (/max_tokens must be greater than thinking/.test(words)) return "thinking.budget_tokens";
   const known = KNOWN.exec(text)?.[0];
   if (known) return known;
-  if (
-    param &&
-    /^[\w.]+$/.test(param) &&
-    /support|must be verified/.test(words) &&
-    !/^(?:model|messages|input|prompt$)/.test(param)
-  )
-    return param;
+  // Many errors fill in `param`, so an unfamiliar one counts only beside a plain refusal.
+  const isSetting = param !== undefined && /^(?!model|messages|input|prompt$)[\w.]+$/.test(param);
+  if (isSetting && /support|must be verified/.test(words)) return param;
   return DESCRIBED.find(([description]) => description.test(words))?.[1];
 }
 
@@ -131,7 +139,8 @@ function maximum(words: string): number | undefined {
 }
 
 function allowedValues(text: string): string[] {
-  const list = ALLOWED.exec(text.replaceAll(" (default)", ""))?.[1] ?? "";
+  const rest = LIST_LEADS.map((lead) => text.split(lead)[1]).find(Boolean) ?? "";
+  const list = LIST.exec(rest.replaceAll(" (default)", ""))?.[1] ?? "";
   return list
     .split(/,? (?:and|or) |, ?/)
     .map((item) => item.trim())

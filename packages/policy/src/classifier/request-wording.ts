@@ -11,6 +11,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /(?:inappropriate|sensitive|unsafe|prohibited|harmful)[ _](?:content|words?|information)/, // DashScope, Zhipu
       /content exists risk|considered high risk|new_sensitive/, // DeepSeek, Moonshot, MiniMax
       /(?:blocked|rejected|refused) (?:due to|by|for) (?:\w+ ){0,2}(?:safety|guardrail|moderation|recitation)/,
+      /contains (?:text|content|words) that (?:is|are) not allowed/,
       /敏感|违规|不安全|不合规|内容审核|违禁|审核不通过|法律法规/,
     ],
     // A ban for past requests is about the account.
@@ -23,7 +24,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
     when: [
       /failed to call a function|tool call validation failed|but model (?:called|did not call) a tool/, // Groq
       /(?:error parsing|failed to parse) tool call|malformed[ _](?:function[ _]call|tool[ _]use)/, // Ollama, Gemini
-      /model produced invalid sequence/, // Bedrock
+      /model produced invalid sequence|model response did not respect the required format/, // Bedrock, Databricks
       /model (?:generated|produced) (?:an? )?(?:invalid|malformed) (?:tool|function)/,
     ],
   },
@@ -67,7 +68,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /(?:input|prompt|total|message)[ _](?:\w+ ){0,2}(?:tokens?|length)\b[^|]{0,60}(?:exceed|(?:long|great)er than)/, // Gemini
       /exceed(?:s|ed)? (?:\w+ ){0,2}(?:model|input|message) tokens?|prompt exceeds/, // Moonshot, Volcengine, Zhipu
       /reduce the length of (?:the )?(?:messages|input|prompt)|max tokens of \d+ exceeded/, // Groq, Snowflake
-      /too many (?:input )?tokens|input token count is \d+/, // Cohere, Vertex
+      /too many (?:input )?tokens(?! remaining)|input token count is \d+/, // Cohere, Vertex
       /tokens in request more than|(?:prompt|input)[^|]{0,60}max_(?:seq|model)_len/, // Zhipu, SiliconFlow
     ],
     unless: /maximum output length|max(?:imum)? tokens must be/, // Cohere's cap on output
@@ -94,7 +95,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       // Reasoning that is missing, altered or from another model.
       /thought[ _]?signature|signature[^|]{0,30}thinking|thinking\.(?:signature|thinking)/, // Gemini, Anthropic
       /thinking blocks?|redacted_thinking|block in an assistant message|reasoning_(?:content|details)/, // DeepSeek
-      /encrypted content (?!is not supported)|without its required|item with id|duplicate item/, // OpenAI Responses
+      /encrypted[ _]content\b(?! is not supported)|without its required|item with id|duplicate item/, // OpenAI Responses
       /input\[\d+\]\.(?:id|status|summary|name)|previous response with id/,
       // The order of roles.
       /must alternate|alternat(?:e|ing) (?:between|user|roles)|(?:successive|consecutive) (?:user|assistant)/,
@@ -151,7 +152,7 @@ export const TOPIC_WORDING: readonly Rule[] = [
     reason: "context_overflow",
     when: [
       /(?:\btokens?\b|context|prompt)[^|]{0,60}(?:exceed|too (?:long|large|many)|over the limit|is longer)/,
-      /(?:exceed|too (?:long|large|many))[^|]{0,60}(?:\btokens?\b|context)|max length exceeded|shorten (?:your|the)/,
+      /(?:exceed|too (?:long|large|many))[^|]{0,60}(?:\btokens?\b(?! remaining)|context)|max length exceeded|shorten (?:your|the)/,
       /(?:messages?|request|text) (?:is |are |was )?too (?:long|large|big)|token.{0,12}超[过出限]|长度超[过出限]/,
     ],
   },
