@@ -1,3 +1,4 @@
+import type { ProviderError } from "@keelson/policy";
 import { messageOf } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { callAdapter, untilAborted } from "./custom-adapter.ts";
@@ -5,7 +6,7 @@ import { loadProtocol, type Protocol } from "./protocol.ts";
 import { bodyFields, renderBody } from "./request/body.ts";
 import { mergeHeaders } from "./request/headers.ts";
 import { holdsParameter, leafOf } from "./request/parameters.ts";
-import { Receiver } from "./response/receiver.ts";
+import { CUT, ResponseReader } from "./response/response.ts";
 import { thrown } from "./response/thrown.ts";
 import type { HttpRequest, ModelRequest, Outcome, Provider, StreamObserver, Transport } from "./types.ts";
 
@@ -57,13 +58,31 @@ async function callProtocol(
   }
   if (provider.sign) http.headers = await signedHeaders(provider, http);
 
-  const receiver = new Receiver(protocol.createReader(observer));
+  return exchange(protocol, http, observer, transport);
+}
+
+async function exchange(
+  protocol: Protocol,
+  http: HttpRequest,
+  observer: StreamObserver,
+  transport: Transport,
+): Promise<Outcome> {
+  // Made late and let go early: what lives through the wait is kept by the garbage collector far longer.
+  let response: ResponseReader | undefined;
+  let fault: ProviderError | undefined;
   try {
-    await transport(http, receiver);
-  } catch (fault) {
-    return receiver.outcome(thrown(fault));
+    await transport(http, {
+      onResponse(status, headers) {
+        response = new ResponseReader(status, headers, protocol.createReader(observer));
+      },
+      onData: (chunk) => response?.onData(chunk) ?? false,
+    });
+  } catch (error) {
+    fault = thrown(error);
   }
-  return receiver.outcome();
+  const outcome = response?.outcome(fault) ?? { error: fault ?? CUT };
+  response = undefined;
+  return outcome;
 }
 
 async function signedHeaders(

@@ -1,7 +1,7 @@
 import { classifyProviderError } from "@keelson/policy";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { ERROR_LIMIT, REPLY_LIMIT } from "../../src/providers/response/receiver.ts";
+import { ERROR_LIMIT, REPLY_LIMIT } from "../../src/providers/response/response.ts";
 import {
   APIS,
   assistant,

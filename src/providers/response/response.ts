@@ -10,14 +10,14 @@ import type { ReplyReader } from "./reader.ts";
 export const REPLY_LIMIT = 32 * 2 ** 20;
 export const ERROR_LIMIT = 64 * 2 ** 10;
 
-const CUT: ProviderError = { body: "Connection closed: the stream ended before its end marker." };
+export const CUT: ProviderError = { body: "Connection closed: the stream ended before its end marker." };
 const GARBLED: ProviderError = { body: "Connection error: the stream held an event that is not whole JSON." };
 const TOO_LARGE: ProviderError = { status: 400, body: "The provider sent over 32 MB in one reply, which is refused." };
 
 type Headers = Parameters<HttpReceiver["onResponse"]>[1];
 
 /** Turns a response into an outcome, whether it is an event stream, one JSON value or an error page. */
-export class Receiver implements HttpReceiver {
+export class ResponseReader {
   readonly #reader: ReplyReader;
   readonly #decoder = new StringDecoder();
   readonly #events = createParser({
@@ -25,19 +25,16 @@ export class Receiver implements HttpReceiver {
     onError: (error) => this.#onStrayLine(error),
     maxBufferSize: REPLY_LIMIT,
   });
-  #status = 0;
-  #headers: Headers = {};
+  readonly #status: number;
+  readonly #headers: Headers;
   /** Told from the first character, since servers mislabel their content. */
   #form: "unknown" | "events" | "document" | "error" = "unknown";
   /** All text that is not part of an event. */
   #text = "";
   #failure: ProviderError | undefined;
 
-  constructor(reader: ReplyReader) {
+  constructor(status: number, headers: Headers, reader: ReplyReader) {
     this.#reader = reader;
-  }
-
-  onResponse(status: number, headers: Headers): void {
     this.#status = status;
     this.#headers = headers;
     if (status < 200 || status >= 300) this.#form = "error";
