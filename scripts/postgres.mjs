@@ -116,6 +116,7 @@ export async function startPostgres(settings = {}) {
   const postgres = {
     url: urlOf("postgres"),
     port,
+    pid: () => server.pid,
     async start() {
       if (isUp()) return;
       const output = fs.openSync(log, "a");

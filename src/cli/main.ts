@@ -13,6 +13,7 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
   keys: { summary: "Show or reset the health of keys and models", load: () => import("./commands/keys.ts") },
   doctor: { summary: "Check the config, and try each key and model", load: () => import("./commands/doctor.ts") },
   serve: { summary: "Serve runs and the console over HTTP", load: () => import("./commands/serve.ts") },
+  worker: { summary: "Run the jobs of a cluster on PostgreSQL", load: () => import("./commands/worker.ts") },
 };
 
 async function overview(): Promise<string> {

@@ -1,9 +1,10 @@
 // Gateways and workers that share one PostgreSQL store. Loaded only when a database is given.
 import { sleep, systemClock } from "../core/clock.ts";
+import type { RunEvent } from "../core/events.ts";
 import type { JobContext } from "../jobs/change.ts";
 import { EventFeed } from "../jobs/feed.ts";
 import { createRunService } from "../jobs/service.ts";
-import type { Dispatcher, Log, RunService } from "../jobs/types.ts";
+import type { Dispatcher, EventSink, Log, RunService } from "../jobs/types.ts";
 import type { Runner } from "../runner/types.ts";
 import { type Backend, backendOf } from "../store/postgres/index.ts";
 import { EventSender, receiveEvents } from "./bus.ts";
@@ -13,6 +14,11 @@ import { Tickets } from "./tickets.ts";
 export interface Worker {
   /** Takes no more work, gives its runs `ms` to end, and leaves the rest to other workers. Closes the runner. */
   drain(ms: number): Promise<void>;
+}
+
+export interface WorkerOptions {
+  /** Hears the events of this worker's own runs. */
+  onEvent?(event: RunEvent): void;
 }
 
 interface Member {
@@ -51,9 +57,16 @@ export async function createClusterService(runner: Runner, log: Log, { worker = 
 }
 
 /** Runs the jobs that gateways accept, as many sessions at once as the lane `main` allows. */
-export async function startWorker(runner: Runner, log: Log): Promise<Worker> {
+export async function startWorker(runner: Runner, log: Log, { onEvent }: WorkerOptions = {}): Promise<Worker> {
   const { context, backend, tickets, sender } = await join(runner, log);
-  const stopPool = await startPool(context, backend, tickets);
+  const sink: EventSink = {
+    publish(numbered) {
+      sender.publish(numbered);
+      onEvent?.(numbered.event);
+    },
+    settled: (runId) => sender.settled(runId),
+  };
+  const stopPool = await startPool({ ...context, sink }, backend, tickets);
   let drained: Promise<void> | undefined;
 
   async function drain(ms: number): Promise<void> {

@@ -1,5 +1,6 @@
 // What stored data must look like before anything relies on it. Fields that are not named here pass unchecked.
 import { isObject } from "../core/json.ts";
+import type { Message } from "../core/messages.ts";
 import type { Entry } from "./entries.ts";
 import type { HealthRecord } from "./types.ts";
 
@@ -71,6 +72,34 @@ const result = shape({
   pending: optional(listOf(pendingCall)),
 });
 
+const state = shape({
+  messages: listOf(message),
+  steers: listOf(user),
+  totals,
+  keys: isObject,
+  portable: listOf(text),
+  batch: optional(
+    shape({ calls: listOf(shape({ call: toolCall, result: optional(toolResult) })), approvals: listOf(pendingCall) }),
+  ),
+  run: shape({
+    id: text,
+    request,
+    result: optional(result),
+    steps: count,
+    usage,
+    recoveries: listOf(recovery),
+    steerIds: listOf(text),
+    guessedWindows: isObject,
+    counters: shape({
+      streak: isObject,
+      trail: Array.isArray,
+      avoid: isObject,
+      guard: isObject,
+      corrections: isObject,
+    }),
+  }),
+});
+
 const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   "run.start": shape({ runId: text, request, totals }),
   "run.resume": shape({ changes: request, totals }),
@@ -90,11 +119,15 @@ const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   "tool.end": shape({ message: toolResult, signature: text }),
   "memory.flush": isObject,
   compaction: shape({ messages: listOf(user), keep: count, tokensBefore: number, tokensAfter: number }),
-  checkpoint: shape({ state: isObject }),
+  checkpoint: shape({ state }),
   damaged: shape({ message: text }),
 };
 
 const entry = taggedBy("type", ENTRY_SHAPES);
+
+export function isMessage(value: unknown): value is Message {
+  return message(value);
+}
 
 export function isEntry(value: unknown): value is Entry {
   return entry(value) && number((value as Entry).at);

@@ -72,7 +72,7 @@ describe("a journal file", () => {
       [damaged, damaged, b],
     ],
     "a damaged checkpoint": [
-      lines(HEADER, a, checkpoint(1), b, { ...checkpoint(2), state: 5 }),
+      lines(HEADER, a, checkpoint(1), b, { ...checkpoint(2), state: { ...checkpoint(2).state, messages: [5] } }),
       [checkpoint(1), b, damaged],
     ],
     "unknown types": [lines(HEADER, a, { type: "future" }, { type: "constructor" }, b), [a, b]],

@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { createSessionState } from "../../src/loop/state.ts";
 
 export const usage = { input: 10, output: 5, cacheRead: 0, cacheWrite: 0 };
 
@@ -33,7 +34,11 @@ export const ended = (title, at = 2, outcome = { status: "completed" }) => ({
   },
   totals: { title, runs: 1, usage },
 });
-export const checkpoint = (n) => ({ type: "checkpoint", at: 1, state: { n } });
+export const checkpoint = (n) => ({
+  type: "checkpoint",
+  at: 1,
+  state: { ...createSessionState(), compactionCount: n },
+});
 export const cooldown = (failures) => ({
   kind: "cooldown",
   provider: "p",
