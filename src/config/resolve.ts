@@ -96,3 +96,12 @@ function withCheckedModels(settings: Omit<Settings, "secrets">, env: NodeJS.Proc
     compaction: { ...compaction, model: compaction.model && check(compaction.model, "compaction", "model") },
   };
 }
+
+/** Checks a model that a run names, and returns its usual spelling. */
+export function checkRunModel(ref: string, { providers, secrets }: Settings, env: NodeJS.ProcessEnv): string {
+  try {
+    return checkModel(ref, ["model"], providers, env);
+  } catch (error) {
+    throw error instanceof Mistake ? new KeelsonError("config", secrets.redact(`The run's ${error.message}`)) : error;
+  }
+}

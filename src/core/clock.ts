@@ -33,3 +33,27 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
     signal?.addEventListener("abort", wake);
   });
 }
+
+/** Waits for `work`, but no longer than `ms` or until `signal` aborts. Leaves no timer or listener behind. */
+export function race<Value>(
+  work: Promise<Value>,
+  clock: Clock,
+  ms: number,
+  signal?: AbortSignal,
+): Promise<{ value: Value } | "timeout" | "aborted"> {
+  return new Promise((resolve, reject) => {
+    const settle = (finish: () => void): void => {
+      cancel?.();
+      signal?.removeEventListener("abort", onAbort);
+      finish();
+    };
+    const onAbort = (): void => settle(() => resolve("aborted"));
+    const cancel = ms === Infinity ? undefined : clock.after(ms, () => settle(() => resolve("timeout")));
+    work.then(
+      (value) => settle(() => resolve({ value })),
+      (error) => settle(() => reject(error)),
+    );
+    if (signal?.aborted) onAbort();
+    else signal?.addEventListener("abort", onAbort);
+  });
+}

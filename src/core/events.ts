@@ -3,6 +3,13 @@ import type { Usage } from "./usage.ts";
 
 export type CompactionCause = "ahead" | "overflow" | "timeout" | "manual";
 
+export interface CompactionReport {
+  /** `none` when there was nothing to compact. */
+  method: "summary" | "digest" | "none";
+  tokensBefore: number;
+  tokensAfter: number;
+}
+
 /** Every `attempt.start` is closed by one `attempt.end` or one `attempt.discarded`. */
 export type EventBody =
   /** `resumes` counts how often this run has been resumed; `seq` starts again each time. */
@@ -22,7 +29,7 @@ export type EventBody =
   | { type: "tool.end"; callId: string; tool: string; isError: boolean; text: string; durationMs: number }
   | ({ type: "approval.needed" } & PendingCall)
   | { type: "compaction.start"; cause: CompactionCause; tokens: number }
-  | { type: "compaction.end"; method: "summary" | "digest" | "none"; tokensBefore: number; tokensAfter: number }
+  | ({ type: "compaction.end" } & CompactionReport)
   /** Every 15 seconds while the run lives. */
   | { type: "heartbeat"; step: number; elapsedMs: number }
   /** Worth telling a person: a busy session, a damaged journal line, a hook that failed. */

@@ -54,7 +54,7 @@ export interface ToolResultMessage {
 
 export type Message = UserMessage | AssistantMessage | ToolResultMessage;
 
-export function textContent(text: string): Content {
+export function textContent(text: string): TextPart[] {
   return [{ type: "text", text }];
 }
 

@@ -1,6 +1,6 @@
 import type { Config, Settings } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
-import type { RunEvent } from "../core/events.ts";
+import type { CompactionReport, RunEvent } from "../core/events.ts";
 import type { ImagePart, Message } from "../core/messages.ts";
 import type { PendingCall, RunRequest, RunResult } from "../core/run.ts";
 import type { Hooks } from "../hooks/types.ts";
@@ -115,13 +115,6 @@ export interface Sessions {
   fork(sessionId: string, newSessionId?: string): Promise<string>;
   delete(sessionId: string): Promise<boolean>;
   compact(sessionId: string, options?: { signal?: AbortSignal }): Promise<CompactionReport>;
-}
-
-export interface CompactionReport {
-  /** `none` when there was nothing to compact. */
-  method: "summary" | "digest" | "none";
-  tokensBefore: number;
-  tokensAfter: number;
 }
 
 export interface KeyReport {

@@ -31,6 +31,8 @@ export interface AttemptRecord {
   key?: string;
   startedAt: number;
   usage: Usage;
+  /** The provider reported no usage, so this is our own estimate. */
+  estimated?: true;
   /** The size of the prompt, reported or else estimated, and the window that it had to fit. */
   contextTokens: number;
   contextWindow: number;
@@ -60,8 +62,8 @@ export type EntryBody =
   /** Spending that is not a step of this run. */
   | { type: "spend"; purpose: "summary" | "memory" | "aborted"; attempt: AttemptRecord; error?: string }
   | { type: "spend.child"; usage: Usage; steps: number }
-  | { type: "approval.request"; call: PendingCall }
-  | { type: "approval.decision"; callId: string; approved: boolean }
+  | { type: "approval.request"; call: PendingCall; allowOnExpiry?: boolean }
+  | { type: "approval.decision"; callId: string; approved: boolean; expired?: boolean }
   | { type: "tool.start"; callId: string }
   | { type: "tool.process"; callId: string; process: ProcessIdentity }
   /** `signature` is a hash of the call and its result, for the loop guards. */

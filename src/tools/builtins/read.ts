@@ -1,4 +1,5 @@
 import { readdir, stat } from "node:fs/promises";
+import { imageTypeOf } from "../../core/images.ts";
 import type { OutputReader } from "../../store/types.ts";
 import { MAX_IMAGE_BYTES, toolOutput } from "../output.ts";
 import type { ToolContext, ToolOutput } from "../types.ts";
@@ -13,14 +14,6 @@ export interface ReadArgs extends PageRequest {
 }
 
 const CHUNK_BYTES = 256 * 1024;
-
-/** An image is known by its first bytes, in hex, since a provider refuses one whose type is given wrongly. */
-const IMAGE_SIGNATURES: readonly [mimeType: string, signature: RegExp][] = [
-  ["image/png", /^89504e470d0a1a0a/],
-  ["image/jpeg", /^ffd8ff/],
-  ["image/gif", /^474946383[79]61/],
-  ["image/webp", /^52494646.{8}57454250/],
-];
 
 export async function read(args: ReadArgs, context: ToolContext): Promise<string | ToolOutput> {
   const saved = await context.host.outputs.open(args.path);
@@ -37,8 +30,7 @@ export async function read(args: ReadArgs, context: ToolContext): Promise<string
 
 async function readFile(file: OutputReader, args: ReadArgs, context: ToolContext): Promise<string | ToolOutput> {
   const sample = await file.read(0, SAMPLE_BYTES);
-  const firstBytes = Buffer.from(sample.subarray(0, 12)).toString("hex");
-  const [mimeType] = IMAGE_SIGNATURES.find(([, signature]) => signature.test(firstBytes)) ?? [];
+  const mimeType = imageTypeOf(sample);
   if (mimeType) {
     const about = `${args.path} is an image (${mimeType}, ${file.size} bytes).`;
     if (file.size > MAX_IMAGE_BYTES) throw new Error(`${about} The limit is ${MAX_IMAGE_BYTES}: read a smaller copy.`);

@@ -36,20 +36,22 @@ export interface Cooldown {
 export type Instruction = "reasoning_only" | "empty" | "after_compaction" | "malformed_call";
 
 /** What to do about a failure. */
-export type Remedy =
+export type Remedy = { learns?: Lessons } & (
   | { action: "retry"; waitMs: number }
   | { action: "wait"; waitMs: number }
   | { action: "refresh_key" }
   | { action: "next_key" }
-  | { action: "next_model"; model: string }
-  | { action: "next_round"; model: string; waitMs: number }
+  /** `mayReturn`: the model that failed is worth another try in a later round. */
+  | { action: "next_model"; model: string; mayReturn: boolean }
+  | { action: "next_round"; model: string; mayReturn: boolean; waitMs: number }
   | { action: "instruct"; instruction: Instruction; waitMs: number }
   | { action: "change_parameter" }
   | { action: "portable_history" }
-  | { action: "remove_images" }
+  | { action: "remove_images"; which: "new" | "old" }
   | { action: "lower_output"; maxOutputTokens: number }
   | { action: "compact" }
-  | { action: "stop" };
+  | { action: "stop" }
+);
 
 export type Decision = Remedy & {
   /** Usually the failure's reason; `retry_limit` when the overall cap decided. */
@@ -58,5 +60,4 @@ export type Decision = Remedy & {
   spends?: string;
   /** What to cool down. */
   cools?: "key" | "key_on_model" | "model";
-  learns?: Lessons;
 };

@@ -1,0 +1,146 @@
+// Remedies that send the same request again: later, on another key or to another model.
+import { isBenchReason } from "./cooldown.ts";
+import {
+  isBenched,
+  isCooling,
+  isKeyReady,
+  isModelReady,
+  type ModelHealth,
+  modelWaitMs,
+  statedWaitMs,
+} from "./health.ts";
+import { type Rule, type Situation, spentOf } from "./situation.ts";
+import { backoffMs, spreadWaitMs } from "./waits.ts";
+
+/** For this long after its cooldown, a model that has not yet answered is only being probed. */
+const PROBATION_MS = 10 * 60_000;
+
+export const refreshKey: Rule = {
+  says: "fetch a new token, if the key is a function",
+  budget: "keyRefreshes",
+  plan: ({ model, key }) =>
+    model.keys.some(({ id, refreshable }) => id === key && refreshable) ? { action: "refresh_key" } : undefined,
+};
+
+export const nextKey: Rule = {
+  says: "another ready key",
+  plan({ failure, model, key, streak, now }) {
+    const untried = model.keys.filter(({ id }) => id !== key && !streak.triedKeys.includes(id));
+    const helps = !failure.tokenAllowance && untried.some((other) => isKeyReady(other, now));
+    return helps ? { action: "next_key" } : undefined;
+  },
+};
+
+export const waitForKey: Rule = {
+  says: "wait for a rate-limited key, as long as the provider says or else with backoff",
+  budget: "rateLimitWaits",
+  plan(situation, used) {
+    const { failure, model, budgets, now, random } = situation;
+    if (failure.tokenAllowance) return undefined;
+    const guessMs = backoffMs(budgets.rateLimitBackoffMs, used, budgets.maxBackoffMs, random);
+    const ownMs = isBenchReason(failure.reason)
+      ? Infinity
+      : failure.retryAfterMs || (failure.waitCanHelp ? guessMs : Infinity);
+    const waits = model.keys.map((key) => {
+      if (key.id === situation.key) return ownMs;
+      return isBenched(key, now) || !isCooling(key.limit, now) ? Infinity : statedWaitMs(key.limit, now) || guessMs;
+    });
+    const waitMs = Math.min(...waits);
+    if (waitMs > patienceMs(situation)) return undefined;
+    return { action: "wait", waitMs: waitMs === guessMs ? waitMs : spreadWaitMs(waitMs, random) };
+  },
+};
+
+export const backOff: Rule = {
+  says: "retry with backoff",
+  budget: "transientRetries",
+  plan(situation, used) {
+    const { failure, budgets, random } = situation;
+    const statedMs = failure.retryAfterMs ?? 0;
+    if (!failure.waitCanHelp || statedMs > patienceMs(situation) || isFailedProbe(situation)) return undefined;
+    const guessMs = backoffMs(budgets.backoffMs, used, budgets.maxBackoffMs, random);
+    return { action: "retry", waitMs: Math.max(guessMs, spreadWaitMs(statedMs, random)) };
+  },
+};
+
+export const retryAtOnce: Rule = {
+  says: "retry",
+  budget: "idleRetries",
+  plan: (situation) => (isFailedProbe(situation) ? undefined : { action: "retry", waitMs: 0 }),
+};
+
+export const nextModel: Rule = {
+  says: "the next model",
+  plan: (situation) => moveTo(untriedModels(situation), situation),
+};
+
+export const nextLargeEnoughModel: Rule = {
+  says: "the next model whose window is not known to be too small",
+  plan(situation) {
+    const fits = (model: ModelHealth): boolean => (model.contextWindow ?? Infinity) > situation.request.promptTokens;
+    return moveTo(untriedModels(situation).filter(fits), situation);
+  },
+};
+
+export const nextRound: Rule = {
+  says: "go round the models that may recover, until `maxOutageMs` has passed",
+  plan(situation) {
+    const { failure, model: failed, models, streak, budgets, now, random } = situation;
+    const leftMs = (streak.since ?? now) + budgets.maxOutageMs - now;
+    const mayReturn = mayRecover(situation);
+    const waitOf = (model: ModelHealth): number =>
+      model === failed ? (failure.retryAfterMs ?? 0) : modelWaitMs(model, now);
+    const hopeful = models.filter((model) => (model === failed ? mayReturn : streak.left[model.ref] === "for_now"));
+    const model = hopeful.find((candidate) => waitOf(candidate) < leftMs);
+    if (!model) return undefined;
+    const guessMs = backoffMs(budgets.backoffMs, budgets.transientRetries + streak.round, budgets.maxBackoffMs, random);
+    const waitMs = Math.max(Math.min(guessMs, leftMs), spreadWaitMs(waitOf(model), random));
+    return { action: "next_round", model: model.ref, waitMs, mayReturn };
+  },
+};
+
+function untriedModels({ models, model: failed, streak, budgets, now }: Situation): ModelHealth[] {
+  return models.filter(
+    (model) => model !== failed && !streak.left[model.ref] && modelWaitMs(model, now) <= budgets.maxWaitMs,
+  );
+}
+
+/** A model that is cooling down is still better than giving up. */
+function moveTo(candidates: ModelHealth[], situation: Situation): ReturnType<Rule["plan"]> {
+  const model = candidates.find((candidate) => isModelReady(candidate, situation.now)) ?? candidates[0];
+  return model && { action: "next_model", model: model.ref, mayReturn: mayRecover(situation) };
+}
+
+function hasReadyFallback(situation: Situation): boolean {
+  return untriedModels(situation).some((model) => isModelReady(model, situation.now));
+}
+
+function patienceMs(situation: Situation): number {
+  const { maxWaitMs, maxWaitWithFallbackMs } = situation.budgets;
+  return hasReadyFallback(situation) ? Math.min(maxWaitMs, maxWaitWithFallbackMs) : maxWaitMs;
+}
+
+function isFailedProbe(situation: Situation): boolean {
+  return isCooling(situation.model.cooldown, situation.now - PROBATION_MS) && hasReadyFallback(situation);
+}
+
+/** Whether the failed model is worth another try in a later round. */
+function mayRecover(situation: Situation): boolean {
+  const { failure, budgets } = situation;
+  switch (failure.reason) {
+    case "overloaded":
+    case "server_error":
+    case "timeout":
+    case "idle_timeout":
+      return failure.waitCanHelp;
+    case "rate_limit":
+      // Left only because a fallback was ready, with waits still to spend.
+      return (
+        !failure.tokenAllowance &&
+        (failure.retryAfterMs || Infinity) <= budgets.maxWaitMs &&
+        spentOf(situation, "rateLimitWaits") < budgets.rateLimitWaits
+      );
+    default:
+      return false;
+  }
+}

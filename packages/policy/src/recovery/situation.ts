@@ -1,0 +1,55 @@
+import type { RetryBudgets } from "./budgets.ts";
+import type { ModelHealth } from "./health.ts";
+import type { Streak } from "./streak.ts";
+import type { Failure, Remedy, ThinkingLevel } from "./types.ts";
+
+/** What the failed request was like. */
+export interface RequestFacts {
+  promptTokens: number;
+  contextWindow: number;
+  maxOutputTokens?: number;
+  thinking?: ThinkingLevel;
+  /** Levels that this model has refused before. */
+  refusedThinking?: readonly ThinkingLevel[];
+  /** The request held the parameter that the provider refused, so leaving it out changes something. */
+  sentRefusedParameter?: boolean;
+  /** `new` when some came after the model's last reply. */
+  images?: "new" | "old";
+  portable?: boolean;
+  canCompact?: boolean;
+  /** No step has been completed since the last compaction. */
+  justCompacted?: boolean;
+}
+
+/** Everything that a recovery decision depends on. */
+export interface Situation {
+  failure: Failure;
+  request: RequestFacts;
+  /** The model and key that failed, as they stood before this failure. */
+  model: ModelHealth;
+  key: string;
+  /** The whole chain, primary first. */
+  models: readonly ModelHealth[];
+  /** Without this failure. */
+  streak: Streak;
+  budgets: RetryBudgets;
+  now: number;
+  /** In [0, 1). */
+  random: number;
+}
+
+export type CountedBudget = Exclude<keyof RetryBudgets, `${string}Ms` | "maxAttempts">;
+
+/** One cell of the recovery table. */
+export interface Rule {
+  /** For people, and for the manual. */
+  says: string;
+  /** How often the rule may be used on one model in one streak. */
+  budget?: CountedBudget;
+  /** `undefined` when the rule does not apply. `used` is what has been spent of its budget. */
+  plan(situation: Situation, used: number): Remedy | undefined;
+}
+
+export function spentOf({ streak, model }: Situation, budget: CountedBudget): number {
+  return streak.spent[model.ref]?.[budget] ?? 0;
+}

@@ -1,0 +1,63 @@
+import {
+  backOff,
+  nextKey,
+  nextLargeEnoughModel,
+  nextModel,
+  nextRound,
+  refreshKey,
+  retryAtOnce,
+  waitForKey,
+} from "./rerouting-rules.ts";
+import {
+  changeParameter,
+  compact,
+  compactToAllowance,
+  compactWhenCrowded,
+  compactWhenEmptyAgain,
+  instructAfter,
+  lowerOutput,
+  portableHistory,
+  removeRefusedImages,
+  removeSuspectImages,
+} from "./rewriting-rules.ts";
+import type { Rule } from "./situation.ts";
+import type { Decision, FailureReason } from "./types.ts";
+
+export interface RecoveryRow {
+  /** The first that applies and has budget left decides. With none, the run stops. */
+  remedies: readonly Rule[];
+  /** What is at fault, and so cools down. A model cools only once the run leaves it. */
+  blames?: Decision["cools"];
+}
+
+const outage: RecoveryRow = { remedies: [backOff, nextModel, nextRound], blames: "model" };
+
+export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
+  rate_limit: {
+    remedies: [nextKey, waitForKey, nextModel, lowerOutput, compactToAllowance, nextRound],
+    blames: "key_on_model",
+  },
+  overloaded: outage,
+  server_error: outage,
+  timeout: outage,
+  auth: { remedies: [refreshKey, nextKey, waitForKey, nextModel, nextRound], blames: "key" },
+  billing: { remedies: [nextKey, waitForKey, nextModel, nextRound], blames: "key" },
+  model_not_found: { remedies: [nextModel, nextRound], blames: "model" },
+  bad_request: { remedies: [removeRefusedImages, nextModel, removeSuspectImages, nextRound] },
+  content_policy: { remedies: [] },
+  unsupported_parameter: { remedies: [removeRefusedImages, changeParameter, nextModel, nextRound] },
+  bad_history: { remedies: [portableHistory, nextModel, nextRound] },
+  context_overflow: { remedies: [removeRefusedImages, lowerOutput, compact, nextLargeEnoughModel, nextRound] },
+  idle_timeout: { remedies: [compactWhenCrowded, retryAtOnce, nextModel, nextRound], blames: "model" },
+  empty_response: {
+    remedies: [
+      compactWhenEmptyAgain,
+      instructAfter("reasoning_only", "after reasoning only, ask for the answer"),
+      instructAfter("blank", "after a blank reply, say to go on"),
+      instructAfter("no_message", "after no message at all, say to go on"),
+      instructAfter("error", "after an error with no output or a broken call, say to try again"),
+      nextModel,
+      nextRound,
+    ],
+  },
+};

@@ -1,0 +1,10 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { root, tool } from "./prepare.mjs";
+
+tool("tsdown/dist/run.mjs", ["--log-level", "warn"]);
+tool("vite/bin/vite.js", ["build", "web", "--logLevel", "warn"]);
+
+const { configJsonSchema } = await import(pathToFileURL(join(root, "dist/index.js")).href);
+writeFileSync(join(root, "dist/keelson.schema.json"), `${JSON.stringify(configJsonSchema, null, 2)}\n`);

@@ -1,0 +1,55 @@
+import { type Clock, race } from "../core/clock.ts";
+import { messageOf } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { type Handler, HOOKS, type HookRegistry } from "./registry.ts";
+import type { HookContext, HookName, HookPayload, HookResult } from "./types.ts";
+
+/** What a handler returned, or that a guard's handler failed. */
+export type Verdict<Name extends HookName> = Partial<HookResult<Name>> & { failed?: string };
+
+/** Calls the hooks of one run. Nothing here throws. */
+export class HookDispatch {
+  constructor(
+    private readonly registry: HookRegistry,
+    private readonly context: HookContext,
+    private readonly clock: Clock,
+    private readonly onFailure: (message: string) => void,
+  ) {}
+
+  has(name: HookName): boolean {
+    return this.registry[name] !== undefined;
+  }
+
+  /** Asks the handlers in turn, for as long as the caller reads on. `payload` is built afresh for each. */
+  async *ask<Name extends HookName>(name: Name, payload: () => HookPayload<Name>): AsyncGenerator<Verdict<Name>> {
+    for (const handler of this.registry[name] ?? []) {
+      const answer = await this.#call(name, handler, payload(), this.context.signal);
+      if (isObject(answer)) yield answer as Verdict<Name>;
+    }
+  }
+
+  /** Tells the observers. `agent_end` is heard even after an abort. */
+  async tell<Name extends HookName>(name: Name, payload: () => HookPayload<Name>): Promise<void> {
+    const signal = name === "agent_end" ? undefined : this.context.signal;
+    for (const handler of this.registry[name] ?? []) await this.#call(name, handler, payload(), signal);
+  }
+
+  async #call(
+    name: HookName,
+    { handler, timeoutMs }: Handler,
+    payload: unknown,
+    signal?: AbortSignal,
+  ): Promise<unknown> {
+    let problem: string;
+    try {
+      const outcome = await race(Promise.resolve(handler(payload, this.context)), this.clock, timeoutMs, signal);
+      if (typeof outcome === "object") return outcome.value;
+      problem = outcome === "timeout" ? `did not answer within ${timeoutMs} ms` : "was cut short";
+    } catch (error) {
+      problem = `threw: ${messageOf(error)}`;
+    }
+    const failed = `The ${name} hook ${problem}`;
+    if (!signal?.aborted) this.onFailure(failed);
+    return HOOKS[name].guard && { failed };
+  }
+}

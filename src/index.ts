@@ -1,0 +1,32 @@
+export { configJsonSchema } from "./config/config-shape.ts";
+export type { Config, Settings } from "./config/types.ts";
+export type { Clock } from "./core/clock.ts";
+export { type ErrorCode, KeelsonError } from "./core/errors.ts";
+export type * from "./core/events.ts";
+export type {
+  AssistantMessage,
+  Content,
+  ImagePart,
+  Message,
+  ReasoningPart,
+  TextPart,
+  ToolCallPart,
+  ToolResultMessage,
+  UserMessage,
+} from "./core/messages.ts";
+export type * from "./core/run.ts";
+export type { Usage } from "./core/usage.ts";
+export type * from "./hooks/types.ts";
+export type * from "./providers/types.ts";
+export { type AgentToolOptions, agentTool } from "./runner/agent-tool.ts";
+export { createRunner } from "./runner/create.ts";
+export type * from "./runner/types.ts";
+export type { Entry, Header } from "./store/entries.ts";
+export { fileStore } from "./store/file/index.ts";
+export { memoryStore } from "./store/memory.ts";
+export type * from "./store/types.ts";
+export { fromAiSdkTools } from "./tools/ai-sdk.ts";
+export { builtinTools } from "./tools/builtins/index.ts";
+export { defineTool } from "./tools/define.ts";
+export { toolOutput } from "./tools/output.ts";
+export type * from "./tools/types.ts";

@@ -1,0 +1,70 @@
+import { messageOf } from "../core/errors.ts";
+import { parseJson } from "../core/json.ts";
+import type { CompiledSchema, Validation } from "../tools/types.ts";
+import { correct, correctionsFor } from "./correction.ts";
+import { TO_MODEL } from "./instructions.ts";
+import type { Ending, Run } from "./run.ts";
+
+const MAX_REVISIONS = 3;
+
+/** Ends the run on the model's answer, or sends the model back to finish or mend it. */
+export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
+  const { answer, cut } = run.session.state.run;
+  const { continuations, outputRetries } = run.budgets;
+  if (cut) {
+    if (correctionsFor(run, "output_limit") < continuations)
+      return correct(run, "output_limit", "continue", TO_MODEL.continueText);
+    const message = `The answer was still cut off by the output limit after ${continuations} requests for the rest. Resume for more, or raise the model's \`maxOutputTokens\`.`;
+    return { status: "blocked", reason: "output_limit", message };
+  }
+
+  const output = run.outputSchema && (await readOutput(answer, run.outputSchema));
+  if (output && !output.ok) {
+    if (correctionsFor(run, "invalid_output") < outputRetries)
+      return correct(run, "invalid_output", "ask_again", TO_MODEL.badOutput(output.problem));
+    const message = `The answer did not fit \`outputSchema\` in ${outputRetries + 1} tries. ${output.problem}\nSimplify the schema, or resume with another model.`;
+    return { status: "blocked", reason: "invalid_output", message };
+  }
+
+  const revision = run.hooks.has("before_agent_finalize") ? await askForRevision(run) : undefined;
+  if (revision) return correct(run, "revision", "revise", revision);
+  if (run.signal.aborted && run.hooks.has("before_agent_finalize")) return undefined;
+  return { status: "completed", output: output?.value };
+}
+
+/** Takes the JSON as it stands, or out of the code fence or sentence that a model put round it. */
+export async function readOutput(answer: string, schema: CompiledSchema): Promise<Validation> {
+  const between = (open: string, close: string): string =>
+    answer.slice(Math.max(0, answer.indexOf(open)), answer.lastIndexOf(close) + 1);
+  const fenced = answer.split("```")[1]?.replace(/^json/i, "") ?? "";
+  const spans =
+    answer.includes("[") && answer.indexOf("[") < answer.indexOf("{")
+      ? [between("[", "]"), between("{", "}")]
+      : [between("{", "}"), between("[", "]")];
+  const value = [answer, fenced, ...spans].map(parseJson).find((parsed) => parsed !== undefined);
+  if (value === undefined) return { ok: false, problem: "It is not valid JSON." };
+  try {
+    return await schema.validate(value);
+  } catch (error) {
+    return { ok: false, problem: messageOf(error) };
+  }
+}
+
+async function askForRevision(run: Run): Promise<string | undefined> {
+  const { messages, run: state } = run.session.state;
+  const revisions = correctionsFor(run, "revision");
+  await run.session.commit();
+  const payload = { lastAssistantMessage: state.answer, messages: [...messages], stopHookActive: revisions > 0 };
+  for await (const verdict of run.hooks.ask("before_agent_finalize", () => payload)) {
+    if (verdict.action === "finalize") return undefined;
+    if (
+      verdict.action !== "revise" ||
+      revisions >= Math.min(verdict.retry?.maxAttempts ?? MAX_REVISIONS, MAX_REVISIONS)
+    )
+      continue;
+    return (
+      [...new Set([verdict.reason, verdict.retry?.instruction])].filter(Boolean).join("\n\n") || "Revise your answer."
+    );
+  }
+  return undefined;
+}

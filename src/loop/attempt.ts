@@ -1,0 +1,140 @@
+import { classifyProviderError, type Failure } from "@keelson/policy";
+import { textTokens } from "../context/tokens.ts";
+import { race, sleep } from "../core/clock.ts";
+import { messageOf } from "../core/errors.ts";
+import { NO_USAGE, promptTokens, type Usage } from "../core/usage.ts";
+import { callModel } from "../providers/call.ts";
+import { loadFacts } from "../providers/catalogue.ts";
+import type { ModelRequest, Outcome, Reply } from "../providers/types.ts";
+import type { AttemptRecord } from "../store/entries.ts";
+import { faultIn } from "./reply.ts";
+import type { Run } from "./run.ts";
+import type { Target } from "./target.ts";
+
+const IDLE_MS = 120_000;
+const SLOW_START_MS = 300_000;
+
+export interface Call {
+  target: Target;
+  request: ModelRequest;
+  /** When to give up whatever is happening, in epoch milliseconds. */
+  deadline: number;
+  /** Keeps the deltas from the run's events. */
+  silent?: boolean;
+}
+
+export type FailedAttempt = Call & { record: AttemptRecord; failure: Failure };
+
+/** With neither a reply nor a failure, the attempt was cut short by an abort or its deadline. */
+export type Attempt = FailedAttempt | (Call & { record: AttemptRecord; reply?: Reply });
+
+type Heard = { outcome: Outcome | Failure | undefined; chars: number };
+
+/** One call to a model. Never throws, and returns at once on abort even if the adapter does not. */
+export async function attempt(run: Run, call: Call): Promise<Attempt> {
+  const { target } = call;
+  const startedAt = run.clock.now();
+  const { outcome, chars } = await listen(run, call);
+  const reply = outcome && "reply" in outcome ? outcome.reply : undefined;
+  const reported = outcome && "usage" in outcome ? outcome.usage : undefined;
+
+  // A stream that broke off is billed although its usage never came.
+  const output = reply ? replyTokens(reply) : Math.ceil(chars / 4);
+  const estimated = !reported && (reply !== undefined || chars > 0);
+  const usage: Usage = { ...NO_USAGE, ...(estimated ? { input: target.promptTokens, output } : reported) };
+  if (reported && !reply) usage.output = Math.max(usage.output, output);
+  const { costOf } = await loadFacts(target.model);
+  if (costOf) usage.costUsd = costOf(usage);
+
+  const record: AttemptRecord = {
+    model: target.model.ref,
+    key: target.key.id || undefined,
+    startedAt,
+    usage,
+    estimated: estimated || undefined,
+    contextTokens: promptTokens(usage) || target.promptTokens,
+    contextWindow: target.contextWindow,
+  };
+  const failure = outcome && failureOf(run, outcome);
+  if (failure)
+    return { ...call, record, failure: { ...failure, message: run.settings.secrets.redact(failure.message) } };
+  return { ...call, record, reply };
+}
+
+/** Sits out a wait without holding a lane. Ends early on abort or at the deadline. */
+export async function pause(run: Run, ms: number, deadline: number): Promise<void> {
+  if (ms > 0) await run.idle(sleep(run.clock, Math.min(ms, deadline - run.clock.now()), run.signal));
+}
+
+function failureOf(run: Run, outcome: Outcome | Failure): Failure | undefined {
+  if ("reply" in outcome) return faultIn(outcome.reply);
+  if (!("error" in outcome)) return outcome;
+  // Redacted before the classifier shortens it, which could leave half a key.
+  const { body } = outcome.error;
+  return classifyProviderError({
+    now: run.clock.now(),
+    ...outcome.error,
+    body: typeof body === "string" ? run.settings.secrets.redact(body) : body,
+  });
+}
+
+function replyTokens({ content }: Reply): number {
+  return content.reduce((sum, part) => sum + textTokens(part.type === "toolCall" ? part.arguments : part.text), 0);
+}
+
+/** Streams until the call ends, goes quiet for too long, or is cut short. */
+async function listen(run: Run, call: Call): Promise<Heard> {
+  const { clock, signal } = run;
+  const controller = new AbortController();
+  const { idleMs, firstMs } = patienceFor(run, call);
+  let quietUntil = clock.now() + firstMs;
+  let chars = 0;
+  let over = false;
+
+  const hear = (type: "text.delta" | "reasoning.delta" | undefined, text: string): void => {
+    if (over) return;
+    quietUntil = clock.now() + idleMs;
+    chars += text.length;
+    if (type && !call.silent) run.emit({ type, text });
+  };
+  const sending = send(run, call, {
+    signal: controller.signal,
+    onText: (text) => hear("text.delta", text),
+    onReasoning: (text) => hear("reasoning.delta", text),
+    onProgress: () => hear(undefined, " "),
+  });
+
+  // Content only moves `quietUntil`; the timer looks again when it fires, so a delta costs no timer.
+  let result: Awaited<ReturnType<typeof race<Outcome | Failure>>>;
+  const leftMs = (): number => Math.min(quietUntil, call.deadline) - clock.now();
+  do result = await race(sending, clock, Math.min(leftMs(), idleMs), signal);
+  while (result === "timeout" && leftMs() > 0);
+  over = true;
+
+  if (typeof result === "object") return { outcome: result.value, chars };
+  controller.abort();
+  if (result === "aborted" || clock.now() >= call.deadline) return { outcome: undefined, chars };
+  const message = `No content came for ${(chars > 0 ? idleMs : firstMs) / 1000} s.`;
+  return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, chars };
+}
+
+async function send(
+  run: Run,
+  { target, request }: Call,
+  observer: Parameters<typeof callModel>[1],
+): Promise<Outcome | Failure> {
+  try {
+    request.key = await target.key.token();
+  } catch (error) {
+    return { reason: "auth", message: `The key function failed: ${messageOf(error)}`, waitCanHelp: true };
+  }
+  if (observer.signal.aborted || run.signal.aborted) return { error: { body: "The request was aborted." } };
+  return callModel(request, observer, run.transport);
+}
+
+function patienceFor(run: Run, { target: { model, facts }, request }: Call): { idleMs: number; firstMs: number } {
+  const configured = run.session.state.run.request.timeouts?.idleMs ?? model.idleMs ?? run.timeouts.idleMs;
+  if (configured) return { idleMs: configured, firstMs: configured };
+  const slowToStart = model.provider.local || facts.thinks || (request.thinking ?? "off") !== "off";
+  return { idleMs: IDLE_MS, firstMs: slowToStart ? SLOW_START_MS : IDLE_MS };
+}

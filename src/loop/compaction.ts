@@ -1,0 +1,137 @@
+import { compactionThreshold, shouldRunMemoryFlush } from "@keelson/policy";
+import { digest } from "../context/digest.ts";
+import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, takeNotes } from "../context/memory.ts";
+import { type CompactionPlan, planCompaction, replacementFor } from "../context/plan.ts";
+import { type Ask, summarise } from "../context/summary.ts";
+import { estimatePrompt } from "../context/tokens.ts";
+import { clipTokens } from "../context/transcript.ts";
+import { messageOf } from "../core/errors.ts";
+import type { CompactionCause, CompactionReport } from "../core/events.ts";
+import { loadFacts } from "../providers/catalogue.ts";
+import { checkLimits, deadlineOf } from "./limits.ts";
+import type { Run } from "./run.ts";
+import { askAside } from "./side-request.ts";
+import { type Target, windowOf } from "./target.ts";
+
+/** Compacting ahead of need must free this share of the window, or it would be paid for at every step. */
+const WORTHWHILE = 0.1;
+/** The shares of a window that a summary's input and the summary itself may take. */
+const SUMMARY_INPUT = 0.75;
+const SUMMARY_OUTPUT = 0.125;
+const MAX_SUMMARY_TOKENS = 8_000;
+
+export function needsCompaction(run: Run, target: Target): boolean {
+  const { contextWindow, promptTokens } = target;
+  if (promptTokens <= compactionThreshold({ contextWindow, reserveTokens: run.settings.compaction.reserveTokens }))
+    return false;
+  // A lowered output reservation gets its chance first.
+  if (run.session.state.run.counters.streak.maxOutputTokens) return false;
+  return (planFor(run, target, 0)?.reducibleTokens ?? 0) >= contextWindow * WORTHWHILE;
+}
+
+export function planFor(
+  run: Run,
+  { contextWindow, promptTokens }: Target,
+  pressure: number,
+): CompactionPlan | undefined {
+  const { messages, run: state } = run.session.state;
+  const scale = Math.max(1, promptTokens / estimatePrompt(messages, undefined, run.fixedTokens + 1));
+  const { keepRecentTokens } = run.settings.compaction;
+  return planCompaction({ messages, runId: state.id, scale, contextWindow, keepRecentTokens, pressure });
+}
+
+/** Replaces old turns with a summary, or with a digest when no model can write one. The journal keeps everything. */
+export async function compact(run: Run, target: Target, cause: CompactionCause): Promise<CompactionReport> {
+  const { session, hooks } = run;
+  const tokensBefore = target.promptTokens;
+  const unchanged = { method: "none", tokensBefore, tokensAfter: tokensBefore } as const;
+  const plan = planFor(run, target, pressureOn(run, target, cause));
+  if (!plan) return unchanged;
+
+  const startedAt = run.clock.now();
+  const messageCount = session.state.messages.length;
+  run.emit({ type: "compaction.start", cause, tokens: tokensBefore });
+  await hooks.tell("before_compaction", () => ({ messageCount, tokenCount: tokensBefore }));
+
+  const summaryTokens = Math.floor(Math.min(target.contextWindow * SUMMARY_OUTPUT, MAX_SUMMARY_TOKENS));
+  const { inputTokens, ask } = await summariser(run, target, summaryTokens);
+  if (run.settings.memory.enabled) await flushMemory(run, target, cause, inputTokens, ask("memory"));
+  const summary = await summarise(plan, inputTokens, ask("summary"));
+  // A run that is stopping keeps its history, so that a resume can still have a real summary.
+  if (run.signal.aborted || (summary === undefined && checkLimits(run))) {
+    run.emit({ type: "compaction.end", ...unchanged });
+    return unchanged;
+  }
+
+  const messages = replacementFor(
+    plan,
+    summary === undefined ? digest(plan, summaryTokens) : clipTokens(summary, summaryTokens * 1.5),
+  );
+  const kept = session.state.messages.slice(plan.old.length);
+  const tokensAfter = estimatePrompt([...messages, ...kept], undefined, run.fixedTokens);
+  const report = { method: summary === undefined ? "digest" : "summary", tokensBefore, tokensAfter } as const;
+  session.record({ type: "compaction", cause, startedAt, messages, keep: plan.keep, ...report });
+  await session.commit();
+  run.emit({ type: "compaction.end", ...report });
+  await hooks.tell("after_compaction", () => ({
+    messageCount: session.state.messages.length,
+    tokenCount: tokensAfter,
+    compactedCount: plan.old.length,
+  }));
+  return report;
+}
+
+function pressureOn(run: Run, { model }: Target, cause: CompactionCause): number {
+  if (cause === "ahead") return 0;
+  const spent = run.session.state.run.counters.streak.spent[model.ref];
+  return cause === "manual" ? 1 : Math.max(1, (spent?.overflowCompactions ?? 0) + (spent?.idleCompactions ?? 0));
+}
+
+/** The summary model if there is one, then the run's current model, then its others. */
+async function summariser(
+  run: Run,
+  target: Target,
+  maxOutputTokens: number,
+): Promise<{ inputTokens: number; ask(purpose: "summary" | "memory"): Ask }> {
+  const first = run.models.get(run.settings.compaction.model ?? target.model.ref);
+  const chain = run.models.chain([first, target.model, ...run.chain].map(({ ref }) => ref));
+  await loadFacts(first);
+  return {
+    inputTokens: windowOf(run, first) * SUMMARY_INPUT,
+    ask(purpose) {
+      const deadline = Math.min(run.clock.now() + run.timeouts.compactionMs, deadlineOf(run));
+      return (system, prompt) => askAside(run, { purpose, chain, system, prompt, maxOutputTokens, deadline });
+    },
+  };
+}
+
+async function flushMemory(
+  run: Run,
+  { contextWindow, promptTokens }: Target,
+  cause: CompactionCause,
+  inputTokens: number,
+  ask: Ask,
+): Promise<void> {
+  const { session, notes } = run;
+  const due = shouldRunMemoryFlush({
+    entry: session.state,
+    // A prompt that was refused has filled the window, whatever the estimate says.
+    tokenCount: cause === "ahead" ? promptTokens : contextWindow,
+    resolveFreshSessionTotalTokens: () => promptTokens,
+    contextWindowTokens: contextWindow,
+    reserveTokensFloor:
+      contextWindow - compactionThreshold({ contextWindow, reserveTokens: run.settings.compaction.reserveTokens }),
+    softThresholdTokens: 0,
+  });
+  if (!due || session.state.run.request.trigger === "heartbeat") return;
+
+  const scope = session.state.run.request.memoryScope ?? DEFAULT_MEMORY_SCOPE;
+  const complain = (error: unknown): string => {
+    run.emit({ type: "notice", message: `Memory notes are unavailable: ${messageOf(error)}` });
+    return "";
+  };
+  const known = await notes.read(scope, MAX_NOTES_CHARS).catch(complain);
+  const text = await takeNotes(session.state.messages, known, inputTokens, ask);
+  if (text) await notes.append(scope, text).catch(complain);
+  if (!run.signal.aborted) session.record({ type: "memory.flush" });
+}

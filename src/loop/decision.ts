@@ -1,0 +1,58 @@
+import {
+  type Decision,
+  decideRecovery,
+  type RequestFacts,
+  type RetryBudgets,
+  type Streak,
+  type ThinkingLevel,
+} from "@keelson/policy";
+import { sendsParameter } from "../providers/call.ts";
+import type { Model } from "../providers/types.ts";
+import type { FailedAttempt } from "./attempt.ts";
+import type { Run } from "./run.ts";
+import { healthOf } from "./target.ts";
+
+/** Steps and summaries recover by the same table, each with a chain and counters of its own. */
+export interface Standing {
+  chain: readonly Model[];
+  streak: Streak;
+  budgets: RetryBudgets;
+  facts?: Pick<RequestFacts, "images" | "canCompact" | "justCompacted">;
+}
+
+/** Puts a failure to the policy, and keeps what it taught about the model or its token. */
+export async function decideAfter(
+  run: Run,
+  { target, request, failure }: FailedAttempt,
+  standing: Standing,
+): Promise<Decision> {
+  const { chain, streak, budgets, facts } = standing;
+  await run.health.refresh();
+  const models = healthOf(run, chain);
+  const model = models.find(({ ref }) => ref === target.model.ref);
+  if (!model) throw new Error(`${target.model.ref} is not in the chain.`);
+
+  const decision = decideRecovery({
+    failure,
+    request: {
+      ...facts,
+      promptTokens: target.promptTokens,
+      contextWindow: target.contextWindow,
+      maxOutputTokens: request.maxOutputTokens,
+      thinking: request.thinking,
+      refusedThinking: Object.keys(target.lessons.thinking ?? {}) as ThinkingLevel[],
+      sentRefusedParameter: failure.parameter && (await sendsParameter(request, failure.parameter.name)),
+      portable: request.portable,
+    },
+    model,
+    key: target.key.id,
+    models,
+    streak,
+    budgets,
+    now: run.clock.now(),
+    random: run.clock.random(),
+  });
+  if (decision.learns) await run.health.learn(target.model, decision.learns);
+  if (failure.reason === "auth") target.key.expire(request.key);
+  return decision;
+}

@@ -1,0 +1,228 @@
+// Live runs and resumed runs change their state here and nowhere else.
+import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeToolStep } from "@keelson/policy";
+import { withoutImages } from "../context/images.ts";
+import { unsealed } from "../context/plan.ts";
+import { callsOf, type Message, textOf } from "../core/messages.ts";
+import type { RunRequest } from "../core/run.ts";
+import { addUsage, promptTokens, type Usage } from "../core/usage.ts";
+import type { Entry, EntryOf } from "../store/entries.ts";
+import { errorResult, instruction, TO_MODEL } from "./instructions.ts";
+import { createCounters, createRunState, createSessionState, type OpenCall, type SessionState } from "./state.ts";
+
+/** A refusal of a prompt smaller than this says too little about the window. */
+const SMALLEST_GUESSED_WINDOW = 16_000;
+
+type Reducers = { [Type in Entry["type"]]: (state: SessionState, entry: EntryOf<Type>) => void };
+
+const reducers: Reducers = {
+  "run.start"(state, { runId, request, totals, at }) {
+    abandonBatch(state);
+    state.run = createRunState(runId, request, at);
+    state.totals = totals;
+  },
+
+  "run.resume"({ run }, { changes }) {
+    const wasStopped = run.result && run.result.status !== "paused" && run.result.reason !== "shutdown";
+    if (wasStopped) run.counters = createCounters();
+    if (changes.model) run.model = undefined;
+    run.request = mergeRequest(run.request, changes);
+    run.result = undefined;
+    run.resumes += 1;
+  },
+
+  "run.end"({ run }, { result }) {
+    run.result = result;
+  },
+
+  message(state, { message, totals }) {
+    addMessage(state, message);
+    if (totals) state.totals = totals;
+    else if (message.role === "assistant") state.run.answer = textOf(message.content);
+    else if (message.role === "user" && message.runId === state.run.id) state.run.prompted = true;
+  },
+
+  steer(state, { message, id }) {
+    state.steers.push(message);
+    if (id) state.run.steerIds.push(id);
+  },
+
+  "steer.deliver"(state) {
+    for (const message of state.steers.splice(0)) addMessage(state, message);
+  },
+
+  reply(state, { attempt, message, cut, refused = {} }) {
+    const { run } = state;
+    addMessage(state, message);
+    spend(state, attempt.usage);
+    if (!attempt.estimated && promptTokens(attempt.usage) > 0) {
+      state.anchor = { tokens: promptTokens(attempt.usage), messages: state.messages.length - 1 };
+    }
+    if (attempt.key) state.keys[attempt.model] = attempt.key;
+    run.model = attempt.model;
+    run.prompted = true;
+    run.steps += 1;
+    run.counters.streak = createStreak();
+    run.counters.trail = [];
+
+    const calls = callsOf(message).map((call) =>
+      Object.hasOwn(refused, call.id) ? { call, refused: refused[call.id] } : { call },
+    );
+    if (calls.length > 0) state.batch = { calls, approvals: [] };
+    run.answer = calls.length > 0 ? "" : (run.cut ? run.answer : "") + textOf(message.content);
+    run.cut = cut && calls.length === 0;
+    if (!run.cut) delete run.counters.corrections.output_limit;
+  },
+
+  failure(state, { attempt, failure, decision, at }) {
+    const { run } = state;
+    const { counters } = run;
+    const { model, key } = attempt;
+    const { reason, action } = decision;
+    spend(state, attempt.usage);
+    counters.streak = advanceStreak(counters.streak, { model, key, at, failure, decision });
+    counters.trail.push({ model, key, reason: failure.reason, action });
+    run.model = counters.streak.model;
+    run.prompted = true;
+    if (action === "stop") return;
+
+    const waitMs = "waitMs" in decision && decision.waitMs > 0 ? { waitMs: decision.waitMs } : {};
+    run.recoveries.push({ step: run.steps + 1, reason, action, model, ...waitMs });
+    if (action === "next_model" && !decision.cools) {
+      const departures = run.recoveries.filter((earlier) => earlier.model === model && earlier.action === action);
+      counters.avoid[model] = at + cooldownMs(failure.reason, departures.length);
+    }
+    if (reason === "context_overflow" && !failure.contextLimit && attempt.contextTokens >= SMALLEST_GUESSED_WINDOW) {
+      run.guessedWindows[model] = attempt.contextTokens;
+    }
+    if (action === "portable_history") state.portable.push(model);
+    if (action === "remove_images") rewriteHistory(state, withoutImages(state.messages, decision.which));
+  },
+
+  correction(state, { recovery, message }) {
+    const { counters, recoveries } = state.run;
+    addMessage(state, message);
+    recoveries.push(recovery);
+    counters.corrections[recovery.reason] = (counters.corrections[recovery.reason] ?? 0) + 1;
+    if (recovery.reason === "tool_loop") counters.loopWarned = true;
+  },
+
+  spend(state, { attempt }) {
+    spend(state, attempt.usage);
+  },
+
+  "spend.child"(state, { usage, steps }) {
+    spend(state, usage);
+    state.run.childSteps += steps;
+  },
+
+  "approval.request"({ batch }, { call, allowOnExpiry }) {
+    if (batch)
+      batch.approvals = [...batch.approvals.filter(({ callId }) => callId !== call.callId), { ...call, allowOnExpiry }];
+  },
+
+  "approval.decision"({ batch }, { callId, approved, expired }) {
+    const approval = batch?.approvals.find((request) => request.callId === callId);
+    if (approval) approval.verdict = approved ? "approved" : expired ? "expired" : "denied";
+  },
+
+  "tool.start"(state, { callId }) {
+    Object.assign(findCall(state, callId) ?? {}, { started: true });
+  },
+
+  "tool.process"(state, { callId, process }) {
+    Object.assign(findCall(state, callId) ?? {}, { process });
+  },
+
+  "tool.end"(state, { message, signature }) {
+    const open = findCall(state, message.toolCallId);
+    // The reply's line was damaged, but the model must still learn that the call ran.
+    if (!open) return addMessage(state, instruction(TO_MODEL.lostCall(message.toolName, textOf(message.content))));
+    Object.assign(open, { result: message, signature });
+    if (state.batch?.calls.every(({ result }) => result)) closeBatch(state);
+  },
+
+  "memory.flush"(state) {
+    state.memoryFlushCompactionCount = state.compactionCount;
+  },
+
+  compaction(state, { messages, keep }) {
+    const kept = state.messages.slice(Math.max(0, state.messages.length - keep));
+    rewriteHistory(state, [...messages, ...kept.map(unsealed)]);
+    state.compactionCount += 1;
+    state.run.compactedAtStep = state.run.steps;
+    state.run.counters.guard = observeCompaction(state.run.counters.guard);
+  },
+
+  checkpoint(state, entry) {
+    Object.assign(state, { anchor: undefined, batch: undefined }, structuredClone(entry.state));
+  },
+
+  damaged({ batch }) {
+    // The lost line may have said that a call started.
+    for (const open of batch?.calls ?? []) open.started = true;
+  },
+};
+
+export function apply(state: SessionState, entry: Entry): void {
+  const { run } = state;
+  const running = run.id !== "" && !run.result && entry.type !== "damaged";
+  if (running && entry.type !== "run.resume") run.elapsedMs += Math.max(0, entry.at - run.updatedAt);
+  if (running || entry.type === "run.resume") run.updatedAt = entry.at;
+  (reducers[entry.type] as (state: SessionState, entry: Entry) => void)(state, entry);
+}
+
+export function fold(entries: Iterable<Entry>): SessionState {
+  const state = createSessionState();
+  for (const entry of entries) apply(state, entry);
+  return state;
+}
+
+export function mergeRequest(request: RunRequest, changes: RunRequest): RunRequest {
+  const section = <Name extends "limits" | "retries" | "timeouts">(name: Name): RunRequest =>
+    changes[name] ? { [name]: { ...request[name], ...changes[name] } } : {};
+  return { ...request, ...changes, ...section("limits"), ...section("retries"), ...section("timeouts") };
+}
+
+/** The honest result of a call that will never get a real one. */
+export function resultOfAbandoned({ call, started }: OpenCall): ReturnType<typeof errorResult> {
+  return errorResult(call, started ? TO_MODEL.outcomeUnknown : TO_MODEL.notRun);
+}
+
+function findCall({ batch }: SessionState, callId: string): OpenCall | undefined {
+  return batch?.calls.find(({ call }) => call.id === callId);
+}
+
+function addMessage(state: SessionState, message: Message): void {
+  abandonBatch(state);
+  state.messages.push(message);
+}
+
+/** A batch is still open here only when lines were damaged or the history is being copied. */
+export function abandonBatch(state: SessionState): void {
+  if (state.batch) closeBatch(state);
+}
+
+function closeBatch(state: SessionState): void {
+  const calls = state.batch?.calls ?? [];
+  const { counters } = state.run;
+  for (const open of calls) state.messages.push(open.result ?? resultOfAbandoned(open));
+  counters.guard = observeToolStep(
+    counters.guard,
+    calls
+      .map(({ signature }) => signature)
+      .sort()
+      .join(),
+  );
+  counters.loopWarned = false;
+  state.batch = undefined;
+}
+
+function rewriteHistory(state: SessionState, messages: Message[]): void {
+  state.messages = messages;
+  state.anchor = undefined;
+}
+
+function spend(state: SessionState, usage: Usage): void {
+  if (!state.run.result) state.run.usage = addUsage(state.run.usage, usage);
+  state.totals = { ...state.totals, usage: addUsage(state.totals.usage, usage) };
+}

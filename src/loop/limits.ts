@@ -1,0 +1,64 @@
+// What keeps a run from running away.
+import { judgeLoop } from "@keelson/policy";
+import type { Limits } from "../core/run.ts";
+import { totalTokens, type Usage } from "../core/usage.ts";
+import { correct } from "./correction.ts";
+import { TO_MODEL } from "./instructions.ts";
+import type { Ending, Run } from "./run.ts";
+
+const METERS: { limit: keyof Limits; unit: string; used(run: Run): number }[] = [
+  { limit: "maxSteps", unit: "steps", used: ({ session: { state } }) => state.run.steps + state.run.childSteps },
+  { limit: "maxTokens", unit: "tokens", used: ({ session }) => totalTokens(session.state.run.usage) },
+  { limit: "maxCostUsd", unit: "dollars", used: ({ session }) => session.state.run.usage.costUsd ?? 0 },
+  { limit: "maxDurationMs", unit: "ms", used: elapsedMs },
+];
+
+/** Checked before each call to a model. A child run also stops at its parents' limits. */
+export function checkLimits(run: Run): Ending | undefined {
+  for (const { limit, unit, used } of METERS) {
+    const allowed = run.limits[limit];
+    if (allowed === null || used(run) < allowed) continue;
+    const spent = `${Number(used(run).toPrecision(6))} ${unit}`;
+    return {
+      status: "blocked",
+      reason: "budget",
+      message: `The run has used ${spent}, and \`limits.${limit}\` is ${allowed}. Resume it with a higher limit to go on.`,
+    };
+  }
+  return run.parent && checkLimits(run.parent);
+}
+
+export function elapsedMs({ session, clock }: Pick<Run, "session" | "clock">): number {
+  const { run } = session.state;
+  return run.elapsedMs + Math.max(0, clock.now() - run.updatedAt);
+}
+
+/** When the time limit of the run, or of a parent, is reached. */
+export function deadlineOf(run: Run): number {
+  const { maxDurationMs } = run.limits;
+  const own = maxDurationMs === null ? Infinity : run.clock.now() + maxDurationMs - elapsedMs(run);
+  return run.parent ? Math.min(own, deadlineOf(run.parent)) : own;
+}
+
+export async function chargeParents({ parent }: Run, usage: Usage, steps: number): Promise<void> {
+  if (!parent) return;
+  parent.session.record({ type: "spend.child", usage, steps });
+  await Promise.all([parent.session.commit(), chargeParents(parent, usage, steps)]);
+}
+
+/** Warns a model that repeats itself, and stops one that does not listen. */
+export function checkLoops(run: Run): Ending | undefined {
+  const { guard, loopWarned } = run.session.state.run.counters;
+  const verdict = judgeLoop(guard, run.budgets);
+  if (verdict.action === "continue") return undefined;
+  if (verdict.action === "warn")
+    return loopWarned ? undefined : correct(run, "tool_loop", "warn", TO_MODEL.loopWarning(verdict.repeats));
+
+  const tool = run.session.state.messages.findLast((message) => message.role === "toolResult")?.toolName;
+  const what = `The model repeated the same calls (last: ${tool}) with the same results ${verdict.repeats} times`;
+  const message =
+    verdict.reason === "tool_loop"
+      ? `${what}, despite a warning. Tell it what to do instead, or resume with another model. If it must poll, raise \`retries.toolLoopStop\`.`
+      : `${what} right after a compaction, so it has lost its place. Tell it where it was, or resume with a model whose window is larger.`;
+  return { status: "blocked", reason: verdict.reason, message };
+}

@@ -1,0 +1,41 @@
+import { judgeAnswer } from "./answer.ts";
+import { compact, needsCompaction } from "./compaction.ts";
+import { checkLimits, checkLoops } from "./limits.ts";
+import { carryOut, decide } from "./recovery.ts";
+import type { Ending, Run } from "./run.ts";
+import { hasAnswer } from "./state.ts";
+import { attemptStep } from "./step.ts";
+import { chooseTarget } from "./target.ts";
+import { runTools } from "./tool-batch.ts";
+
+/**
+ * The one loop. Each turn looks at the state and does the next thing, so a new run, a retry
+ * and a resume after a crash are all the same code.
+ */
+export async function runLoop(run: Run): Promise<Ending> {
+  while (!run.signal.aborted) {
+    const ending = await turn(run);
+    if (ending) return ending;
+  }
+  return { status: "aborted" };
+}
+
+async function turn(run: Run): Promise<Ending | undefined> {
+  const { session } = run;
+  const { state } = session;
+  if (state.batch) return runTools(run);
+  if (state.steers.length > 0 && !state.run.cut) session.record({ type: "steer.deliver" });
+  if (hasAnswer(state)) return judgeAnswer(run);
+
+  const stop = checkLoops(run) ?? checkLimits(run);
+  if (stop) return stop;
+
+  const target = await chooseTarget(run);
+  if (needsCompaction(run, target)) return void (await compact(run, target, "ahead"));
+
+  const failed = await attemptStep(run, target);
+  if (!failed) return undefined;
+
+  const decision = await decide(run, failed);
+  return carryOut(run, failed, decision);
+}

@@ -1,0 +1,58 @@
+// Asks the policy what follows a failed attempt, and does it. The rules themselves are in the policy's table.
+import type { Decision } from "@keelson/policy";
+import { imagesIn } from "../context/images.ts";
+import { textOf } from "../core/messages.ts";
+import { type FailedAttempt, pause } from "./attempt.ts";
+import { compact, planFor } from "./compaction.ts";
+import { decideAfter } from "./decision.ts";
+import { explainStop } from "./explain.ts";
+import { AFTER_EMPTY, instruction } from "./instructions.ts";
+import type { Ending, Run } from "./run.ts";
+import { chooseTarget } from "./target.ts";
+
+export function decide(run: Run, failed: FailedAttempt): Promise<Decision> {
+  const { messages, run: state } = run.session.state;
+  return decideAfter(run, failed, {
+    chain: run.chain,
+    streak: state.counters.streak,
+    budgets: run.budgets,
+    facts: {
+      images: imagesIn(messages),
+      canCompact: planFor(run, failed.target, 1) !== undefined,
+      justCompacted: state.compactedAtStep === state.steps,
+    },
+  });
+}
+
+export async function carryOut(run: Run, failed: FailedAttempt, decision: Decision): Promise<Ending | undefined> {
+  const { session } = run;
+  const { target, failure, record } = failed;
+  session.record({ type: "failure", attempt: record, failure, decision });
+  if (decision.cools) await run.health.cool(decision.cools, target.model, target.key.id, failure);
+  if (decision.action === "stop")
+    return { status: "blocked", reason: decision.reason, message: explainStop(run, failed, decision) };
+
+  if (decision.action === "instruct") instructOnce(run, AFTER_EMPTY[decision.instruction]);
+  await session.commit();
+  const recovery = session.state.run.recoveries.at(-1);
+  if (recovery)
+    run.emit({
+      type: "recovery",
+      ...recovery,
+      message: failure.message,
+      nextModel: "model" in decision ? decision.model : undefined,
+    });
+
+  if ("waitMs" in decision) await pause(run, decision.waitMs, failed.deadline);
+  if (decision.action === "compact") {
+    const cause = failure.reason === "idle_timeout" ? "timeout" : "overflow";
+    await compact(run, await chooseTarget(run), cause);
+  }
+  // The other remedies changed the state, and the next attempt follows it.
+  return undefined;
+}
+
+function instructOnce({ session }: Run, text: string): void {
+  const last = session.state.messages.at(-1);
+  if (!last || textOf(last.content) !== text) session.record({ type: "message", message: instruction(text) });
+}

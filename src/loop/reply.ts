@@ -1,0 +1,96 @@
+// Turns what a model sent into what may be stored: valid JSON arguments and unique ids.
+import type { EmptyKind, Failure } from "@keelson/policy";
+import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../core/json.ts";
+import type { AssistantMessage } from "../core/messages.ts";
+import { clipMiddle } from "../core/text.ts";
+import type { RawToolCall, Reply } from "../providers/types.ts";
+import { TO_MODEL } from "./instructions.ts";
+
+const USABLE_ID = /^[\w.:|-]{1,128}$/;
+const MAX_ARGUMENT_DEPTH = 100;
+
+const empty = (kind: EmptyKind, message: string): Failure => ({
+  reason: "empty_response",
+  empty: kind,
+  message,
+  waitCanHelp: true,
+});
+
+/** Why a reply that arrived whole is of no use, if it is not. */
+export function faultIn({ content, finish }: Reply): Failure | undefined {
+  const hasOutput = content.some(
+    (part) => part.type === "toolCall" || (part.type === "text" && part.text.trim() !== ""),
+  );
+  switch (finish) {
+    case "refusal": {
+      const words = content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      return {
+        reason: "content_policy",
+        message: clipMiddle(words, 500) || "The reply was filtered.",
+        waitCanHelp: false,
+      };
+    }
+    case "window":
+      return {
+        reason: "context_overflow",
+        message: "The reply ran into the end of the context window.",
+        waitCanHelp: false,
+      };
+    case "malformed_call":
+      return { ...empty("error", "The model wrote a tool call that could not be read."), malformedCall: true };
+    case "no_message":
+      return empty("no_message", "The response held no message.");
+    case "error":
+      if (!hasOutput) return empty("error", "The reply ended in an error, with no output.");
+      return { reason: "server_error", message: "The reply ended in an error.", waitCanHelp: true };
+  }
+  if (hasOutput) return undefined;
+  const reasoned = content.some((part) => part.type === "reasoning");
+  return reasoned ? empty("reasoning_only", "The reply held only reasoning.") : empty("blank", "The reply was empty.");
+}
+
+export interface AcceptedReply {
+  message: AssistantMessage;
+  cut?: true;
+  refused?: Record<string, string>;
+}
+
+export function acceptReply(
+  { content, finish }: Reply,
+  origin: string,
+  usedIds: Set<string>,
+  redact: (text: string) => string,
+): AcceptedReply {
+  const refusals: [string, string][] = [];
+  const parts = content.map((part, index): AssistantMessage["content"][number] => {
+    if (part.type === "text") return { ...part, text: redact(part.text) };
+    if (part.type === "reasoning") return part;
+    const id = claimId(part.id, usedIds);
+    const args = parseArguments(part);
+    // Arguments that stop at the output limit may look whole and still be half of what was meant.
+    const cutShort =
+      finish === "length" && (!args || !content.some((later, at) => at > index && later.type === "toolCall"));
+    if (cutShort) refusals.push([id, TO_MODEL.argumentsCut]);
+    else if (!args) refusals.push([id, TO_MODEL.badJson(redact(clipMiddle(part.arguments, 300)).toWellFormed())]);
+    return { ...part, id, name: part.name.trim() || "unnamed", arguments: cutShort ? {} : (args ?? {}) };
+  });
+  return {
+    message: { role: "assistant", content: parts, origin },
+    cut: finish === "length" || finish === "pause" || undefined,
+    refused: refusals.length > 0 ? Object.fromEntries(refusals) : undefined,
+  };
+}
+
+function parseArguments({ arguments: text }: RawToolCall): JsonObject | undefined {
+  const value = text.trim() === "" ? {} : parseJson(text);
+  if (value === null) return {};
+  return isObject(value) && !nestsDeeperThan(value, MAX_ARGUMENT_DEPTH) ? value : undefined;
+}
+
+/** The given id if it is usable and new, else a new one. */
+export function claimId(given: string, used: Set<string>): string {
+  let id = given;
+  for (let n = used.size + 1; !USABLE_ID.test(id) || used.has(id); n++) id = `call_k${n}`;
+  used.add(id);
+  return id;
+}

@@ -1,0 +1,53 @@
+import { resolveThinkingLevel, type Streak } from "@keelson/policy";
+import type { ModelRequest } from "../providers/types.ts";
+import type { Run } from "./run.ts";
+import type { Target } from "./target.ts";
+
+const SMALLEST_RESERVATION = 1_024;
+
+type Subject = Pick<ModelRequest, "system" | "messages" | "tools" | "conversation"> & Partial<ModelRequest>;
+
+/** The request for the run's next step. */
+export function stepRequest(run: Run, target: Target): ModelRequest {
+  const { state } = run.session;
+  const { request, steps, counters } = state.run;
+  const forced = request.toolChoice !== "none" && request.toolChoice !== "auto";
+  return buildRequest(run, target, counters.streak, {
+    system: run.system,
+    messages: state.messages,
+    tools: run.toolbox.specs,
+    toolChoice: forced && steps > 0 ? undefined : request.toolChoice,
+    thinking: request.thinking ?? target.model.thinking,
+    maxOutputTokens: request.maxOutputTokens,
+    sampling: request.sampling,
+    outputSchema: run.outputSchema?.json,
+    conversation: run,
+  });
+}
+
+/** Fits what is asked to one model: its own options, and what its errors have taught. */
+export function buildRequest(run: Run, target: Target, streak: Streak, subject: Subject): ModelRequest {
+  const { model, key, lessons } = target;
+  return {
+    ...subject,
+    model,
+    origin: `${model.ref} ${key.id}`,
+    thinking: resolveThinkingLevel(subject.thinking, lessons),
+    maxOutputTokens: outputReservation(target, streak, subject.maxOutputTokens),
+    cacheKey: run.session.cacheKey,
+    portable: run.session.state.portable.includes(model.ref),
+    parameters: lessons.parameters,
+  };
+}
+
+function outputReservation(
+  { facts, lessons, contextWindow, promptTokens }: Target,
+  streak: Streak,
+  asked = Infinity,
+): number | undefined {
+  const caps = [facts.maxOutputTokens, lessons.maxOutputTokens, streak.maxOutputTokens];
+  const wanted = Math.min(asked, ...caps.map((cap) => cap ?? Infinity));
+  if (wanted === Infinity) return undefined;
+  const room = Math.floor((contextWindow - promptTokens) * 0.9);
+  return Math.min(wanted, Math.max(room, SMALLEST_RESERVATION));
+}

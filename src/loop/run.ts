@@ -1,0 +1,67 @@
+import type { RetryBudgets } from "@keelson/policy";
+import type { Settings } from "../config/types.ts";
+import type { Clock } from "../core/clock.ts";
+import type { EventBody } from "../core/events.ts";
+import type { Limits, PendingCall, RunResult, Timeouts } from "../core/run.ts";
+import type { HookDispatch } from "../hooks/dispatch.ts";
+import type { Model, Transport } from "../providers/types.ts";
+import type { NoteStore } from "../store/types.ts";
+import type { CompiledSchema } from "../tools/types.ts";
+import type { HealthBook } from "./health.ts";
+import type { Models } from "./models.ts";
+import type { Session } from "./session.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** What all the runs of a runner share. */
+export interface Services {
+  settings: Settings;
+  clock: Clock;
+  transport: Transport;
+  models: Models;
+  health: HealthBook;
+  notes: NoteStore;
+}
+
+/** The surroundings of one run. What it has done so far is in `session.state`. */
+export interface Run extends Services {
+  id: string;
+  session: Session;
+  /** Primary first. */
+  chain: readonly Model[];
+  system: string | undefined;
+  /** An estimate of the system prompt and the tools. */
+  fixedTokens: number;
+  limits: Limits;
+  budgets: RetryBudgets;
+  timeouts: Timeouts;
+  cwd: string;
+  toolbox: Toolbox;
+  outputSchema: CompiledSchema | undefined;
+  hooks: HookDispatch;
+  context: unknown;
+  signal: AbortSignal;
+  /** Aborts when the runner closes, which ends every grace. */
+  abandoned: AbortSignal;
+  /** The run whose limits this one spends from. */
+  parent: Run | undefined;
+  /** Tools that were told to stop and have not. The run keeps its lane until they end or their grace does. */
+  stragglers: Set<Promise<unknown>>;
+  emit(event: EventBody): void;
+  /** Lends the run's place in its lane to others until `waiting` ends. */
+  idle<Value>(waiting: Promise<Value>): Promise<Value>;
+  /** Pending while a steering message is on its way to the journal. */
+  steersStored?(): Promise<void> | undefined;
+  /** Set while tracing: starts a tool inside its span. */
+  withinCall?<Value>(callId: string, start: () => Value): Value;
+  approve: ((call: PendingCall, signal: AbortSignal) => unknown) | undefined;
+}
+
+/** How a run ends. The rest of its result is in its state. */
+export type Ending = Pick<RunResult, "status" | "reason" | "message" | "output" | "pending">;
+
+/** Thrown by a tool to end the run and keep its call open, so that a resume runs it again. */
+export class Suspension extends Error {
+  constructor(readonly ending: Ending) {
+    super(ending.message);
+  }
+}

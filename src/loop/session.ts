@@ -1,0 +1,83 @@
+import type { Clock } from "../core/clock.ts";
+import { KeelsonError, messageOf } from "../core/errors.ts";
+import { fingerprint } from "../core/hash.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { Entry, EntryBody } from "../store/entries.ts";
+import type { Journal } from "../store/types.ts";
+import { apply, fold } from "./fold.ts";
+import type { SessionState } from "./state.ts";
+
+/** An open journal and the state that it folds to. */
+export class Session {
+  readonly state: SessionState;
+  /** What the store said about lines that it could not read. */
+  readonly damage: string[];
+  /** Names the session to a provider's prompt cache without telling it the id. */
+  readonly cacheKey: string;
+  /** The tool call ids in use. */
+  readonly callIds = new Set<string>();
+  #unwritten: Entry[] = [];
+  #written: Promise<void> = Promise.resolve();
+  #closed = false;
+
+  /** Frees the journal if it cannot be folded. */
+  static async open(id: string, journal: Journal, clock: Clock): Promise<Session> {
+    try {
+      return new Session(id, journal, clock);
+    } catch (error) {
+      await journal.close();
+      throw error;
+    }
+  }
+
+  private constructor(
+    readonly id: string,
+    readonly journal: Journal,
+    private readonly clock: Clock,
+  ) {
+    const entries = journal.takeEntries();
+    this.cacheKey = fingerprint(id, 32);
+    this.state = fold(entries);
+    for (const { content } of this.state.messages) {
+      for (const part of content) if (part.type === "toolCall") this.callIds.add(part.id);
+    }
+    this.damage = entries.flatMap((entry) => (entry.type === "damaged" ? entry.message : []));
+  }
+
+  /** Changes the state now. The entry reaches the store, with its neighbours, at the next `commit`. */
+  record(body: EntryBody): void {
+    if (this.#closed) return;
+    const entry: Entry = { ...body, at: this.clock.now() };
+    apply(this.state, entry);
+    this.#unwritten.push(entry);
+    if (body.type === "compaction") {
+      const state = structuredClone(this.state) as unknown as JsonObject;
+      this.#unwritten.push({ type: "checkpoint", state, at: entry.at });
+    }
+  }
+
+  /** Resolves once everything recorded so far is durable. Call it before acting. */
+  commit(): Promise<void> {
+    if (this.#closed) return Promise.reject(new KeelsonError("store", "The run no longer holds its session."));
+    if (this.#unwritten.length > 0) this.#written = this.#append(this.#unwritten.splice(0));
+    return this.#written;
+  }
+
+  /** Whatever is recorded later, as by a tool that ignored abort, goes nowhere. */
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.journal.close();
+  }
+
+  async #append(entries: Entry[]): Promise<void> {
+    try {
+      await this.journal.append(entries);
+    } catch (error) {
+      throw asStoreError(error);
+    }
+  }
+}
+
+export function asStoreError(error: unknown): KeelsonError {
+  return error instanceof KeelsonError ? error : new KeelsonError("store", messageOf(error), { cause: error });
+}

@@ -1,0 +1,76 @@
+import { advanceStreak, createStreak, type RetryBudgets } from "@keelson/policy";
+import type { SideAnswer } from "../context/summary.ts";
+import { dataTokens } from "../context/tokens.ts";
+import { textContent } from "../core/messages.ts";
+import type { Model } from "../providers/types.ts";
+import { attempt, pause } from "./attempt.ts";
+import { decideAfter } from "./decision.ts";
+import { chargeParents, checkLimits } from "./limits.ts";
+import { buildRequest } from "./request.ts";
+import type { Run } from "./run.ts";
+import { chooseTarget } from "./target.ts";
+
+export interface SideRequest {
+  purpose: "summary" | "memory";
+  chain: readonly Model[];
+  system: string;
+  prompt: string;
+  maxOutputTokens: number;
+  deadline: number;
+}
+
+/** Asks a model for a summary or for notes. It offers no tools, emits no deltas, and cools nothing. */
+export async function askAside(
+  run: Run,
+  { purpose, chain, system, prompt, maxOutputTokens, deadline }: SideRequest,
+): Promise<SideAnswer> {
+  const messages = [{ role: "user" as const, content: textContent(prompt) }];
+  const budgets = sideBudgets(run.budgets);
+  let streak = createStreak();
+  while (!run.signal.aborted && run.clock.now() < deadline && !checkLimits(run)) {
+    await run.session.commit();
+    const target = await chooseTarget(run, chain, streak, dataTokens(system + prompt));
+    await pause(run, target.waitMs, deadline);
+    if (run.signal.aborted || run.clock.now() >= deadline) break;
+
+    const request = {
+      ...buildRequest(run, target, streak, { system, messages, tools: [], maxOutputTokens, conversation: messages }),
+      portable: true,
+    };
+    const result = await attempt(run, { target, request, deadline, silent: true });
+    const failure = "failure" in result ? result.failure : undefined;
+    run.session.record({
+      type: "spend",
+      purpose,
+      attempt: result.record,
+      error: failure && `${failure.reason}: ${failure.message}`,
+    });
+    await chargeParents(run, result.record.usage, 0);
+    if (!("failure" in result)) {
+      const text = result.reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("");
+      return text ? { text: run.settings.secrets.redact(text) } : { failed: "unavailable" };
+    }
+
+    const decision = await decideAfter(run, result, { chain, streak, budgets, facts: { canCompact: true } });
+    if (decision.action === "compact") return { failed: "too_large" };
+    if (decision.action === "stop") break;
+    const { model, key } = result.record;
+    streak = advanceStreak(streak, { model, key, at: run.clock.now(), failure: result.failure, decision });
+    if ("waitMs" in decision) await pause(run, decision.waitMs, deadline);
+  }
+  return { failed: "unavailable" };
+}
+
+/** The digest is always there to fall back on, so a summary is not worth an outage. */
+function sideBudgets(budgets: RetryBudgets): RetryBudgets {
+  const retries = budgets.summaryRetries;
+  return {
+    ...budgets,
+    maxOutageMs: 0,
+    rateLimitWaits: retries,
+    transientRetries: retries,
+    reasoningOnlyRetries: retries,
+    blankRetries: retries,
+    emptyErrorRetries: retries,
+  };
+}

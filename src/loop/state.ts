@@ -1,0 +1,125 @@
+// What a journal folds to. It is plain JSON, and a checkpoint stores it whole: add fields, never change one.
+import { createLoopGuard, createStreak, type LoopGuard, type Streak } from "@keelson/policy";
+import type { TokenAnchor } from "../context/tokens.ts";
+import type { Message, ToolCallPart, ToolResultMessage, UserMessage } from "../core/messages.ts";
+import type { PendingCall, Recovery, RunRequest, RunResult } from "../core/run.ts";
+import { NO_USAGE, type Usage } from "../core/usage.ts";
+import type { ProcessIdentity, SessionTotals } from "../store/entries.ts";
+
+export interface SessionState {
+  /** The live context. The results of an open batch join it together, in the order of their calls. */
+  messages: Message[];
+  anchor?: TokenAnchor;
+  batch?: Batch;
+  /** Messages that arrived during a run and wait for a step to end. */
+  steers: UserMessage[];
+  /** The latest run, ended or not. */
+  run: RunState;
+  totals: SessionTotals;
+  /** By model, the fingerprint of the key that last worked. */
+  keys: Record<string, string>;
+  /** The models that get the history in its portable form. */
+  portable: string[];
+  compactionCount: number;
+  memoryFlushCompactionCount?: number;
+}
+
+/** The calls of the last reply, while any of them has no result. */
+export interface Batch {
+  calls: OpenCall[];
+  approvals: Approval[];
+}
+
+export interface OpenCall {
+  call: ToolCallPart;
+  /** Why its arguments must not be run. */
+  refused?: string;
+  started?: boolean;
+  process?: ProcessIdentity;
+  result?: ToolResultMessage;
+  signature?: string;
+}
+
+export interface Approval extends PendingCall {
+  allowOnExpiry?: boolean;
+  verdict?: "approved" | "denied" | "expired";
+}
+
+export interface RunState {
+  /** Empty in a session that has had no run. */
+  id: string;
+  request: RunRequest;
+  /** Set while the run stands ended. */
+  result?: RunResult;
+  /** The prompt is in the history, so there is something to resume. */
+  prompted?: boolean;
+  resumes: number;
+  steps: number;
+  childSteps: number;
+  usage: Usage;
+  /** Time spent running, up to `updatedAt`. */
+  elapsedMs: number;
+  updatedAt: number;
+  recoveries: Recovery[];
+  model?: string;
+  /** The text of the final answer so far, and whether the output limit cut it. */
+  answer: string;
+  cut?: boolean;
+  compactedAtStep?: number;
+  steerIds: string[];
+  /** By model, a window guessed from an overflow that named none. Too unsure to share with other runs. */
+  guessedWindows: Record<string, number>;
+  counters: Counters;
+}
+
+/** What resuming a stopped run resets. */
+export interface Counters {
+  streak: Streak;
+  /** The failures of the streak, for telling the user what was tried. */
+  trail: { model: string; key?: string; reason: string; action: string }[];
+  /** By model, until when this run stays away from it. */
+  avoid: Record<string, number>;
+  guard: LoopGuard;
+  loopWarned?: boolean;
+  /** By reason, how often the model was asked to continue or mend its answer. */
+  corrections: Record<string, number>;
+}
+
+export function createCounters(): Counters {
+  return { streak: createStreak(), trail: [], avoid: {}, guard: createLoopGuard(), corrections: {} };
+}
+
+export function createRunState(id: string, request: RunRequest, at: number): RunState {
+  return {
+    id,
+    request,
+    resumes: 0,
+    steps: 0,
+    childSteps: 0,
+    usage: { ...NO_USAGE },
+    elapsedMs: 0,
+    updatedAt: at,
+    recoveries: [],
+    answer: "",
+    steerIds: [],
+    guessedWindows: {},
+    counters: createCounters(),
+  };
+}
+
+export function createSessionState(): SessionState {
+  return {
+    messages: [],
+    steers: [],
+    run: createRunState("", {}, 0),
+    totals: { title: "", runs: 0, usage: { ...NO_USAGE } },
+    keys: {},
+    portable: [],
+    compactionCount: 0,
+  };
+}
+
+/** The model's last word was not a call, so what is left is to judge its answer. */
+export function hasAnswer({ messages, batch }: SessionState): boolean {
+  return !batch && messages.at(-1)?.role === "assistant";
+}

@@ -1,0 +1,68 @@
+import { textOf } from "../core/messages.ts";
+import type { Usage } from "../core/usage.ts";
+import type { ModelRequest } from "../providers/types.ts";
+import { attempt, type FailedAttempt, pause } from "./attempt.ts";
+import { chargeParents, deadlineOf } from "./limits.ts";
+import { type AcceptedReply, acceptReply } from "./reply.ts";
+import { stepRequest } from "./request.ts";
+import type { Run } from "./run.ts";
+import type { Target } from "./target.ts";
+
+/** One attempt at the run's next step. A reply is recorded; a failure is returned, and leaves no message behind. */
+export async function attemptStep(run: Run, target: Target): Promise<FailedAttempt | undefined> {
+  const { session, hooks } = run;
+  const deadline = deadlineOf(run);
+  await session.commit();
+  // The loop chooses again after the wait, as another run may have learnt more in the meantime.
+  if (target.waitMs > 0) return void (await pause(run, target.waitMs, deadline));
+
+  const request = stepRequest(run, target);
+  const at = { step: session.state.run.steps + 1, model: target.model.ref };
+  if (hooks.has("llm_input")) await tellInput(run, request);
+  if (run.signal.aborted) return undefined;
+  run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
+
+  const result = await attempt(run, { target, request, deadline });
+  const { record } = result;
+  const { usage } = record;
+  if ("failure" in result || !result.reply) {
+    const failed = "failure" in result ? result : undefined;
+    run.emit({ type: "attempt.discarded", ...at, reason: failed?.failure.reason ?? "aborted", usage });
+    if (!failed) session.record({ type: "spend", purpose: "aborted", attempt: record });
+    if (run.parent) await chargeParents(run, usage, 0);
+    return failed;
+  }
+
+  const accepted = acceptReply(result.reply, request.origin, session.callIds, (text) =>
+    run.settings.secrets.redact(text),
+  );
+  session.record({ type: "reply", attempt: record, ...accepted });
+  run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish });
+  if (run.parent) await chargeParents(run, usage, 1);
+  await run.health.heal(target.model, target.key.id, record.startedAt);
+  if (hooks.has("llm_output")) await tellOutput(run, target, accepted, usage);
+  return undefined;
+}
+
+function tellInput(run: Run, { model, system, messages, tools }: ModelRequest): Promise<void> {
+  const prompt = messages.findLast((message) => message.role === "user" && !message.note)?.content ?? [];
+  return run.hooks.tell("llm_input", () => ({
+    provider: model.provider.name,
+    model: model.id,
+    systemPrompt: system,
+    prompt: textOf(prompt),
+    historyMessages: [...messages],
+    imagesCount: prompt.filter((part) => part.type === "image").length,
+    tools,
+  }));
+}
+
+function tellOutput(run: Run, { model }: Target, { message }: AcceptedReply, usage: Usage): Promise<void> {
+  return run.hooks.tell("llm_output", () => ({
+    provider: model.provider.name,
+    model: model.id,
+    assistantTexts: message.content.flatMap((part) => (part.type === "text" ? part.text : [])),
+    lastAssistant: structuredClone(message),
+    usage: { ...usage },
+  }));
+}

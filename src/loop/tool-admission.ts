@@ -1,0 +1,116 @@
+// Decides whether a call runs, is refused, or waits.
+import { messageOf } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import type { PendingCall } from "../core/run.ts";
+import type { ApprovalRequirement } from "../hooks/types.ts";
+import { describeTool } from "../tools/define.ts";
+import type { Tool } from "../tools/types.ts";
+import { approvalOf, pendingOf, requestApproval } from "./approvals.ts";
+import { TO_MODEL } from "./instructions.ts";
+import type { Run } from "./run.ts";
+import type { OpenCall } from "./state.ts";
+import { toolContext } from "./tool-context.ts";
+
+export interface Admitted {
+  kind: "run";
+  open: OpenCall;
+  tool: Tool;
+  /** As JSON, after any hook has changed them. */
+  params: unknown;
+  /** As the tool's schema gave them back. */
+  args: unknown;
+}
+
+type Refusal = { kind: "refuse"; text: string };
+type Admission = Admitted | Refusal | { kind: "wait"; call: PendingCall };
+
+const refuse = (text: string): Refusal => ({ kind: "refuse", text });
+
+export async function admit(run: Run, open: OpenCall): Promise<Admission> {
+  const { call } = open;
+  const tool = run.toolbox.tools.get(call.name);
+  if (open.refused) return refuse(open.refused);
+  if (open.started && !tool?.replaySafe) return refuse(TO_MODEL.outcomeUnknown);
+  if (run.toolbox.external.has(call.name))
+    return { kind: "wait", call: { callId: call.id, tool: call.name, args: call.arguments } };
+  if (!tool)
+    return refuse(
+      TO_MODEL.unknownTool(
+        call.name,
+        run.toolbox.specs.map(({ name }) => name),
+      ),
+    );
+
+  const approval = approvalOf(run, call.id);
+  if (!approval) return admitAfresh(run, open, tool);
+  if (approval.verdict === "denied" || approval.verdict === "expired") return refuse(TO_MODEL[approval.verdict]);
+  // What runs is exactly what was shown for approval.
+  const allowed = approval.verdict === "approved";
+  if (allowed || (run.settings.tools.approval === "allow" && !approval.description))
+    return validate(open, tool, approval.args);
+  return run.settings.tools.approval === "deny" ? refuse(TO_MODEL.denied) : { kind: "wait", call: pendingOf(approval) };
+}
+
+async function admitAfresh(run: Run, open: OpenCall, tool: Tool): Promise<Admission> {
+  let admission = await validate(open, tool, open.call.arguments);
+  let requirement: ApprovalRequirement | undefined;
+  if (admission.kind === "run" && run.hooks.has("before_tool_call")) {
+    const verdict = await askGuards(run, open);
+    if ("kind" in verdict) return verdict;
+    requirement = verdict.requirement;
+    admission = await validate(open, tool, verdict.params);
+  }
+  if (admission.kind !== "run") return admission;
+
+  // `allow` speaks for the tools' own flags. A hook that asks for approval is always heard.
+  const mode = run.settings.tools.approval;
+  if (!requirement && (mode === "allow" || !tool.needsApproval || !(await needsApproval(run, admission))))
+    return admission;
+  if (mode === "deny") return refuse(TO_MODEL.denied);
+  return {
+    kind: "wait",
+    call: requestApproval(run, { callId: open.call.id, tool: tool.name, args: admission.params }, requirement),
+  };
+}
+
+async function validate(open: OpenCall, tool: Tool, params: unknown): Promise<Admitted | Refusal> {
+  try {
+    // A copy, so that a tool which changes its arguments cannot change the history.
+    const validation = await describeTool(tool).schema.validate(JSON.parse(JSON.stringify(params)));
+    return validation.ok
+      ? { kind: "run", open, tool, params, args: validation.value }
+      : refuse(TO_MODEL.badArguments(validation.problem));
+  } catch (error) {
+    return refuse(TO_MODEL.badArguments(messageOf(error)));
+  }
+}
+
+async function askGuards(
+  run: Run,
+  { call }: OpenCall,
+): Promise<Refusal | { params: unknown; requirement?: ApprovalRequirement }> {
+  let params: unknown = structuredClone(call.arguments);
+  let requirement: ApprovalRequirement | undefined;
+  await run.session.commit();
+  for await (const verdict of run.hooks.ask("before_tool_call", () => ({
+    toolName: call.name,
+    params,
+    toolCallId: call.id,
+  }))) {
+    if (verdict.failed) return refuse(TO_MODEL.blocked("Its guard failed."));
+    if (verdict.block) return refuse(TO_MODEL.blocked(String(verdict.blockReason ?? "")));
+    params = verdict.params ?? params;
+    if (verdict.requireApproval) requirement ??= isObject(verdict.requireApproval) ? verdict.requireApproval : {};
+  }
+  return { params, requirement };
+}
+
+/** A check that throws counts as a yes. */
+async function needsApproval(run: Run, { open, tool, args }: Admitted): Promise<boolean> {
+  if (typeof tool.needsApproval !== "function") return true;
+  try {
+    return Boolean(await tool.needsApproval(args, toolContext(run, open, run.signal)));
+  } catch {
+    return true;
+  }
+}

@@ -1,0 +1,101 @@
+import { resolveParallelToolCallScheduling } from "@keelson/policy";
+import type { PendingCall } from "../core/run.ts";
+import { endProcessGroup } from "../tools/processes.ts";
+import { askForApproval } from "./approvals.ts";
+import { resultOfAbandoned } from "./fold.ts";
+import { errorResult } from "./instructions.ts";
+import type { Ending, Run } from "./run.ts";
+import type { Session } from "./session.ts";
+import type { OpenCall } from "./state.ts";
+import { type Admitted, admit } from "./tool-admission.ts";
+import { endCall, runCall } from "./tool-call.ts";
+
+/** Runs the open calls of the last reply in order, side by side where they may be. Stops at one that must wait. */
+export async function runTools(run: Run): Promise<Ending | undefined> {
+  const open = openCalls(run.session);
+  if (open.some(({ process }) => process)) await endStrayCommands(open);
+
+  for (const group of schedule(run, open)) {
+    const ready: Admitted[] = [];
+    let waiting: OpenCall | undefined;
+    for (const call of group) {
+      const admission = await admit(run, call);
+      if (run.signal.aborted) return undefined;
+      if (admission.kind === "refuse") endCall(run, call, errorResult(call.call, admission.text));
+      else if (admission.kind === "run") ready.push(admission);
+      else waiting = call;
+      if (waiting) break;
+    }
+    const suspended = await runTogether(run, ready);
+    if (suspended || run.signal.aborted) return suspended;
+    if (waiting) return (await askForApproval(run, waiting)) ? undefined : pauseAt(run, waiting);
+  }
+  // A message that arrived during the batch joins right after it.
+  await run.steersStored?.();
+  return undefined;
+}
+
+/** Before a new run, closes the calls that an earlier one left open: as not run, or as of unknown outcome. */
+export async function closeOpenCalls(session: Session): Promise<void> {
+  const open = openCalls(session);
+  await endStrayCommands(open);
+  for (const call of open) session.record({ type: "tool.end", message: resultOfAbandoned(call), signature: "" });
+}
+
+function openCalls({ state }: Session): OpenCall[] {
+  return state.batch?.calls.filter(({ result }) => !result) ?? [];
+}
+
+/** A command that outlived a crash must not race the resumed run. */
+async function endStrayCommands(calls: readonly OpenCall[]): Promise<void> {
+  await Promise.all(calls.map(({ process }) => process && endProcessGroup(process)));
+}
+
+function schedule({ toolbox }: Run, open: OpenCall[]): OpenCall[][] {
+  if (open.length === 1) return [open];
+  const toolCalls = open.map((entry) => ({ id: entry.call.id, name: entry.call.name, entry }));
+  const { batches } = resolveParallelToolCallScheduling({ toolCalls, toolCapabilities: toolbox.capabilities });
+  return batches.map(({ calls }) => calls.map(({ entry }) => entry));
+}
+
+async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefined> {
+  if (calls.length === 0) return undefined;
+  const { session } = run;
+  for (const { open } of calls) session.record({ type: "tool.start", callId: open.call.id });
+  // The reply and the starts are durable before any tool acts.
+  await session.commit();
+
+  // Every call settles before an error goes up, so that no tool is left running behind the run.
+  const endings: Ending[] = [];
+  for (const outcome of await Promise.allSettled(calls.map((call) => runCall(run, call)))) {
+    if (outcome.status === "rejected") throw outcome.reason;
+    if (outcome.value) endings.push(outcome.value);
+  }
+  const pending = endings.flatMap((ending) => ending.pending ?? []);
+  return endings.find(({ status }) => status !== "paused") ?? (endings[0] && { ...endings[0], pending });
+}
+
+/** Lists every call that waits, so that one resume can answer them all. */
+async function pauseAt(run: Run, first: OpenCall): Promise<Ending | undefined> {
+  const open = openCalls(run.session);
+  const pending: PendingCall[] = [];
+  for (const call of open.slice(open.indexOf(first))) {
+    const admission = await admit(run, call);
+    if (admission.kind === "wait") pending.push(admission.call);
+  }
+  if (run.signal.aborted || pending.length === 0) return undefined;
+  const calls = pending.map(({ tool, callId }) => `${tool} (${callId})`).join(", ");
+  return run.toolbox.external.has(first.call.name)
+    ? {
+        status: "paused",
+        reason: "external_tool",
+        pending,
+        message: `Waiting for the results of ${calls}. Resume the run with them.`,
+      }
+    : {
+        status: "paused",
+        reason: "approval",
+        pending,
+        message: `Waiting for approval of ${calls}. Resume the run to approve or deny.`,
+      };
+}

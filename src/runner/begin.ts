@@ -1,0 +1,134 @@
+// Puts a new or resumed run into its session's journal.
+import { applyToolChoicePolicy } from "@keelson/policy";
+import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, presentNotes } from "../context/memory.ts";
+import { KeelsonError, messageOf } from "../core/errors.ts";
+import { type Content, textContent, textOf } from "../core/messages.ts";
+import type { RunRequest } from "../core/run.ts";
+import { headOf } from "../core/text.ts";
+import type { HookDispatch } from "../hooks/dispatch.ts";
+import { answerApproval } from "../loop/approvals.ts";
+import { mergeRequest } from "../loop/fold.ts";
+import type { Ending } from "../loop/run.ts";
+import type { Session } from "../loop/session.ts";
+import { closeOpenCalls } from "../loop/tool-batch.ts";
+import type { Toolbox } from "../loop/toolbox.ts";
+import type { Generation } from "./generation.ts";
+import { withFreshIds } from "./history.ts";
+import type { Order } from "./inputs.ts";
+import { type Opening, openingHooks } from "./opening-hooks.ts";
+
+const TITLE_LENGTH = 100;
+
+export interface Beginning {
+  generation: Generation;
+  order: Order;
+  session: Session;
+  runId: string;
+  signal: AbortSignal;
+  hooks: HookDispatch;
+  toolbox: Toolbox;
+}
+
+/** Returns an ending when a hook has answered or blocked, so that no model is called. */
+export async function beginRun({
+  generation,
+  order,
+  session,
+  runId,
+  signal,
+  hooks,
+  toolbox,
+}: Beginning): Promise<Ending | undefined> {
+  const { settings } = generation;
+  const asked: Opening = { request: { cwd: generation.cwd, ...order.request }, prompt: order.prompt };
+  checkToolChoice(asked.request, toolbox);
+  if (settings.memory.enabled && !order.ephemeral) asked.notes = await savedNotes(generation, asked.request);
+  const { request, prompt, reply, blocked } = await openingHooks(hooks, settings, asked, [
+    ...session.state.messages,
+    ...order.history,
+  ]);
+  await generation.checkModels(request, order.parent);
+
+  signal.throwIfAborted();
+  await closeOpenCalls(session);
+  const { totals, steers } = session.state;
+  if (steers.length > 0) session.record({ type: "steer.deliver" });
+  const title = totals.title || (blocked ? "" : titleOf(settings.secrets.redact(textOf(order.prompt))));
+  if (request.system) request.system = settings.secrets.redact(request.system);
+  session.record({ type: "run.start", runId, request, totals: { ...totals, title, runs: totals.runs + 1 } });
+  if (blocked) return { status: "blocked", reason: "hook_block", message: blocked };
+
+  for (const message of withFreshIds(order.history, session.callIds)) session.record({ type: "message", message });
+  if (prompt.length > 0)
+    session.record({ type: "message", message: { role: "user", content: redacted(generation, prompt), runId } });
+  if (reply === undefined) return undefined;
+  if (reply) session.record({ type: "message", message: { role: "assistant", content: textContent(reply) } });
+  return { status: "completed" };
+}
+
+export async function resumeRun({ generation, order, session }: Beginning): Promise<undefined> {
+  const { run, batch, totals } = session.state;
+  // The options of a repeated start are already stored, with what the hooks made of them.
+  const changes = order.kind === "resume" ? order.request : {};
+  await generation.checkModels(mergeRequest(run.request, changes), order.parent);
+  const open = batch?.calls.filter(({ result }) => !result).map(({ call }) => call) ?? [];
+  if (!order.runId) {
+    checkIds("approvals", order.approvals, batch?.approvals.map(({ callId }) => callId) ?? []);
+    checkIds(
+      "results",
+      order.results,
+      open.map(({ id }) => id),
+    );
+  }
+
+  session.record({ type: "run.resume", changes, totals });
+  for (const [callId, approved] of Object.entries(order.approvals))
+    answerApproval({ session, clock: generation.clock }, callId, approved);
+  for (const { id, name } of open.filter(({ id }) => Object.hasOwn(order.results, id))) {
+    const content = redacted(generation, textContent(order.results[id] || "(no output)"));
+    session.record({
+      type: "tool.end",
+      message: { role: "toolResult", toolCallId: id, toolName: name, content },
+      signature: id,
+    });
+  }
+  return undefined;
+}
+
+export function redacted({ settings }: Generation, content: Content): Content {
+  return content.map((part) => (part.type === "text" ? { ...part, text: settings.secrets.redact(part.text) } : part));
+}
+
+export function titleOf(prompt: string): string {
+  return headOf(prompt.trim(), TITLE_LENGTH).replace(/\s+/g, " ");
+}
+
+function checkIds(option: string, given: object, waiting: readonly string[]): void {
+  const unknown = Object.keys(given).find((id) => !waiting.includes(id));
+  if (unknown === undefined) return;
+  const cure =
+    waiting.length > 0
+      ? `The calls that wait are: ${waiting.join(", ")}.`
+      : `No call waits, so resume without ${option}.`;
+  throw new KeelsonError("usage", `No call ${JSON.stringify(unknown)} is waiting. ${cure}`);
+}
+
+function checkToolChoice({ toolChoice }: RunRequest, { specs }: Toolbox): void {
+  if (!toolChoice) return;
+  try {
+    applyToolChoicePolicy({
+      tools: specs,
+      toolChoice: typeof toolChoice === "string" ? toolChoice : { type: "function", function: toolChoice },
+    });
+  } catch (error) {
+    throw new KeelsonError("usage", `${messageOf(error)} Change \`toolChoice\`, or give the run that tool.`);
+  }
+}
+
+/** A run is worth more than its notes. */
+async function savedNotes(
+  { notes }: Generation,
+  { memoryScope = DEFAULT_MEMORY_SCOPE }: RunRequest,
+): Promise<string | undefined> {
+  return presentNotes(await notes.read(memoryScope, MAX_NOTES_CHARS).catch(() => ""));
+}

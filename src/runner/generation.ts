@@ -1,0 +1,172 @@
+import { resolve } from "node:path";
+import { checkRunModel } from "../config/resolve.ts";
+import type { Settings } from "../config/types.ts";
+import { type Clock, race } from "../core/clock.ts";
+import { KeelsonError } from "../core/errors.ts";
+import type { EventBody, RunEvent } from "../core/events.ts";
+import type { RunRequest } from "../core/run.ts";
+import { sharedController } from "../core/signals.ts";
+import { HookDispatch } from "../hooks/dispatch.ts";
+import { type HookRegistry, registerHooks } from "../hooks/registry.ts";
+import type { HookContext } from "../hooks/types.ts";
+import { HealthBook } from "../loop/health.ts";
+import { Models } from "../loop/models.ts";
+import type { Run, Services } from "../loop/run.ts";
+import { asStoreError, Session } from "../loop/session.ts";
+import { createToolbox, type Toolbox } from "../loop/toolbox.ts";
+import { loadFacts } from "../providers/catalogue.ts";
+import type { Model, Transport } from "../providers/types.ts";
+import type { NoteStore, Store } from "../store/types.ts";
+import type { Tool } from "../tools/types.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import type { Order } from "./inputs.ts";
+import { Lanes, type Seat } from "./lanes.ts";
+import type { Ticket } from "./ticket.ts";
+import type { LiveOptions, RunnerOptions } from "./types.ts";
+
+type Emit = (event: EventBody) => void;
+
+export interface Ground {
+  store: Store;
+  clock: Clock;
+  transport: Transport;
+  env: NodeJS.ProcessEnv;
+}
+
+/** One config with its tools and hooks, from the runner's start or reload until its close or next reload. */
+export class Generation implements Services {
+  readonly clock: Clock;
+  readonly transport: Transport;
+  readonly notes: NoteStore;
+  readonly models: Models;
+  readonly health: HealthBook;
+  readonly lanes: Lanes;
+  readonly dispatcher: Dispatcher = new Dispatcher(this);
+  readonly cwd: string;
+  readonly onEvent: ((event: RunEvent) => void) | undefined;
+  readonly closed: AbortSignal;
+  readonly #closing = sharedController();
+  readonly #hooks: HookRegistry;
+  #toolbox: Toolbox;
+  #mcp: Promise<{ close(): Promise<void> }> | undefined;
+
+  constructor(
+    readonly settings: Settings,
+    options: RunnerOptions,
+    private readonly ground: Ground,
+  ) {
+    this.clock = ground.clock;
+    this.transport = ground.transport;
+    this.notes = ground.store.notes;
+    this.models = new Models(settings);
+    this.health = new HealthBook(ground.store.health, ground.clock);
+    this.lanes = new Lanes(settings.lanes);
+    this.cwd = resolve(options.cwd ?? ".");
+    this.onEvent = options.onEvent;
+    this.closed = this.#closing.signal;
+    this.#hooks = registerHooks(options.hooks);
+    this.#toolbox = createToolbox(options.tools ?? []);
+  }
+
+  chainFor({ model }: RunRequest): Model[] {
+    const primary = model ? checkRunModel(model, this.settings, this.ground.env) : this.settings.model;
+    if (primary) return this.models.chain([primary, ...this.settings.fallbacks]);
+    throw new KeelsonError(
+      "config",
+      "There is no model to call. Set a key such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or give `model` in the config.",
+    );
+  }
+
+  /** Throws unless the request's models exist and, under a dollar limit, have a price. */
+  async checkModels(request: RunRequest, parent?: Run): Promise<void> {
+    const { limits, compaction } = this.settings;
+    const chain = this.chainFor(request);
+    if ({ ...limits, ...request.limits }.maxCostUsd === null && !hasDollarLimit(parent)) return;
+    for (const model of compaction.model ? [...chain, this.models.get(compaction.model)] : chain) {
+      if ((await loadFacts(model)).costOf) continue;
+      throw new KeelsonError(
+        "config",
+        `\`limits.maxCostUsd\` cannot be kept, because no price is known for ${model.ref}. ` +
+          `Give its \`cost\` ({ input, output }, in dollars per million tokens) under \`providers.${model.provider.name}.models\`, or use \`limits.maxTokens\`.`,
+      );
+    }
+  }
+
+  hooksFor(context: HookContext, emit: Emit): HookDispatch {
+    const onFailure = (message: string): void =>
+      emit({ type: "notice", message: this.settings.secrets.redact(message) });
+    return new HookDispatch(this.#hooks, context, this.clock, onFailure);
+  }
+
+  async toolboxFor(
+    { tools, inheritTools = true, externalTools }: LiveOptions,
+    signal: AbortSignal,
+    emit: Emit,
+  ): Promise<Toolbox> {
+    if (inheritTools && Object.keys(this.settings.mcpServers).length > 0) {
+      this.#mcp ??= this.#connectMcp(emit);
+      await race(this.#mcp, this.clock, Infinity, signal);
+    }
+    if (inheritTools && !tools && !externalTools) return this.#toolbox;
+    return createToolbox(inheritTools ? [...this.#toolbox.tools.values()] : [], tools, externalTools);
+  }
+
+  async openSession(
+    { sessionId, request, kind, ephemeral }: Pick<Order, "sessionId" | "request" | "kind" | "ephemeral">,
+    { signal, emit }: Pick<Ticket, "signal" | "emit">,
+    seat?: Seat,
+  ): Promise<Session> {
+    const store = ephemeral ? (await import("../store/memory.ts")).memoryStore() : this.ground.store;
+    let onBusy = (): void => {};
+    const busy = new Promise<void>((resolve) => {
+      onBusy = resolve;
+    });
+    try {
+      const opening = store.open(sessionId, {
+        cwd: kind === "new" ? (request.cwd ?? this.cwd) : request.cwd,
+        signal,
+        onBusy,
+      });
+      let journal = await Promise.race([opening, busy]);
+      if (!journal)
+        emit({
+          type: "notice",
+          message: `Session ${JSON.stringify(sessionId)} is busy in another process; waiting for its turn.`,
+        });
+      journal ??= await (seat ? seat.idle(opening) : opening);
+      return await Session.open(sessionId, journal, this.clock);
+    } catch (error) {
+      throw signal.aborted ? error : asStoreError(error);
+    }
+  }
+
+  checkOpen(): void {
+    if (this.closed.aborted)
+      throw new KeelsonError("usage", "This runner is closed. Make another with `createRunner`.");
+  }
+
+  /** From the call on, no run of this generation starts and no tool gets its grace. Once it resolves, none can write. */
+  async close(): Promise<void> {
+    const stopped = this.dispatcher.shutDown();
+    this.#closing.abort();
+    await stopped;
+    await (await this.#mcp)?.close();
+  }
+
+  async #connectMcp(emit: Emit): Promise<{ close(): Promise<void> }> {
+    const { connectMcpServers } = await import("../tools/mcp/index.ts");
+    const { mcpServers, secrets } = this.settings;
+    const onNotice = (message: string): void => emit({ type: "notice", message: secrets.redact(message) });
+    const connection: { tools: Tool[]; close(): Promise<void> } = await connectMcpServers(mcpServers, {
+      secrets,
+      env: this.ground.env,
+      onNotice,
+    });
+    this.#toolbox = createToolbox(connection.tools, [...this.#toolbox.tools.values()]);
+    return connection;
+  }
+}
+
+function hasDollarLimit(run: Run | undefined): boolean {
+  return run !== undefined && (run.limits.maxCostUsd !== null || hasDollarLimit(run.parent));
+}

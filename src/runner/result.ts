@@ -1,0 +1,89 @@
+import { KeelsonError, messageOf } from "../core/errors.ts";
+import type { RunResult } from "../core/run.ts";
+import { NO_USAGE } from "../core/usage.ts";
+import { elapsedMs } from "../loop/limits.ts";
+import type { Ending, Run } from "../loop/run.ts";
+import type { Generation } from "./generation.ts";
+import type { Order } from "./inputs.ts";
+import type { Ticket } from "./ticket.ts";
+
+const ABORTS = {
+  caller: "The run was aborted.",
+  interrupted: "A newer message interrupted the run.",
+  shutdown: "The runner was closed or reloaded.",
+};
+
+export function resultOf(run: Run, { status, reason, message, output, pending }: Ending): RunResult {
+  const state = run.session.state.run;
+  return {
+    runId: run.id,
+    sessionId: run.session.id,
+    status,
+    ...(reason && { reason }),
+    ...(message && { message: run.settings.secrets.redact(message) }),
+    text: status === "completed" || reason === "output_limit" ? state.answer : "",
+    ...(output !== undefined && { output }),
+    model: state.model ?? run.chain[0]?.ref ?? "",
+    steps: state.steps,
+    durationMs: elapsedMs(run),
+    usage: { ...state.usage },
+    recoveries: [...state.recoveries],
+    ...(pending && { pending }),
+  };
+}
+
+/** The result of a run that ended before it reached its session. */
+export function unstartedResult(
+  { settings }: Generation,
+  { request }: Order,
+  { runId, sessionId }: Ticket,
+  ending: Ending,
+): RunResult {
+  const message =
+    ending.status === "aborted"
+      ? `${ABORTS[ending.reason === "interrupted" || ending.reason === "shutdown" ? ending.reason : "caller"]} It had not started, and nothing of it was stored.`
+      : ending.message;
+  const model = request.model ?? settings.model ?? "";
+  return {
+    runId,
+    sessionId,
+    ...ending,
+    message,
+    text: "",
+    model,
+    steps: 0,
+    durationMs: 0,
+    usage: { ...NO_USAGE },
+    recoveries: [],
+  };
+}
+
+/** How a run ends after an abort, or after something was thrown. */
+export function endingAfter({ settings }: Generation, { signal, abortReason }: Ticket, error?: unknown): Ending {
+  const words = settings.secrets.redact(messageOf(error));
+  if (error instanceof KeelsonError && error.code === "store") {
+    const message = `The session could not be stored, so the run stopped before doing more. ${words}\nOnce that is mended, resume the run; nothing will be repeated.`;
+    return { status: "blocked", reason: "store_error", message };
+  }
+  if (signal.aborted)
+    return {
+      status: "aborted",
+      ...(abortReason && { reason: abortReason }),
+      message: `${ABORTS[abortReason ?? "caller"]} Resume it to go on.`,
+    };
+  return {
+    status: "blocked",
+    reason: "internal_error",
+    message: `Keelson itself failed: ${words}\nPlease report this. The run can be resumed.`,
+  };
+}
+
+/** A schema may turn the output into something that JSON cannot hold. The answer's text is stored in any case. */
+export function storable(result: RunResult): RunResult {
+  try {
+    JSON.stringify(result.output);
+    return result;
+  } catch {
+    return { ...result, output: undefined };
+  }
+}

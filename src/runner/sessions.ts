@@ -1,0 +1,122 @@
+import { KeelsonError } from "../core/errors.ts";
+import type { CompactionReport } from "../core/events.ts";
+import { type Message, textOf } from "../core/messages.ts";
+import { compact } from "../loop/compaction.ts";
+import { abandonBatch, apply } from "../loop/fold.ts";
+import type { Session } from "../loop/session.ts";
+import { createSessionState } from "../loop/state.ts";
+import { chooseTarget } from "../loop/target.ts";
+import { closeOpenCalls } from "../loop/tool-batch.ts";
+import { createToolbox } from "../loop/toolbox.ts";
+import type { Entry } from "../store/entries.ts";
+import { checkSessionId } from "../store/ids.ts";
+import type { Store } from "../store/types.ts";
+import { assembleRun } from "./assemble.ts";
+import { titleOf } from "./begin.ts";
+import type { Generation } from "./generation.ts";
+import { repairHistory, withFreshIds } from "./history.ts";
+import { newId } from "./ids.ts";
+import { Seat } from "./lanes.ts";
+import type { Sessions } from "./types.ts";
+
+const quiet = (): void => {};
+const named = (sessionId: string): string => `session ${JSON.stringify(sessionId)}`;
+const missing = (sessionId: string): KeelsonError =>
+  new KeelsonError("usage", `There is no ${named(sessionId)}. List the sessions to see their ids.`);
+
+export function sessionsOf(store: Store, current: () => Generation): Sessions {
+  /** Waits for the session like a run does. */
+  async function holding<Value>(
+    sessionId: string,
+    given: AbortSignal | undefined,
+    work: (session: Session, signal: AbortSignal) => Promise<Value>,
+  ): Promise<Value> {
+    checkSessionId(sessionId);
+    const generation = current();
+    generation.checkOpen();
+    const signal = given ? AbortSignal.any([given, generation.closed]) : generation.closed;
+    const session = await generation.openSession({ sessionId, kind: "resume", request: {} }, { signal, emit: quiet });
+    try {
+      const value = await work(session, signal);
+      await session.commit();
+      return value;
+    } finally {
+      await session.close();
+    }
+  }
+
+  return {
+    list: (options) => store.list(options),
+    delete: (sessionId) => store.delete(sessionId),
+
+    async read(sessionId) {
+      const stored = await store.read(sessionId);
+      return stored && { ...stored, messages: conversationOf(stored.entries, "as_it_stands") };
+    },
+
+    async seed(sessionId, messages) {
+      const history = repairHistory(messages);
+      await holding(sessionId, undefined, async (session) => {
+        await closeOpenCalls(session);
+        addHistory(session, history);
+      });
+    },
+
+    async fork(sessionId, copyId = newId("s", current().clock)) {
+      const stored = await store.read(sessionId);
+      if (!stored) throw missing(sessionId);
+      await holding(copyId, undefined, async (copy) => {
+        if (copy.state.messages.length > 0 || copy.state.run.id)
+          throw new KeelsonError("usage", `The ${named(copyId)} exists already. Fork to a new id.`);
+        addHistory(copy, conversationOf(stored.entries, "closed"));
+        const compaction = stored.entries.findLast((entry) => entry.type === "compaction");
+        if (!compaction) return;
+        const before = conversationOf(stored.entries.slice(0, stored.entries.indexOf(compaction)), "as_it_stands");
+        copy.record({ ...compaction, keep: compaction.keep + copy.state.messages.length - before.length });
+      });
+      return copyId;
+    },
+
+    compact: (sessionId, { signal } = {}) =>
+      holding(sessionId, signal, (session, either) => compactNow(current(), session, either)),
+  };
+}
+
+async function compactNow(generation: Generation, session: Session, signal: AbortSignal): Promise<CompactionReport> {
+  const { run: stored, messages } = session.state;
+  if (messages.length === 0 && !stored.id) throw missing(session.id);
+  const hooks = generation.hooksFor(
+    { sessionId: session.id, runId: stored.id, trigger: "manual", context: undefined, signal },
+    quiet,
+  );
+  const seat = new Seat(generation.lanes, signal);
+  const run = assembleRun({
+    generation,
+    order: { live: {} },
+    session,
+    hooks,
+    toolbox: createToolbox([]),
+    seat,
+    signal,
+    emit: quiet,
+  });
+  // The limits were those of the last run, and this is no part of it.
+  run.limits = { maxSteps: null, maxTokens: null, maxCostUsd: null, maxDurationMs: null };
+  return compact(run, await chooseTarget(run), "manual");
+}
+
+function addHistory(session: Session, history: readonly Message[]): void {
+  const { totals } = session.state;
+  const title = totals.title || titleOf(textOf(history.find(({ role }) => role === "user")?.content ?? []));
+  for (const [index, message] of withFreshIds(history, session.callIds).entries()) {
+    session.record({ type: "message", message, ...(index === history.length - 1 && { totals: { ...totals, title } }) });
+  }
+}
+
+/** The fold without its compactions is the whole conversation. */
+function conversationOf(entries: readonly Entry[], openCalls: "as_it_stands" | "closed"): Message[] {
+  const state = createSessionState();
+  for (const entry of entries) if (entry.type !== "compaction" && entry.type !== "checkpoint") apply(state, entry);
+  if (openCalls === "closed") abandonBatch(state);
+  return state.messages;
+}
