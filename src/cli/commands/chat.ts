@@ -1,8 +1,9 @@
-import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { checkRunRequest } from "../../config/run-shape.ts";
+import { systemClock } from "../../core/clock.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import type { RunRequest, RunResult } from "../../core/run.ts";
+import { newId } from "../../runner/ids.ts";
 import type { Runner } from "../../runner/types.ts";
 import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT } from "../command.ts";
@@ -63,7 +64,7 @@ class Chat {
     this.#runner = runner;
     this.#flags = flags;
     this.#request = request;
-    this.#sessionId = flags.session ?? randomUUID();
+    this.#sessionId = flags.session ?? newId("s", systemClock);
   }
 
   async converse(): Promise<number> {
@@ -113,7 +114,7 @@ class Chat {
   }
 
   #startAfresh(): void {
-    this.#sessionId = randomUUID();
+    this.#sessionId = newId("s", systemClock);
     say(`session ${this.#sessionId}`);
   }
 }

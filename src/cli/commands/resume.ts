@@ -1,4 +1,5 @@
 import type { RunRequest, RunResult } from "../../core/run.ts";
+import { CHILD_SESSION_PREFIX } from "../../runner/ids.ts";
 import type { Store } from "../../store/types.ts";
 import { withAgent, workingFolder } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
@@ -7,6 +8,8 @@ import { loadSettings, requireModel } from "../settings.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
 import { showNextStep, watchRun } from "../watch.ts";
+
+const PAGE_SIZE = 20;
 
 export default defineCommand({
   usage: ["[options] [SESSION]"],
@@ -50,10 +53,15 @@ function approvalsOf(approve: string[] = [], deny: string[] = []): Record<string
   return decisions.length > 0 ? Object.fromEntries(decisions) : undefined;
 }
 
+/** A child's session is resumed through its parent's. */
 async function latestSession(store: Store): Promise<string> {
-  const [latest] = await store.list({ limit: 1 });
-  if (!latest) throw usageError('There is no session to resume. Check --state-dir, or start one with "keelson run".');
-  return latest.id;
+  for (let offset = 0; ; offset += PAGE_SIZE) {
+    const page = await store.list({ limit: PAGE_SIZE, offset });
+    const latest = page.find(({ id }) => !id.startsWith(CHILD_SESSION_PREFIX));
+    if (latest) return latest.id;
+    if (page.length === PAGE_SIZE) continue;
+    throw usageError('There is no session to resume. Check --state-dir, or start one with "keelson run".');
+  }
 }
 
 /** The options of the session's last run, as its resumes have left them. */
