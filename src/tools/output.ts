@@ -1,4 +1,5 @@
 import { messageOf } from "../core/errors.ts";
+import { imageTypeOf } from "../core/images.ts";
 import { type Content, type ImagePart, textContent } from "../core/messages.ts";
 import { headOf, tailOf } from "../core/text.ts";
 import type { SavedOutputs } from "../store/types.ts";
@@ -121,10 +122,12 @@ function imagePart(image: NonNullable<ToolOutputInit["images"]>[number]): ImageP
 function admitImage(image: ImagePart): Content[number] {
   const note = (why: string): Content[number] => ({ type: "text", text: `[An image is left out: ${why}.]` });
   if ("url" in image) return image;
-  if (!IMAGE_TYPES.test(image.mimeType)) return note(`its type is ${image.mimeType}, not PNG, JPEG, GIF or WebP`);
+  const mimeType = imageTypeOf(Buffer.from(image.data.slice(0, 16), "base64")) ?? image.mimeType;
+  if (!IMAGE_TYPES.test(mimeType)) return note(`its type is ${mimeType}, not PNG, JPEG, GIF or WebP`);
   const bytes = Buffer.byteLength(image.data, "base64");
   if (bytes === 0) return note("it is empty");
-  return bytes > MAX_IMAGE_BYTES ? note(`it has ${bytes} bytes, and the limit is ${MAX_IMAGE_BYTES}`) : image;
+  if (bytes > MAX_IMAGE_BYTES) return note(`it has ${bytes} bytes, and the limit is ${MAX_IMAGE_BYTES}`);
+  return { ...image, mimeType };
 }
 
 function asJson(value: unknown): string {

@@ -68,3 +68,8 @@ it("swaps an image that providers would refuse for a note", async () => {
   expect(content.map((part) => part.type)).toEqual(["text", "text", "image"]);
   expect(textOf(content)).toMatch(/the limit is.*svg/);
 });
+
+it("corrects an image whose type is given wrongly", async () => {
+  const { content } = await fitOutput(toolOutput({ images: [{ mimeType: "image/jpeg", data: PNG }] }), "n", testHost());
+  expect(content).toEqual([{ type: "image", mimeType: "image/png", data: PNG }]);
+});

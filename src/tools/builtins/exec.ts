@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { systemClock } from "../../core/clock.ts";
 import { codeOf, messageOf } from "../../core/errors.ts";
+import { fingerprint } from "../../core/hash.ts";
 import { toolOutput } from "../output.ts";
 import type { ToolContext, ToolOutput } from "../types.ts";
 import { Capture } from "./capture.ts";
@@ -20,8 +20,7 @@ export async function exec(args: ExecArgs, context: ToolContext): Promise<ToolOu
     if (command.identity) await host.trackProcess(command.identity);
     if (signal.aborted) return toolOutput({ text: "The command was not run: the call was stopped.", isError: true });
 
-    const name = `exec-${createHash("sha256").update(context.idempotencyKey).digest("hex").slice(0, 16)}`;
-    const capture = new Capture(name, host);
+    const capture = new Capture(`exec-${fingerprint(context.idempotencyKey, 16)}`, host);
     const stopWatching = watch(command, args.timeoutMs, signal);
     for await (const text of redactStream(command.run(), host.secrets)) await capture.add(text);
 

@@ -1,7 +1,7 @@
 import { Client, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import manifest from "../../../package.json" with { type: "json" };
-import { sleep, systemClock } from "../../core/clock.ts";
+import { race, systemClock } from "../../core/clock.ts";
 import { codeOf, messageOf } from "../../core/errors.ts";
 import { tailOf } from "../../core/text.ts";
 import type { ProcessIdentity } from "../../store/entries.ts";
@@ -126,8 +126,5 @@ function httpLink({ url, headers }: Extract<McpServerConfig, { url: string }>): 
 }
 
 async function withinGoodbye(leaving: Promise<void>): Promise<void> {
-  const left = new AbortController();
-  const stopWaiting = (): void => left.abort();
-  leaving.then(stopWaiting, stopWaiting);
-  await sleep(systemClock, GOODBYE_MS, left.signal);
+  await race(leaving, systemClock, GOODBYE_MS).catch(() => {});
 }

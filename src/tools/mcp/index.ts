@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
 import { messageOf } from "../../core/errors.ts";
+import { fingerprint } from "../../core/hash.ts";
 import { type Content, textContent } from "../../core/messages.ts";
 import type { Secrets } from "../../core/secrets.ts";
 import { clipMiddle } from "../../core/text.ts";
@@ -90,10 +90,7 @@ export function mcpToolName(server: string, tool: string): string {
   const plain = `${server}__${tool}`;
   const legal = plain.replace(/[^\w-]/g, "_").replace(/^[\d-]/, "_$&");
   if (legal === plain && plain.length <= LONGEST_TOOL_NAME && !/__|_$/.test(server)) return plain;
-  const hash = createHash("sha256")
-    .update(JSON.stringify([server, tool]))
-    .digest("hex")
-    .slice(0, 8);
+  const hash = fingerprint(JSON.stringify([server, tool]));
   return `${legal.slice(0, LONGEST_TOOL_NAME - hash.length - 1)}_${hash}`;
 }
 
