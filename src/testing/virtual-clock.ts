@@ -1,4 +1,7 @@
 import type { Clock } from "../core/clock.ts";
+import { loadProtocol } from "../providers/protocol.ts";
+import { compileSchema } from "../tools/schema.ts";
+import { APIS } from "./engine.ts";
 
 export interface VirtualClock extends Clock {
   /** Timers that have neither fired nor been cancelled. */
@@ -15,7 +18,7 @@ interface Timer {
 const START = Date.UTC(2030, 0, 1);
 
 /** A counter passed through an integer hash: neighbouring seeds give unrelated numbers. */
-function seededRandom(seed: number): () => number {
+export function seededRandom(seed: number): () => number {
   const scramble = (value: number): number => {
     const once = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
     const twice = Math.imul(once ^ (once >>> 13), 0xc2b2ae35);
@@ -26,6 +29,14 @@ function seededRandom(seed: number): () => number {
     counter = (counter + 0x9e3779b9) | 0;
     return scramble(counter) / 2 ** 32;
   };
+}
+
+let loading: Promise<unknown> | undefined;
+
+/** A run imports these on demand. That is real I/O, during which virtual time would run on to a timeout. */
+function loadLazyModules(): Promise<unknown> {
+  loading ??= Promise.all([...APIS.map(loadProtocol), compileSchema({ type: "object" }).validate({})]);
+  return loading;
 }
 
 /** A clock that jumps to its next timer whenever the promises in flight have nothing left to do. */
@@ -51,7 +62,7 @@ export function virtualClock(seed = 1): VirtualClock {
     timer.callback();
   }
 
-  return {
+  const clock: VirtualClock = {
     now: () => now,
     random: seededRandom(seed),
     after(ms, callback) {
@@ -74,4 +85,6 @@ export function virtualClock(seed = 1): VirtualClock {
       });
     },
   };
+  void clock.hold(loadLazyModules());
+  return clock;
 }

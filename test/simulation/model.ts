@@ -1,0 +1,83 @@
+// A model with no memory: it knows only what its prompt shows. If the runner loses a call, the model makes it again.
+import type { ScriptedCall, ScriptedReply, ScriptedRequest } from "../../src/testing/index.ts";
+import type { Dice } from "./dice.ts";
+import { jobOf, type Plan, type Task } from "./plan.ts";
+
+export const CHILD_SYSTEM = "You are a child agent.";
+export const PROMPT = "Do the job main.";
+const FIRST_HALF = "All the work is over 🎉, HALFWAY";
+const SECOND_HALF = " and 完成: FINISHED";
+export const ANSWER = FIRST_HALF + SECOND_HALF;
+
+/** The task of every call that must not run: cut off, malformed, or in a failed attempt. */
+export const FORBIDDEN = "forbidden";
+export const forbiddenCall: ScriptedCall = { name: "send", args: { task: FORBIDDEN } };
+
+const MARKS = /main\w*#\d|HALFWAY|FINISHED/g;
+
+const BAD_CALLS: ScriptedCall[] = [
+  { name: "send", args: `{"task":"${FORBIDDEN}"` },
+  { name: "send", args: `["${FORBIDDEN}"]` },
+  { name: "send", args: { task: FORBIDDEN, extra: "half an emoji \ud83d" } },
+  { name: "send", args: { task: 7 } },
+  { name: "no_such_tool", args: {} },
+  { name: "not a.name!", args: {} },
+];
+const BAD_IDS = ["", "same", "same", "functions.send:0", "a|b", "x".repeat(90), "id with spaces", "call_k2"];
+
+export interface Position {
+  job: string;
+  /** How many of the job's tasks the prompt shows. */
+  called: number;
+  halfAnswered: boolean;
+}
+
+export const isSideRequest = ({ tools }: ScriptedRequest): boolean => tools.length === 0;
+
+export function positionOf({ system, text }: ScriptedRequest): Position {
+  const job = system.includes(CHILD_SYSTEM) ? (/Do the job (\w+)/.exec(text)?.[1] ?? "") : "main";
+  const marks = text.slice(system.length).match(MARKS) ?? [];
+  const numbers = marks.filter((mark) => mark.startsWith(`${job}#`)).map((mark) => Number(mark.at(-1)));
+  const halfAnswered = marks.lastIndexOf("HALFWAY") > marks.lastIndexOf("FINISHED");
+  return { job, called: Math.max(0, ...numbers), halfAnswered };
+}
+
+/** A summary, or memory notes, with every mark in the order of its last mention. */
+export function summaryOf({ text }: ScriptedRequest): ScriptedReply {
+  const marks = [...new Set(text.match(MARKS)?.reverse())].reverse();
+  return { text: `So far: ${marks.join(" ")}` };
+}
+
+export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, dice: Dice): ScriptedReply {
+  const reasoning = dice.chance(0.4) ? "Let me think." : undefined;
+  const tasks = plan.jobs[job]?.slice(called, called + dice.pick([1, 1, 2, 3])) ?? [];
+  if (tasks.length === 0) {
+    if (halfAnswered) return { text: SECOND_HALF };
+    const splits = !plan.startsAnew && dice.chance(0.2);
+    return splits ? { reasoning, text: FIRST_HALF, finish: "length" } : { reasoning, text: ANSWER };
+  }
+  const calls = tasks.map(callFor);
+  if (!plan.sloppyModel) return { reasoning, calls, text: dice.pick(["", "On it."]) };
+
+  // Gemini drops every call of a reply that holds a broken one, so broken JSON counts as weather.
+  if (dice.chance(0.4)) calls.splice(dice.between(0, calls.length), 0, dice.pick(BAD_CALLS.slice(2)));
+  const text = dice.pick(["", " \n", "Half an emoji \ud83d"]);
+  return {
+    reasoning,
+    text,
+    calls: calls.map((call) => (dice.chance(0.5) ? { ...call, id: dice.pick(BAD_IDS) } : call)),
+  };
+}
+
+/** A reply whose only call is unusable. */
+export function brokenReply(dice: Dice): ScriptedReply {
+  return dice.chance(0.5)
+    ? { calls: [dice.pick(BAD_CALLS)] }
+    : { calls: [dice.pick([forbiddenCall, ...BAD_CALLS.slice(0, 1)])], finish: "length" };
+}
+
+function callFor({ id, tool }: Task): ScriptedCall {
+  return { name: tool, args: { task: id } };
+}
+
+export const childPrompt = ({ task }: { task: string }): string => `Do the job ${jobOf(task)}.`;
