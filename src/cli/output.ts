@@ -48,10 +48,14 @@ export function redact(text: string): string {
   return known.redact(text);
 }
 
-/** For text that is already safe, and may hold our own colours. */
-export function write(channel: Channel, text: string): void {
+function send(channel: Channel, text: string): void {
   const outlet = outletOf(channel);
-  if (!outlet.broken) outlet.write(redact(text));
+  if (!outlet.broken) outlet.write(text);
+}
+
+/** For text that has no control sequences but our own. */
+export function write(channel: Channel, text: string): void {
+  send(channel, redact(text));
 }
 
 /** A line of the result, to stdout. */
@@ -64,10 +68,11 @@ export function say(text: string): void {
   write("stderr", `${stripControls(text)}\n`);
 }
 
-/** One line of JSON. `JSON.stringify` leaves the 8-bit controls as they are, and a terminal would obey them. */
+/** One line of JSON. Secrets are taken out of its strings alone, so that it stays JSON. */
 export function printJson(value: unknown, channel: Channel = "stdout"): void {
-  const json = JSON.stringify(value).replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
-  write(channel, `${json}\n`);
+  const json = JSON.stringify(value, (_, inner) => (typeof inner === "string" ? redact(inner) : inner));
+  // `JSON.stringify` leaves the 8-bit controls as they are, and a terminal would obey them.
+  send(channel, `${json.replace(/[\x7f-\x9f]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`)}\n`);
 }
 
 /** Sends what other code prints, such as a plugin's `console.log`, to stderr. */

@@ -3,7 +3,7 @@ import { Mistake } from "./mistake.ts";
 import type { Expand } from "./shape.ts";
 
 const VARIABLE = /(\$?)\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]{0,1000}))?\}/g;
-const SECRET_NAME = /(key|token|secret|password|passwd|credential|signature|cookie)s?$|auth(orization)?$|[-_]pat$/i;
+const SECRET_NAME = /(keys?|token|secret|password|passwd|credentials?|signature|cookie)$|auth(orization)?$|[-_]pat$/i;
 
 export function looksSecret(name: string): boolean {
   return SECRET_NAME.test(name);

@@ -186,6 +186,11 @@ describe("keys and variables", () => {
     expect(settings).toMatchObject({ system: "$& ${N} b ${C}", limits: { maxSteps: 4 } });
   });
 
+  it("does not take a count of tokens for a secret", async () => {
+    const { secrets } = await resolveConfig({ limits: { maxTokens: "${MAX_TOKENS}" } }, { MAX_TOKENS: "10000000" });
+    expect(secrets.values).toEqual([]);
+  });
+
   it("needs no variables for a server that is switched off", async () => {
     const off = { command: "x", env: { TOKEN: "${UNSET}" }, disabled: true };
     expect((await resolveConfig({ mcpServers: { off } }, {})).mcpServers.off.disabled).toBe(true);
