@@ -35,7 +35,8 @@ export class EventWatcher {
         return;
       case "text.delta":
       case "reasoning.delta":
-        return world.check(run.inAttempt, "a delta came outside an attempt");
+        world.check(run.inAttempt, "a delta came outside an attempt");
+        return;
       case "compaction.start":
         run.inCompaction = true;
         return;

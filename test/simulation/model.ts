@@ -1,13 +1,14 @@
 // A model with no memory: it knows only what its prompt shows. If the runner loses a call, the model makes it again.
+import type { MessageInput } from "../../src/index.ts";
 import type { ScriptedCall, ScriptedReply, ScriptedRequest } from "../../src/testing/index.ts";
 import type { Dice } from "./dice.ts";
 import { jobOf, type Plan, type Task } from "./plan.ts";
 
 export const CHILD_SYSTEM = "You are a child agent.";
 export const PROMPT = "Do the job main.";
-const FIRST_HALF = "All the work is over 🎉, HALFWAY";
-const SECOND_HALF = " and 完成: FINISHED";
-export const ANSWER = FIRST_HALF + SECOND_HALF;
+export const ANSWER = "🎉 完成: FINISHED";
+/** Comes before the answer when the output limit cuts it in two. */
+export const FIRST_HALF = "HALFWAY ";
 
 /** The task of every call that must not run: cut off, malformed, or in a failed attempt. */
 export const FORBIDDEN = "forbidden";
@@ -35,7 +36,7 @@ export interface Position {
 export const isSideRequest = ({ tools }: ScriptedRequest): boolean => tools.length === 0;
 
 export function positionOf({ system, text }: ScriptedRequest): Position {
-  const job = system.includes(CHILD_SYSTEM) ? (/Do the job (\w+)/.exec(text)?.[1] ?? "") : "main";
+  const job = (system.includes(CHILD_SYSTEM) ? /Do the job (\w+)/ : /Do the job (main)\./).exec(text)?.[1] ?? "";
   const marks = text.slice(system.length).match(MARKS) ?? [];
   const numbers = marks.filter((mark) => mark.startsWith(`${job}#`)).map((mark) => Number(mark.at(-1)));
   const halfAnswered = marks.lastIndexOf("HALFWAY") > marks.lastIndexOf("FINISHED");
@@ -49,11 +50,11 @@ export function summaryOf({ text }: ScriptedRequest): ScriptedReply {
 }
 
 export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, dice: Dice): ScriptedReply {
-  const reasoning = dice.chance(0.4) ? "Let me think." : undefined;
+  const reasoning = dice.chance(0.4) ? "Thinking." : undefined;
   const tasks = plan.jobs[job]?.slice(called, called + dice.pick([1, 1, 2, 3])) ?? [];
   if (tasks.length === 0) {
-    if (halfAnswered) return { text: SECOND_HALF };
-    const splits = !plan.startsAnew && dice.chance(0.2);
+    if (halfAnswered) return { text: ANSWER };
+    const splits = job === "main" && !plan.startsAnew && dice.chance(0.2);
     return splits ? { reasoning, text: FIRST_HALF, finish: "length" } : { reasoning, text: ANSWER };
   }
   const calls = tasks.map(callFor);
@@ -61,7 +62,7 @@ export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, d
 
   // Gemini drops every call of a reply that holds a broken one, so broken JSON counts as weather.
   if (dice.chance(0.4)) calls.splice(dice.between(0, calls.length), 0, dice.pick(BAD_CALLS.slice(2)));
-  const text = dice.pick(["", " \n", "Half an emoji \ud83d"]);
+  const text = dice.pick(["", " \n", "Half: \ud83d"]);
   return {
     reasoning,
     text,
@@ -78,6 +79,15 @@ export function brokenReply(dice: Dice): ScriptedReply {
 
 function callFor({ id, tool }: Task): ScriptedCall {
   return { name: tool, args: { task: id } };
+}
+
+export function earlierConversation({ historyTokens }: Plan): MessageInput[] {
+  if (historyTokens === 0) return [];
+  const content = "Old talk".repeat(historyTokens / 4);
+  return [
+    { role: "user", content },
+    { role: "assistant", content },
+  ];
 }
 
 export const childPrompt = ({ task }: { task: string }): string => `Do the job ${jobOf(task)}.`;

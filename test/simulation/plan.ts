@@ -45,6 +45,8 @@ export interface Plan {
   /** Only a storm may go beyond the retry budgets. */
   weather: "calm" | "rough" | "storm";
   sloppyModel: boolean;
+  /** The size of the conversation that came before the job. */
+  historyTokens: number;
   limits: Partial<Limits>;
   approvals: "inline" | "pause";
   approvalMs: number | null;
@@ -67,6 +69,7 @@ export function drawPlan(dice: Dice): Plan {
     providers: drawProviders(dice),
     weather: dice.pick(["calm", "rough", "rough", "rough", "storm"]),
     sloppyModel: dice.chance(0.4),
+    historyTokens: dice.chance(0.35) ? dice.between(2_400, 4_200) : 0,
     limits: dice.chance(0.25) ? drawLimits(dice) : {},
     approvals: dice.pick(["inline", "pause", "pause"]),
     approvalMs: dice.chance(0.2) ? 60_000 : null,
@@ -112,7 +115,7 @@ function drawProviders(dice: Dice): ProviderPlan[] {
     (index): ProviderPlan => ({
       name: `p${index}`,
       api: dice.pick(APIS),
-      contextWindow: dice.pick([2_000, 2_000, 3_000, 100_000]),
+      contextWindow: dice.pick([4_000, 4_000, 5_000, 100_000]),
       hideWindow: dice.chance(0.4),
       keys: dice.several(1, 3, (position) => ({
         value: `secret-key-${index}-${position}`,

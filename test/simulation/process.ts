@@ -18,7 +18,6 @@ export class Process {
   readonly #watcher: EventWatcher;
   readonly #timers = new Set<() => void>();
   readonly #journals = new Set<Journal>();
-  readonly #connections = new AbortController();
   readonly #clock: Clock;
   #announceDeath = (): void => {};
 
@@ -47,7 +46,6 @@ export class Process {
     this.alive = false;
     for (const cancel of this.#timers) cancel();
     for (const journal of this.#journals) void journal.close();
-    this.#connections.abort();
     this.#announceDeath();
   }
 
@@ -79,8 +77,9 @@ export class Process {
   #transport(transport: Transport): Transport {
     return async (request, receiver) => {
       if (!this.alive) return never();
-      const signal = AbortSignal.any([request.signal, this.#connections.signal]);
-      await transport({ ...request, signal }, receiver).finally(() => this.alive || never());
+      const onData = (chunk: Uint8Array): boolean => this.alive && receiver.onData(chunk);
+      await transport(request, { onResponse: (...head) => receiver.onResponse(...head), onData });
+      if (!this.alive) return never();
     };
   }
 
@@ -103,8 +102,7 @@ export class Process {
     return {
       ...journal,
       append: (entries) => {
-        const copy = structuredClone(entries);
-        queue = queue.then(() => this.#write(sessionId, journal, copy));
+        queue = queue.then(() => this.#write(sessionId, journal, entries));
         return queue;
       },
       close: async () => {

@@ -12,7 +12,7 @@ export const IDLE_MS = 20_000;
 export const TOOL_MS = 10_000;
 export const GRACE_MS = 5_000;
 
-const doomed = { reasoning: "Hmm.", text: "This will be taken back.", calls: [forbiddenCall] };
+const doomed = { reasoning: "Hmm.", text: "Taken back.", calls: [forbiddenCall] };
 
 /** `most` is how many of the kind one step may meet while still within the default retry budgets. */
 const PASSING_FAULTS: { kind: string; most: number; draw(dice: Dice, key: string): Turn }[] = [
@@ -79,10 +79,12 @@ export function simulatedProviders(world: World): Providers {
   /** By key, the end of a wait that was asked for. */
   const notBefore = new Map<string, number>();
 
-  function passingFault(place: string, key: string): Turn | undefined {
+  function passingFault(place: string, key: string, halfAnswered = false): Turn | undefined {
     if (world.weather === "calm" || !dice.chance(world.weather === "storm" ? 0.7 : 0.3)) return undefined;
     if (world.weather === "storm" && dice.chance(0.25)) return dice.pick(STORM_FAULTS);
     const { kind, most, draw } = dice.pick(PASSING_FAULTS);
+    // A call would end the answer that was begun, and this model would still send only its second half.
+    if (halfAnswered && draw === brokenReply) return undefined;
     const count = (faultsSent.get(place + kind) ?? 0) + 1;
     faultsSent.set(place + kind, count);
     return count <= most || world.weather === "storm" ? draw(dice, key) : undefined;
@@ -97,7 +99,7 @@ export function simulatedProviders(world: World): Providers {
     const position = positionOf(request);
     world.check(position.job in plan.jobs, "a request has lost the user's prompt");
     return (
-      passingFault(`${position.job} ${position.called}`, key) ?? {
+      passingFault(`${position.job} ${position.called}`, key, position.halfAnswered) ?? {
         ...nextReply(plan, position, dice),
         delayMs: dice.pick([0, 100, 1_000]),
       }

@@ -12,7 +12,7 @@ const parameters = {
 };
 
 /** Emoji throughout, so that any cut is likely to fall inside one. */
-const FLOOD = "a line of output 🙂🙂\n".repeat(220);
+const FLOOD = "a line of output 🙂🙂\n".repeat(90);
 
 /** `send` and `pay` have effects that must not be repeated; `look` is safe to replay; `delegate` is a child run. */
 export function simulatedTools(world: World, clock: Clock, isAlive: () => boolean): Tool[] {

@@ -3,7 +3,7 @@ import { sleep } from "../../src/core/clock.ts";
 import type { PendingCall, RunResult } from "../../src/core/run.ts";
 import type { ResumeOptions, RunHandle, Runner } from "../../src/index.ts";
 import type { Dice } from "./dice.ts";
-import { PROMPT } from "./model.ts";
+import { earlierConversation, PROMPT } from "./model.ts";
 import type { Intervention } from "./plan.ts";
 import { Process } from "./process.ts";
 import type { Providers } from "./providers.ts";
@@ -84,7 +84,12 @@ export class User {
     world.askedAt = clock.now();
     this.#abortedAt = undefined;
     this.#handle = starts
-      ? runner.start({ ...options, prompt: PROMPT, limits: plan.limits })
+      ? runner.start({
+          ...options,
+          history: this.#runNumber === 1 ? earlierConversation(plan) : [],
+          prompt: PROMPT,
+          limits: plan.limits,
+        })
       : runner.startResume({ ...options, ...this.#changes });
     const result = await Promise.race([this.#handle.result, this.#process.killed]);
     this.#handle = undefined;
@@ -135,11 +140,11 @@ export class User {
     if (!handle || !process.alive) return;
     if (kind === "steer") return void this.#steer(handle, process);
     world.disturb(kind);
-    if (kind === "crash") return process.kill();
     this.#abortedAt ??= world.clock.now();
-    if (kind === "abort") return handle.abort();
-    this.#closing = true;
-    void process.runner.then((runner) => runner.close());
+    this.#closing ||= kind === "shutdown";
+    if (kind === "crash") process.kill();
+    else if (kind === "abort") handle.abort();
+    else void process.runner.then((runner) => runner.close());
   }
 
   async #steer(handle: RunHandle, process: Process): Promise<void> {

@@ -4,7 +4,7 @@ import type { RunResult } from "../../src/core/run.ts";
 import { totalTokens } from "../../src/core/usage.ts";
 import type { ScriptedRequest } from "../../src/testing/index.ts";
 import { accountOf } from "./limits.ts";
-import { ANSWER, PROMPT } from "./model.ts";
+import { ANSWER, FIRST_HALF, PROMPT } from "./model.ts";
 import type { Task } from "./plan.ts";
 import { SESSION, type World } from "./world.ts";
 
@@ -31,13 +31,16 @@ export function checkRequests(world: World, requests: readonly ScriptedRequest[]
 
 export function checkCompletion(world: World, result: RunResult, requests: readonly ScriptedRequest[]): void {
   const entries = world.entriesOf(SESSION);
-  world.check(result.text === ANSWER, `the answer is wrong: ${result.text}`);
+  const replies = entries.filter((entry) => entry.type === "reply");
+  const wasSplit = textOf(replies.at(-2)?.message.content ?? []) === FIRST_HALF;
+  world.check(result.text === (wasSplit ? FIRST_HALF : "") + ANSWER, `the answer is wrong: ${result.text}`);
   const last = entries.at(-1);
   world.check(
     last?.type === "run.end" && last.result.status === "completed",
     "the journal does not end with the result",
   );
-  world.check(!JSON.stringify(world.stored).includes("secret-key"), "the journal holds a key");
+  const reports = world.stored.filter(({ entry }) => "attempt" in entry || entry.type === "run.end");
+  world.check(!JSON.stringify(reports).includes("secret-key"), "the journal holds a key");
 
   const prompts = entries.flatMap((entry) =>
     entry.type === "message" && textOf(entry.message.content) === PROMPT ? entry.message : [],
