@@ -1,8 +1,8 @@
 // Shapes that only requests need.
 import { Mistake } from "../config/mistake.ts";
 import * as is from "../config/shape.ts";
+import { imagePartOf } from "../core/images.ts";
 import { isObject } from "../core/json.ts";
-import type { ImagePart } from "../core/messages.ts";
 
 export const anything: is.Shape = { expected: "any value", json: {}, read: (value) => value };
 
@@ -34,15 +34,7 @@ export function nonEmptyList(item: is.Shape): is.Shape {
   };
 }
 
-const DATA_URL = /^data:(image\/[\w.+-]+)(?:;[\w-]+=[^;,]*)*;base64,/i;
-
 /** The gateway fetches nothing and reads no file: an `https:` URL goes to the provider as it is. */
-export function imagePartOf(url: string): ImagePart | undefined {
-  const [prefix, mimeType] = DATA_URL.exec(url.slice(0, 300)) ?? [];
-  if (prefix && mimeType) return { type: "image", mimeType: mimeType.toLowerCase(), data: url.slice(prefix.length) };
-  return /^https?:\/\//i.test(url) && URL.canParse(url) ? { type: "image", url } : undefined;
-}
-
 export const imageUrl = is.cleaned("an https: URL, or a data: URL of an image in base64", (text) =>
   imagePartOf(text.trim()) ? text.trim() : undefined,
 );

@@ -24,9 +24,8 @@ export function drainSession(context: JobContext, sessionId: string, stop: Abort
     try {
       while (!stop.aborted) {
         nudged = false;
-        await changeJobs(context, sessionId, (open) => ({ jobs: interrupts(open) }));
-        const { taken } = await changeJobs(context, sessionId, (open) => takeNext(open, context.clock.now()));
-        if (!taken && !nudged) return;
+        const { jobs, taken } = await changeJobs(context, sessionId, (open) => takeNext(open, context.clock.now()));
+        if (jobs.length === 0 && !nudged) return;
         current = taken && new JobRun(context, taken);
         if ((await current?.run()) === "given_up") return;
       }
@@ -52,6 +51,8 @@ class JobRun {
   #handle: RunHandle | undefined;
   #looking: Promise<void> = Promise.resolve();
   #lookIsDue = false;
+  /** By job, the steers that the run has been offered. */
+  readonly #offered = new Map<string, Promise<void>>();
   #seq = 0;
 
   constructor(context: JobContext, job: Job) {
@@ -63,6 +64,7 @@ class JobRun {
     const result = await this.#outcome().catch((error: unknown) => this.#failure(error));
     this.#handle = undefined;
     await this.#looking;
+    await Promise.all(this.#offered.values());
 
     const isFinal = result.reason !== "shutdown" && result.reason !== "store_error";
     const { runId, sessionId, starts, resume } = this.#job;
@@ -96,9 +98,22 @@ class JobRun {
     const { runId, sessionId, abort } = this.#job;
     const { open, jobs } = await changeJobs(this.#context, sessionId, (open) => ({ open, jobs: interrupts(open) }));
     if ([...open, ...jobs].some((job) => job.runId === runId && job.abort)) return abort ? undefined : handle.abort();
-    for (const job of steersFor(open, this.#job)) {
-      if (!(await trySteer(handle, job))) return;
-      await this.#recordJoins([job.runId]);
+    for (const job of steersFor(open, this.#job))
+      if (!this.#offered.has(job.runId) && !this.#offer(handle, job)) return;
+  }
+
+  /** False when the run has ended or is full. The message then waits for the next look, or runs by itself. */
+  #offer(handle: RunHandle, { runId, input }: Job): boolean {
+    try {
+      // Not awaited: a run that waits for its lane stores nothing yet, and must still hear an abort.
+      const joined = handle
+        .steer(input?.prompt ?? "", runId)
+        .then((stored) => this.#recordJoins(stored ? [runId] : []));
+      joined.catch(() => {});
+      this.#offered.set(runId, joined);
+      return true;
+    } catch {
+      return false;
     }
   }
 
@@ -158,13 +173,4 @@ class JobRun {
 
 function isOf(runId: string): (result: RunResult) => boolean {
   return (result) => result.runId === runId;
-}
-
-/** A run that has ended or is full does not take the message, which then waits for the next look or runs by itself. */
-async function trySteer(handle: RunHandle, job: Job): Promise<boolean> {
-  try {
-    return await handle.steer(job.input?.prompt ?? "", job.runId);
-  } catch {
-    return false;
-  }
 }

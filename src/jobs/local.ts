@@ -11,8 +11,7 @@ const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 30_000;
 
 /** Runs every job in this process, starting with those that an earlier process left. */
-export async function localRunService(runner: Runner, log: Log): Promise<RunService> {
-  const feed = new EventFeed();
+export async function localRunService(runner: Runner, log: Log, feed = new EventFeed()): Promise<RunService> {
   const context: JobContext = { runner, inbox: await runner.store.inbox(), sink: feed, clock: systemClock, log };
   return createRunService(context, feed, localDispatcher(context));
 }

@@ -77,8 +77,10 @@ export function supersedePauses(open: readonly Job[], by: string): Job[] {
   return paused.map((job) => endIdle(job, verdict(job, SUPERSEDED)));
 }
 
-/** A job that is found running has lost its worker. */
+/** One move at a time: there is no more to do when it changes nothing. A job found running has lost its worker. */
 export function takeNext(open: readonly Job[], now: number): { jobs: Job[]; taken?: Job } {
+  const interrupted = interrupts(open);
+  if (interrupted.length > 0) return { jobs: interrupted };
   const waitsForHost = (job: Job): boolean => open.some((host) => host.runId === job.steers);
   const next = open.find((job) => hasWork(job, now) && !waitsForHost(job));
   if (!next) return { jobs: [] };

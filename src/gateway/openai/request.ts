@@ -2,6 +2,7 @@
 import type { ThinkingLevel } from "@keelson/policy";
 import { thinking } from "../../config/run-shape.ts";
 import * as is from "../../config/shape.ts";
+import { imagePartOf } from "../../core/images.ts";
 import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
 import { type Content, type Message, type ToolCallPart, textContent, textOf } from "../../core/messages.ts";
 import type { RunRequest, Sampling } from "../../core/run.ts";
@@ -9,7 +10,7 @@ import type { ToolSpec } from "../../providers/types.ts";
 import { isTooDeep } from "../body.ts";
 import { badRequest } from "../errors.ts";
 import { RUN_FIELDS } from "../run-options.ts";
-import { imagePartOf, imageUrl, lenient, nonEmptyList } from "../shapes.ts";
+import { imageUrl, lenient, nonEmptyList } from "../shapes.ts";
 
 interface ChatMessage {
   role: "system" | "developer" | "user" | "assistant" | "tool";

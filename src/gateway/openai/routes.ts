@@ -117,8 +117,16 @@ async function answer(
   signal: AbortSignal,
   onEvent?: (event: RunEvent) => void,
 ): Promise<Answer> {
-  const result = await runs.runAttached({ ...run, signal, onEvent });
-  return answerOf(result, subtractUsage(result.usage, spent), run.sessionId !== undefined);
+  // A result holds only a final answer, so the text that came with tool calls is taken from the events.
+  let said = "";
+  const hear = (event: RunEvent): void => {
+    if (event.type === "attempt.start") said = "";
+    if (event.type === "text.delta") said += event.text;
+    onEvent?.(event);
+  };
+  const result = await runs.runAttached({ ...run, signal, onEvent: hear });
+  const text = result.status === "paused" ? said : result.text;
+  return answerOf({ ...result, text }, subtractUsage(result.usage, spent), run.sessionId !== undefined);
 }
 
 async function streamAnswer(call: Call<ChatRequest>, plan: Plan): Promise<undefined> {

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Approvals, NumberedEvent } from "../../jobs/types.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import type { JobInput } from "../../store/inbox.ts";
+import { compileSchema } from "../../tools/schema.ts";
 import { badRequest } from "../errors.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { checkWithinSettings, RUN_FIELDS } from "../run-options.ts";
@@ -74,6 +75,7 @@ export const runRoutes: Route[] = [
     async handle({ body: { sessionId, ...input }, header, runner, runs }) {
       if (sessionId !== undefined) checkSessionId(sessionId);
       checkWithinSettings(input, runner.settings);
+      if (input.outputSchema) compileSchema(input.outputSchema);
       const idempotencyKey = header("idempotency-key");
       if (idempotencyKey && idempotencyKey.length > LONGEST_KEY) {
         throw badRequest(`Idempotency-Key must be at most ${LONGEST_KEY} characters.`);

@@ -1,11 +1,12 @@
 // What `useChat` sends: its whole conversation, as UI messages.
 import * as is from "../../config/shape.ts";
+import { imagePartOf } from "../../core/images.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { type AssistantMessage, type Content, type Message, textContent } from "../../core/messages.ts";
 import type { RunRequest } from "../../core/run.ts";
 import { badRequest } from "../errors.ts";
 import { runFields } from "../run-options.ts";
-import { anything, imagePartOf, lenient, nonEmptyList } from "../shapes.ts";
+import { anything, lenient, nonEmptyList } from "../shapes.ts";
 
 export interface UiPart {
   type: string;
@@ -72,7 +73,7 @@ export function textIn({ parts }: UiMessage): string {
 
 export function imagesIn({ parts }: UiMessage): string[] {
   const urls = parts.flatMap((each) => (each.type === "file" ? (each.url ?? "") : []));
-  if (urls.every(imagePartOf)) return urls;
+  if (urls.every((url) => imagePartOf(url))) return urls;
   throw badRequest("A file must be an image, as a data: or https: URL.");
 }
 
