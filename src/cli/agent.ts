@@ -19,11 +19,13 @@ export function defaultSystemPrompt(cwd: string): string {
 }
 
 export function workingFolder(given = "."): string {
-  const folder = cleanPath(given);
   try {
+    const folder = cleanPath(given);
     if (statSync(folder).isDirectory()) return folder;
-  } catch {}
-  throw usageError(`Cannot work in ${folder}: there is no such folder. Create it, or pass another with --cwd.`);
+  } catch {
+    // It is missing, or the process's own folder has been deleted.
+  }
+  throw usageError(`Cannot work in "${given}": there is no such folder. Create it, or pass another with --cwd.`);
 }
 
 /** Whoever calls it closes the runner, and then the store. */

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import { type Command, EXIT } from "./command.ts";
-import { exit, print, printJson, say } from "./output.ts";
+import { exit, hasPrinted, print, printJson, say } from "./output.ts";
 
 /** A command's code is loaded only when it runs. */
 const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Command }> }> = {
@@ -15,6 +15,9 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
   serve: { summary: "Serve runs and the console over HTTP", load: () => import("./commands/serve.ts") },
   worker: { summary: "Run the jobs of a cluster on PostgreSQL", load: () => import("./commands/worker.ts") },
 };
+
+const STUCK =
+  "Stopped, waiting for something that can never happen. Look for a promise in a plugin that never settles.";
 
 async function overview(): Promise<string> {
   const { overviewOf } = await import("./help.ts");
@@ -47,9 +50,11 @@ function report(error: unknown): number {
   const known = error instanceof KeelsonError;
   const code = known ? error.code : "internal";
   say(`keelson: ${known ? error.message : `unexpected error. ${(error as Error | undefined)?.stack ?? error}`}`);
-  if (process.argv.includes("--json")) printJson({ error: { code, message: messageOf(error) } });
+  if (process.argv.includes("--json") && !hasPrinted()) printJson({ error: { code, message: messageOf(error) } });
   return code === "config" || code === "usage" ? EXIT.usage : EXIT.blocked;
 }
 
 process.on("uncaughtException", (error) => exit(report(error)));
+// With nothing left to wait for, Node would exit with 0 in the middle of a command.
+process.once("beforeExit", () => exit(report(new KeelsonError("config", STUCK))));
 dispatch(process.argv.slice(2)).catch(report).then(exit);

@@ -6,6 +6,7 @@ export type Channel = "stdout" | "stderr";
 
 interface Outlet {
   write(text: string, done?: () => void): unknown;
+  used: boolean;
   broken: boolean;
 }
 
@@ -20,7 +21,7 @@ function outletOf(channel: Channel): Outlet {
   const existing = outlets[channel];
   if (existing) return existing;
   const stream = process[channel];
-  const outlet: Outlet = { write: stream.write.bind(stream), broken: false };
+  const outlet: Outlet = { write: stream.write.bind(stream), used: false, broken: false };
   stream.on("error", (error: NodeJS.ErrnoException) => {
     if (outlet.broken) return;
     outlet.broken = true;
@@ -50,7 +51,12 @@ export function redact(text: string): string {
 
 function send(channel: Channel, text: string): void {
   const outlet = outletOf(channel);
+  outlet.used = true;
   if (!outlet.broken) outlet.write(text);
+}
+
+export function hasPrinted(): boolean {
+  return outlets.stdout?.used ?? false;
 }
 
 /** For text that has no control sequences but our own. */

@@ -8,7 +8,7 @@ import { isObject } from "../core/json.ts";
 import type { Hooks } from "../hooks/types.ts";
 import { describeTool } from "../tools/define.ts";
 import type { Tool } from "../tools/types.ts";
-import { reserveStdout } from "./output.ts";
+import { reserveStdout, say } from "./output.ts";
 
 export interface Plugin {
   tools: Tool[];
@@ -42,8 +42,14 @@ function checkPlugin(exported: unknown): Plugin {
   return { tools, hooks: [hooks].flat() as Hooks[] };
 }
 
+/** A request that an observer sent off and never awaited must not end the job when it fails. */
+function reportStray(error: unknown): void {
+  say(`keelson: a promise that nothing awaited has failed, perhaps in a plugin: ${messageOf(error)}`);
+}
+
 export async function loadPlugins(plugins: readonly string[], configFile: string | undefined): Promise<Plugin> {
   reserveStdout();
+  process.off("unhandledRejection", reportStray).on("unhandledRejection", reportStray);
   const all: Plugin = { tools: [], hooks: [] };
   for (const plugin of plugins) {
     try {

@@ -36,6 +36,17 @@ describe("sessions", () => {
   });
 });
 
+it("leaves the history as it was when a compaction is interrupted", async () => {
+  const script = ["word ".repeat(3000), "word ".repeat(3000), faults.stall()];
+  const { keelson, start, provider } = await setUp(script, { config: { compaction: { keepRecentTokens: 100 } } });
+  await keelson(["chat", "-s", "s"], { input: "one\ntwo" });
+  const compaction = start(["sessions", "compact", "s"]);
+  await until(() => provider.requests.length === 3);
+  compaction.child.kill("SIGINT");
+  expect(await compaction.done).toMatchObject({ code: 130, stdout: "", stderr: expect.stringMatching(/^Interrupted/) });
+  expect((await keelson(["sessions", "export", "s"])).stdout).not.toContain('"type":"compaction"');
+});
+
 describe("keys and doctor", () => {
   const keys = [`${KEY}-dead`, `${KEY}-good`];
   const script = ({ key }) => (key === keys[0] ? faults.http(401, `Incorrect API key: ${key}`) : "OK");

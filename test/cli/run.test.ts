@@ -204,7 +204,7 @@ describe("plugins", () => {
   it("loads tools and hooks from beside the config, and is not held up or garbled by them", async () => {
     const script = [{ calls: [{ name: "greet" }, ...exec("echo 1 > log").calls] }, "Done"];
     const { json, home, file, provider } = await setUp(script, { config: { plugins: ["./plugin.mjs"] } });
-    const plugin = `console.log("noise"); setInterval(() => {}, 1000);
+    const plugin = `console.log("noise"); Promise.reject(new Error("Stray.")); setInterval(() => {}, 1000);
       export default {
         tools: [{ name: "greet", execute: () => "hello from the plugin" }],
         hooks: { before_tool_call: ({ toolName }) => ({ block: toolName === "exec", blockReason: "No shell." }) },
@@ -217,6 +217,7 @@ describe("plugins", () => {
 
   it.each([
     ["export const tools = [];", /default export/],
+    ["await new Promise(() => {});", /never settles/],
     ["export default { hook: {} };", /Did you mean "hooks"\?/],
     ["export default { tools: [{ name: 'a' }] };", /execute must be a function/],
     ["throw new Error('Broken.');", /plugin\.mjs: Broken\./],

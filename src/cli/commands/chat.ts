@@ -7,6 +7,7 @@ import { newId } from "../../runner/ids.ts";
 import type { Runner } from "../../runner/types.ts";
 import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT } from "../command.ts";
+import { compactSession } from "../compact.ts";
 import { AGENT_FLAGS, LIMIT_FLAGS, limitsOf, PLACE_FLAGS, PROMPT_FLAGS } from "../flags.ts";
 import { say, stdoutClosed } from "../output.ts";
 import { tidy } from "../prompt.ts";
@@ -103,7 +104,7 @@ class Chat {
         return await watchRun(flags, signal, (live) => runner.run({ ...options, ...live }));
       }
       if (message === "/resume") return await watchRun(flags, signal, (live) => runner.resume({ sessionId, ...live }));
-      if (message === "/compact") say(describeCompaction(await runner.sessions.compact(sessionId, { signal })));
+      if (message === "/compact") await this.#compact(signal);
       else if (message === "/new") this.#startAfresh();
       else say(GUIDE);
     } catch (error) {
@@ -111,6 +112,11 @@ class Chat {
       say(error.message);
     }
     return undefined;
+  }
+
+  async #compact(signal: AbortSignal): Promise<void> {
+    const report = await compactSession(this.#runner, this.#sessionId, signal);
+    if (report) say(describeCompaction(report));
   }
 
   #startAfresh(): void {

@@ -4,6 +4,7 @@ import { timelineOf } from "../../runner/timeline.ts";
 import type { Entry, Header } from "../../store/entries.ts";
 import type { Store } from "../../store/types.ts";
 import { defineCommand, EXIT, type FlagValues, usageError } from "../command.ts";
+import { compactSession } from "../compact.ts";
 import { AGENT_FLAGS, JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson, say, write } from "../output.ts";
 import { interruptibly } from "../signals.ts";
@@ -23,7 +24,8 @@ const FLAGS = {
 
 type Flags = FlagValues<typeof FLAGS>;
 
-const ACTIONS: Record<string, (store: Store, flags: Flags, id: string) => Promise<void>> = {
+/** One that can end otherwise than well resolves to its exit code. */
+const ACTIONS: Record<string, (store: Store, flags: Flags, id: string) => Promise<unknown>> = {
   list,
   show,
   export: exportJournal,
@@ -46,8 +48,8 @@ copy      copy one session, or all of them and the memory notes, from the state 
     const action = Object.hasOwn(ACTIONS, name) ? ACTIONS[name] : undefined;
     if (!action) throw usageError(`Unknown action "${name}". ${suggest(name, [...Object.keys(ACTIONS), "copy"])}`);
     if (action !== list && id === undefined) throw usageError(`Name the session: keelson sessions ${name} ID.`);
-    await withStore(flags, (store) => action(store, flags, id ?? ""));
-    return EXIT.completed;
+    const code = await withStore(flags, (store) => action(store, flags, id ?? ""));
+    return typeof code === "number" ? code : EXIT.completed;
   },
 });
 
@@ -95,14 +97,18 @@ async function exportJournal(store: Store, flags: Flags, id: string): Promise<vo
   for (const value of flags.json ? [{ header, entries: whole }] : [header, ...whole]) printJson(value);
 }
 
-async function compact(store: Store, flags: Flags, id: string): Promise<void> {
+async function compact(store: Store, flags: Flags, id: string): Promise<number> {
   await read(store, id);
   const [{ withAgent }, { loadSettings }] = await Promise.all([import("../agent.ts"), import("../settings.ts")]);
-  const report = await withAgent(flags, await loadSettings(flags), store, (runner) =>
-    interruptibly((signal) => runner.sessions.compact(id, { signal })),
+  const settings = await loadSettings(flags);
+  if (flags.model) settings.compaction.model = settings.model ?? null;
+  const report = await withAgent(flags, settings, store, (runner) =>
+    interruptibly((signal) => compactSession(runner, id, signal)),
   );
+  if (!report) return EXIT.aborted;
   if (flags.json) printJson({ sessionId: id, ...report });
   else print(`${id}: ${describeCompaction(report)}`);
+  return EXIT.completed;
 }
 
 async function remove(store: Store, flags: Flags, id: string): Promise<void> {

@@ -28,6 +28,7 @@ export class Progress {
   readonly #streams: boolean;
   /** By call id. */
   readonly #running = new Map<string, string>();
+  readonly #asked = new Map<string, string>();
   /** The text of the replies that are on the screen, and of the attempt that is under way. */
   #shown = "";
   #attemptText = "";
@@ -64,6 +65,9 @@ export class Progress {
         break;
       case "recovery":
         this.#showRecovery(event);
+        break;
+      case "approval.needed":
+        this.#asked.set(event.callId, callSummary(event.tool, event.args));
         break;
       case "tool.start":
         this.#running.set(event.callId, callSummary(event.tool, event.args));
@@ -111,7 +115,7 @@ export class Progress {
   }
 
   #showToolEnd({ callId, tool, isError, text, durationMs }: EventOf<"tool.end">): void {
-    const call = this.#running.get(callId) ?? oneLine(tool);
+    const call = this.#running.get(callId) ?? this.#asked.get(callId) ?? oneLine(tool);
     this.#running.delete(callId);
     if (isError) this.screen.line(`✗ ${call} · ${oneLine(text, 160)}`, "red");
     else this.screen.line(`✓ ${call} · ${duration(durationMs)}`, "dim");
