@@ -35,17 +35,9 @@ export const waitForKey: Rule = {
   says: "wait for a rate-limited key, as long as the provider says or else with backoff",
   budget: "rateLimitWaits",
   plan(situation, used) {
-    const { failure, model, budgets, now, random } = situation;
-    if (failure.tokenAllowance) return undefined;
+    const { budgets, random } = situation;
     const guessMs = backoffMs(budgets.rateLimitBackoffMs, used, budgets.maxBackoffMs, random);
-    const ownMs = isBenchReason(failure.reason)
-      ? Infinity
-      : failure.retryAfterMs || (failure.waitCanHelp ? guessMs : Infinity);
-    const waits = model.keys.map((key) => {
-      if (key.id === situation.key) return ownMs;
-      return isBenched(key, now) || !isCooling(key.limit, now) ? Infinity : statedWaitMs(key.limit, now) || guessMs;
-    });
-    const waitMs = Math.min(...waits);
+    const waitMs = soonestKeyMs(situation, guessMs);
     if (waitMs > patienceMs(situation)) return undefined;
     return { action: "wait", waitMs: waitMs === guessMs ? waitMs : spreadWaitMs(waitMs, random) };
   },
@@ -99,6 +91,19 @@ export const nextRound: Rule = {
   },
 };
 
+/** How soon a rate-limited key of the failed model is free again. `guessMs` stands for a wait that nobody named. */
+function soonestKeyMs({ failure, model, key: failedKey, now }: Situation, guessMs: number): number {
+  if (failure.tokenAllowance) return Infinity;
+  const ownMs = isBenchReason(failure.reason)
+    ? Infinity
+    : failure.retryAfterMs || (failure.waitCanHelp ? guessMs : Infinity);
+  const waits = model.keys.map((key) => {
+    if (key.id === failedKey) return ownMs;
+    return isBenched(key, now) || !isCooling(key.limit, now) ? Infinity : statedWaitMs(key.limit, now) || guessMs;
+  });
+  return Math.min(...waits);
+}
+
 function untriedModels({ models, model: failed, streak, budgets, now }: Situation): ModelHealth[] {
   return models.filter(
     (model) => model !== failed && !streak.left[model.ref] && modelWaitMs(model, now) <= budgets.maxWaitMs,
@@ -134,10 +139,11 @@ function mayRecover(situation: Situation): boolean {
     case "idle_timeout":
       return failure.waitCanHelp;
     case "rate_limit":
-      // Left only because a fallback was ready, with waits still to spend.
+    case "auth":
+    case "billing":
+      // Left only because a fallback was ready, with a key that is worth waiting for and waits still to spend.
       return (
-        !failure.tokenAllowance &&
-        (failure.retryAfterMs || Infinity) <= budgets.maxWaitMs &&
+        soonestKeyMs(situation, Infinity) <= budgets.maxWaitMs &&
         spentOf(situation, "rateLimitWaits") < budgets.rateLimitWaits
       );
     default:
