@@ -24,6 +24,7 @@ export type * from "./runner/types.ts";
 export type { Entry, Header } from "./store/entries.ts";
 export { fileStore } from "./store/file/index.ts";
 export { memoryStore } from "./store/memory.ts";
+export { type PostgresOptions, postgresStore } from "./store/postgres/lazy.ts";
 export type * from "./store/types.ts";
 export { fromAiSdkTools } from "./tools/ai-sdk.ts";
 export { builtinTools } from "./tools/builtins/index.ts";
