@@ -13,17 +13,21 @@ export const NUDGE_CHANNEL = "keelson_nudge";
 /** Silent: it would log each ticket, and each poll of an outage. Our own log tells of the same failures. */
 export const QUEUE_OPTIONS: WorkerPoolOptions = { schema: SCHEMA, logger: new Logger(() => () => {}) };
 
-/** The key makes a second ticket take the place, and the turn, of one that still waits. */
+/**
+ * The key makes a second ticket take the place, and the turn, of one that still waits. A session whose run has lost
+ * its worker goes ahead of those that have not begun.
+ */
 const ticketFor = (session: string): string => `
   ${SCHEMA}.add_job('${TASK}', json_build_object('session', ${session}),
-    job_key => md5(${session}), job_key_mode => 'preserve_run_at', max_attempts => 1)`;
+    job_key => md5(${session}), job_key_mode => 'preserve_run_at', max_attempts => 1,
+    priority => -(exists (select from keelson.jobs its where its.session_id = ${session} and state = 'running'))::integer)`;
 
 const WAKE = `
   select case when exists (select from keelson.drains where session_id = $1)
     then pg_notify('${NUDGE_CHANNEL}', $1) is null else ${ticketFor("$1::text")} is null end`;
 
 const SWEEP = `
-  select ${ticketFor("session_id")} is null from (
+  select ${ticketFor("waiting.session_id")} is null from (
     select session_id from keelson.jobs where ${hasWorkAt("$1")}
     group by session_id order by min(position)
   ) waiting
@@ -39,6 +43,10 @@ const UNCLAIM = "delete from keelson.drains where session_id = $1 and lease = $2
 /** graphile-worker unlocks the tickets of a dead worker after four hours, and would then keep them for ever. */
 const DISCARD_SPENT = `
   select from ${SCHEMA}.complete_jobs(array(select id from ${SCHEMA}.jobs where attempts > 0 and locked_at is null))`;
+
+/** Each ticket uses up a number of this 32-bit sequence, though its table has one row. */
+const REWIND_TASK_IDS = `
+  select setval(pg_get_serial_sequence('${SCHEMA}._private_tasks', 'id'), max(id)) from ${SCHEMA}._private_tasks`;
 
 export class Tickets {
   readonly #db: Database;
@@ -82,7 +90,8 @@ export class Tickets {
     await this.#db.query(UNCLAIM, [escapeText(sessionId), lease.id]);
   }
 
-  async discardSpent(): Promise<void> {
+  async tidy(): Promise<void> {
+    await this.#db.query(REWIND_TASK_IDS);
     await this.#db.query(DISCARD_SPENT);
   }
 }

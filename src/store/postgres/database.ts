@@ -37,6 +37,7 @@ export class Database {
       // A frozen process must not keep row locks.
       idle_in_transaction_session_timeout: CONNECT_MS,
       keepAlive: true,
+      keepAliveInitialDelayMillis: 10_000,
     };
     this.pool = this.newPool(connections);
   }

@@ -7,8 +7,10 @@ import { type Database, DatabaseAway, ignore } from "./database.ts";
 import { keepLink, type Link } from "./link.ts";
 import { LOCK_SPACE } from "./schema.ts";
 
-/** How long a lease is in doubt before it ends: time for a live holder to come back after the server restarts. */
+/** How long a lease is in doubt before it ends: time for a live holder to replace a broken connection. */
 const DOUBT_MS = 700;
+/** After an outage that it saw itself, a process gives the others this long to come back as well. */
+const AMNESTY_MS = 1_500;
 /** A holder stops trusting its lease this long before anyone else could end it. */
 const MARGIN_MS = 300;
 
@@ -64,6 +66,7 @@ export class Leases {
   readonly #pinned = new Map<string, Lease>();
   #link: Link | undefined;
   #lease: Lease | undefined;
+  #droppedAt = Number.NEGATIVE_INFINITY;
   #closed = false;
 
   constructor(db: Database, leaseMs: number) {
@@ -77,7 +80,10 @@ export class Leases {
     this.#link ??= keepLink(this.#db, {
       connected: (client) => this.#attach(client),
       beat: async (client) => (await this.#renew(client)) || this.#attach(client),
-      dropped: () => this.#lease?.trustFor(Math.min(this.#lease.remainingMs, DOUBT_MS - MARGIN_MS)),
+      dropped: () => {
+        this.#droppedAt = performance.now();
+        this.#lease?.trustFor(Math.min(this.#lease.remainingMs, DOUBT_MS - MARGIN_MS));
+      },
     });
     for (let waited = 0; waited < 1_000; waited += 5) {
       if (this.#lease && this.#lease.remainingMs > 0) return this.#lease;
@@ -101,6 +107,7 @@ export class Leases {
 
   /** Doubts the leases of holders that seem dead, and ends those doubted long enough. Says whether it ended any. */
   async reap(): Promise<boolean> {
+    if (performance.now() - this.#droppedAt < AMNESTY_MS) return false;
     return (await this.#db.query(END_DEAD_LEASES)).length > 0;
   }
 
