@@ -44,7 +44,7 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
   const usage: Usage = { ...NO_USAGE, ...(estimated ? { input: target.promptTokens, output } : reported) };
   if (reported && !reply) usage.output = Math.max(usage.output, output);
   const { costOf } = await loadFacts(target.model);
-  if (costOf) usage.costUsd = costOf(usage);
+  if (costOf) usage.costUsd ??= costOf(usage);
 
   const record: AttemptRecord = {
     model: target.model.ref,

@@ -71,11 +71,8 @@ export function endingAfter({ settings }: Generation, { signal, abortReason }: T
       ...(abortReason && { reason: abortReason }),
       message: `${ABORTS[abortReason ?? "caller"]} Resume it to go on.`,
     };
-  return {
-    status: "blocked",
-    reason: "internal_error",
-    message: `Keelson itself failed: ${words}\nPlease report this. The run can be resumed.`,
-  };
+  const bug = `Keelson itself failed: ${words}\nPlease report this. The run can be resumed.`;
+  return { status: "blocked", reason: "internal_error", message: error instanceof KeelsonError ? words : bug };
 }
 
 /** A schema may turn the output into something that JSON cannot hold. The answer's text is stored in any case. */

@@ -99,7 +99,8 @@ function soonestKeyMs({ failure, model, key: failedKey, now }: Situation, guessM
     : failure.retryAfterMs || (failure.waitCanHelp ? guessMs : Infinity);
   const waits = model.keys.map((key) => {
     if (key.id === failedKey) return ownMs;
-    return isBenched(key, now) || !isCooling(key.limit, now) ? Infinity : statedWaitMs(key.limit, now) || guessMs;
+    // A key that failed earlier in this streak counts too once its limit has passed.
+    return isBenched(key, now) || !key.limit ? Infinity : statedWaitMs(key.limit, now) || guessMs;
   });
   return Math.min(...waits);
 }

@@ -8,6 +8,8 @@ import { backoffMs } from "./waits.ts";
 const CROWDED = 0.65;
 const SMALLEST_USEFUL_OUTPUT = 1024;
 const PAYLOAD_TOO_LARGE = 413;
+/** "Missing `reasoning_content` field", "reasoning_content is missing", "reasoning_content … must be passed back". */
+const WANTS_REASONING = /^(?=.*reasoning_content)(?=.*(missing|required|must be (passed|provided|included)))/is;
 
 const isCrowded = ({ request }: Situation): boolean => request.promptTokens > request.contextWindow * CROWDED;
 
@@ -22,7 +24,13 @@ export const changeParameter: Rule = {
 
 export const portableHistory: Rule = {
   says: "send the history in its most portable form, and keep to that in this session",
-  plan: ({ request }) => (request.portable ? undefined : { action: "portable_history" }),
+  plan({ failure, request }) {
+    if (request.portable) return undefined;
+    const learns = WANTS_REASONING.test(failure.message)
+      ? { parameters: { reasoning_content: { value: "" } } }
+      : undefined;
+    return { action: "portable_history", ...(learns && { learns }) };
+  },
 };
 
 export const removeRefusedImages: Rule = {
