@@ -1,0 +1,34 @@
+// The work that every contender does.
+export const DELTAS_PER_STEP = 100;
+export const DELTA = "word ";
+export const MODEL = "bench-model";
+export const KEY = "bench-key-0123456789";
+export const SYSTEM = "You are a careful assistant.";
+export const PROMPT = "Look up every record, then answer.";
+
+/** Opens each tool result, so that the provider can count those in a request without parsing it. */
+export const RESULT_MARK = "#record-";
+const RESULT_BYTES = 2048;
+
+export const TOOL = {
+  name: "lookup",
+  description: "Look up a record.",
+  parameters: { type: "object", properties: { id: { type: "integer" } }, required: ["id"] },
+};
+
+/** A new string each time, as a real tool's would be. */
+export function record(id) {
+  const bytes = Buffer.allocUnsafe(RESULT_BYTES).fill("lorem ipsum dolor sit amet ");
+  bytes.write(`${RESULT_MARK}${id} `);
+  return bytes.toString();
+}
+
+/** The last step of a session answers, and every other one calls the tool. */
+export function expectedWork({ sessions, steps }) {
+  return {
+    requests: sessions * steps,
+    answers: sessions,
+    toolCalls: sessions * (steps - 1),
+    characters: sessions * steps * DELTAS_PER_STEP * DELTA.length,
+  };
+}
