@@ -21,9 +21,13 @@ const reducers: Reducers = {
     state.totals = totals;
   },
 
-  "run.resume"({ run }, { changes }) {
+  "run.resume"({ run }, { changes, at }) {
     const wasStopped = run.result && run.result.status !== "paused" && run.result.reason !== "shutdown";
     if (wasStopped) run.counters = createCounters();
+    // The time in which no process was trying is not part of an outage.
+    const { streak } = run.counters;
+    if (streak.since !== undefined) streak.since += Math.max(0, at - run.updatedAt);
+    run.updatedAt = at;
     if (changes.model) run.model = undefined;
     run.request = mergeRequest(run.request, changes);
     run.result = undefined;
@@ -165,9 +169,10 @@ const reducers: Reducers = {
 
 export function apply(state: SessionState, entry: Entry): void {
   const { run } = state;
-  const running = run.id !== "" && !run.result && entry.type !== "damaged";
-  if (running && entry.type !== "run.resume") run.elapsedMs += Math.max(0, entry.at - run.updatedAt);
-  if (running || entry.type === "run.resume") run.updatedAt = entry.at;
+  if (run.id !== "" && !run.result && entry.type !== "damaged" && entry.type !== "run.resume") {
+    run.elapsedMs += Math.max(0, entry.at - run.updatedAt);
+    run.updatedAt = entry.at;
+  }
   (reducers[entry.type] as (state: SessionState, entry: Entry) => void)(state, entry);
 }
 
