@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 
 /** What a writer that does not wait for its client may have unsent, before the client is dropped. */
-const MOST_UNSENT_BYTES = 8 << 20;
+const MOST_UNSENT_BYTES = 32 << 20;
 
 /** Server-sent events on a response. Its status is not sent until the first write, so until then it can be an error. */
 export class EventStream {

@@ -28,7 +28,6 @@ export class TextGate {
   pass(event: RunEvent): Released[] {
     if (event.type === "text.delta") return this.#take("text", event.text);
     if (event.type === "reasoning.delta") return this.#take("reasoning", event.text);
-    // An attempt that a crash cut short is never closed: the next one's start discards it.
     if (event.type === "attempt.discarded" || event.type === "attempt.start") this.broken ||= this.#leaked;
     else if (event.type !== "attempt.end") return [];
     this.#leaked = false;

@@ -2,7 +2,10 @@
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
+import { NO_USAGE } from "../core/usage.ts";
+import { timelineOf } from "../runner/timeline.ts";
 import type { RunHandle } from "../runner/types.ts";
+import type { Entry } from "../store/entries.ts";
 import type { Job } from "../store/inbox.ts";
 import { changeJobs, type JobContext } from "./change.ts";
 import { eventId, finish, interrupts, join, SUPERSEDED, steersFor, takeNext, verdict } from "./rules.ts";
@@ -152,10 +155,22 @@ class JobRun {
     const entries = (await this.#context.runner.store.read(sessionId))?.entries ?? [];
     await this.#recordJoins(entries.flatMap((entry) => (entry.type === "steer" ? entry.id : [])));
     const runIds = entries.flatMap((entry) => (entry.type === "run.start" ? entry.runId : []));
+    if (runIds.at(-1) === runId) this.#discardCutAttempt(entries);
     if (!runIds.includes(runId) || runIds.at(-1) === runId) return undefined;
     const result = entries.flatMap((entry) => (entry.type === "run.end" ? entry.result : [])).findLast(isOf(runId));
     const stands = result && result.status !== "paused" && result.reason !== "shutdown";
     return stands ? result : verdict({ ...this.#job, result }, SUPERSEDED);
+  }
+
+  /** A crash outside a tool leaves clients with the text of an attempt that nobody closed. */
+  #discardCutAttempt(entries: readonly Entry[]): void {
+    const run = timelineOf(entries).runs.at(-1);
+    const wasInTool = run?.items.some((item) => item.kind === "tool" && item.outcome === "open");
+    if (run?.status !== "open" || wasInTool || entries.at(-1)?.type === "reply") return;
+    const { runner } = this.#context;
+    const model = run.items.findLast((item) => "model" in item)?.model ?? run.request.model ?? runner.settings.model;
+    const attempt = { step: run.steps + 1, model: model ?? "", usage: NO_USAGE };
+    this.#publish({ type: "attempt.discarded", ...attempt, reason: "crash" }, 0);
   }
 
   #failure(error: unknown): RunResult {
@@ -165,8 +180,7 @@ class JobRun {
     return verdict(this.#job, { status: "blocked", reason, message });
   }
 
-  #publish(body: EventBody): void {
-    const seq = ++this.#seq;
+  #publish(body: EventBody, seq = ++this.#seq): void {
     this.#context.sink.publish({ id: eventId(this.#job, seq), event: { ...body, runId: this.#job.runId, seq } });
   }
 }

@@ -29,6 +29,7 @@ class Watch {
   readonly #signal: AbortSignal | undefined;
   #runId: string;
   #job: Job | undefined;
+  #isStale = true;
   #unwatch: () => void;
   #cancelTimer = (): void => {};
   #wake = (): void => {};
@@ -47,8 +48,6 @@ class Watch {
     if (news === "settled") this.#isStale = true;
     this.#wake();
   };
-
-  #isStale = true;
 
   async job(): Promise<Job> {
     while (this.#isStale || !this.#job) {
@@ -112,9 +111,11 @@ export async function* followEvents(
       const { events, missed } = source.feed.read(job.runId, cursor);
       const [first] = events;
       if (first) {
+        // Event 0 of a start closes what the start before it left open, which a new reader has not seen.
+        const unseen = cursor === 0 && seqOf(first.id) === 0 ? 1 : 0;
         cursor = events.at(-1)?.id ?? cursor;
         // The end comes from the inbox, so a pause that is over does not end the stream.
-        const batch = events.filter(({ event }) => event.type !== "run.end");
+        const batch = events.slice(unseen).filter(({ event }) => event.type !== "run.end");
         if (missed) batch.unshift(gapBefore(first));
         if (batch.length > 0) yield batch;
         continue;

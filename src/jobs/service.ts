@@ -26,6 +26,7 @@ import { startUpkeep } from "./upkeep.ts";
 
 /** How long an abort or an early approval waits for the run to get there. */
 const SETTLE_MS = 2000;
+const MOST_HELD_MEGABYTES = 128;
 
 /** `feed` must hear what every worker tells its sink, and what `context.sink` is told. */
 export function createRunService(context: JobContext, feed: EventFeed, dispatcher: Dispatcher): RunService {
@@ -189,6 +190,12 @@ class InboxService implements RunService {
     if (runId && this.#arriving.has(runId)) return;
     if (queued + running + this.#attached.size + this.#arriving.size >= maxQueuedRuns) {
       throw new Refusal("queue_full", `${maxQueuedRuns} runs are waiting or running already (gateway.maxQueuedRuns).`);
+    }
+    if (runId && (this.#context.inbox.heldBytes?.() ?? 0) >= MOST_HELD_MEGABYTES * 2 ** 20) {
+      throw new Refusal(
+        "queue_full",
+        `${MOST_HELD_MEGABYTES} MiB of prompts and images are waiting or running already.`,
+      );
     }
     if (runId) this.#arriving.add(runId);
   }

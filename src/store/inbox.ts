@@ -93,6 +93,8 @@ export interface Inbox {
   /** Sessions with a job that is queued, running, or paused with `wakeAt <= now`; the longest waiting first. */
   sessionsWithWork(now: number): Promise<string[]>;
   depth(): Promise<Depth>;
+  /** The size of the inputs that wait or run, for an inbox that holds them in memory. */
+  heldBytes?(): number;
   /** Up to `limit` deliveries with `dueAt <= now`. Each is stored and returned with one more attempt, due at `until`. */
   claimDeliveries(now: number, until: number, limit: number): Promise<Delivery[]>;
   /** Makes a delivery due at `retryAt`, or without it forgets the delivery. */

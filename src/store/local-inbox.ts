@@ -24,6 +24,8 @@ export class InboxState {
   readonly openBySession = new Map<string, Map<string, Job>>();
   readonly deliveries = new Map<string, Delivery>();
   readonly depth: Depth = { queued: 0, running: 0 };
+  inputBytes = 0;
+  readonly #sizes = new WeakMap<object, number>();
 
   apply(record: InboxRecord): void {
     for (const job of record.jobs ?? []) this.#put(job);
@@ -57,7 +59,12 @@ export class InboxState {
   }
 
   #count(job: Job | undefined, by: number): void {
-    if (job?.state === "queued" || job?.state === "running") this.depth[job.state] += by;
+    if (job?.state !== "queued" && job?.state !== "running") return;
+    this.depth[job.state] += by;
+    if (!job.input) return;
+    const size = this.#sizes.get(job.input) ?? Buffer.byteLength(JSON.stringify(job.input));
+    this.#sizes.set(job.input, size);
+    this.inputBytes += by * size;
   }
 }
 
@@ -94,6 +101,7 @@ export function localInbox({ state, commit, archive }: Ledger): Inbox {
     get,
     openJobs: async (sessionId) => openJobs(sessionId),
     depth: async () => ({ ...state.depth }),
+    heldBytes: () => state.inputBytes,
 
     add: (job, admit) =>
       inTurn(`session ${job.sessionId}`, () =>

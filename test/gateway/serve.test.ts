@@ -65,7 +65,11 @@ test("after kill -9, running and queued runs go on in order, and keys and event 
   const after = await start();
   await until(() => effects() === "a\nb\nc\n");
   const rest = await after.allEvents(a, lastId);
-  expect(rest[0]).toMatchObject({ type: "run.start", resumes: 1 });
+  expect(rest.slice(0, 2)).toMatchObject([
+    { type: "attempt.discarded", reason: "crash", step: 2 },
+    { type: "run.start", resumes: 1 },
+  ]);
+  expect(await after.allEvents(a)).toEqual(rest.slice(1));
   expect(rest[0].id).toBeGreaterThan(lastId);
   expect(textOf(rest)).toBe("A done.");
   expect((await after.call(...keyed)).body.runId).toBe(b);

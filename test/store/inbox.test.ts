@@ -61,6 +61,15 @@ describe("the file inbox", () => {
     expect(await order(inbox)).toEqual(["waiting", "r1"]);
   });
 
+  test("knows how much input it holds", async () => {
+    const { inbox } = await openIn(folder());
+    await inbox.add(job("a", { input: { prompt: "é".repeat(500) } }));
+    await set(inbox, "a", { state: "running" });
+    expect(inbox.heldBytes?.()).toBe(1013);
+    await set(inbox, "a", { state: "ended", input: undefined });
+    expect(inbox.heldBytes?.()).toBe(0);
+  });
+
   test("belongs to one gateway at a time", async () => {
     const dir = folder();
     await openIn(dir);
