@@ -1,0 +1,68 @@
+// Imports point one way. A layer may import only the layers that are listed beside it.
+const base = ["core"];
+const parts = [...base, "context", "hooks", "providers", "store", "tools"];
+const runner = [...parts, "loop", "config", "runner"];
+
+const MAY_IMPORT = {
+  core: [],
+  context: base,
+  hooks: base,
+  providers: base,
+  store: base,
+  tools: base,
+  config: [...base, "providers"],
+  loop: parts,
+  runner,
+  testing: [...parts, "config"],
+  import: runner,
+  jobs: runner,
+  gateway: [...runner, "jobs"],
+  cluster: [...runner, "jobs"],
+};
+
+/** Any layer below the runner may name the shapes in these files, which hold no code. */
+const CONTRACTS = "^src/(config|store|tools)/(types|entries)\\.ts$";
+
+module.exports = {
+  forbidden: [
+    ...Object.entries(MAY_IMPORT).map(([layer, allowed]) => ({
+      name: `${layer}-imports-downwards`,
+      severity: "error",
+      from: { path: `^src/${layer}/` },
+      to: {
+        path: "^src/",
+        pathNot: [`^src/(${[layer, ...allowed].join("|")})/`, ...(layer === "core" ? [] : [CONTRACTS])],
+      },
+    })),
+    {
+      name: "policy-imports-nothing",
+      severity: "error",
+      from: { path: "^packages/policy/src/" },
+      to: { pathNot: "^packages/policy/src/" },
+    },
+    {
+      name: "policy-only-by-its-root",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { path: "^packages/policy/", pathNot: "^packages/policy/src/index\\.ts$" },
+    },
+    {
+      name: "no-cycles-at-run-time",
+      severity: "error",
+      from: {},
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only", "dynamic-import"] } },
+    },
+    {
+      name: "no-development-dependencies",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { dependencyTypes: ["npm-dev"], dependencyTypesNot: ["type-only"], pathNot: "^packages/policy/" },
+    },
+  ],
+  options: {
+    doNotFollow: { path: "node_modules" },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: "tsconfig.json" },
+    enhancedResolveOptions: { exportsFields: ["exports"], conditionNames: ["import", "node", "default"] },
+  },
+};
