@@ -171,6 +171,8 @@ test("errors are the client's own classes, and it does not repeat a run that fai
   await expect(stranger.models.list()).rejects.toThrow(OpenAI.AuthenticationError);
   await expect(chat.create(ask("Go.", "gpt-0"))).rejects.toMatchObject({ status: 404, code: "model_not_found" });
   await expect(chat.create({ model: "keelson", messages: [] })).rejects.toThrow(OpenAI.BadRequestError);
+  const unasked = { model: "keelson", messages: [{ role: "assistant" as const, content: "Hello." }] };
+  await expect(chat.create(unasked)).rejects.toThrow(/must end with a user message/);
   await expect(chat.create({ ...ask("Go."), n: 2 })).rejects.toThrow(/n must be 1/);
   await expect(chat.create(ask("Go."))).rejects.toMatchObject({ status: 400, type: "invalid_request_error" });
   await expect(chat.stream(ask("Go.")).finalContent()).rejects.toMatchObject({ code: "auth" });

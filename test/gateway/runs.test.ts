@@ -1,3 +1,5 @@
+import { mkdirSync, rmdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createRunner } from "../../src/runner/create.ts";
 import { faults, type ScriptedRequest, scriptedTransport } from "../../src/testing/index.ts";
@@ -50,6 +52,19 @@ describe("a run", () => {
     expect(textOf(await allEvents(runId, before.at(-1).id))).toBe("Done.");
     expect([(await result(runId)).status, effects]).toEqual(["completed", ["note a"]]);
     expect((await call("/v1/sessions/s/resume", {})).status).toBe(409);
+  });
+
+  test("whose journal cannot be written waits, says why, and goes on when that is mended", async () => {
+    const stateDir = folder();
+    const inTheWay = join(stateDir, "sessions/s.jsonl");
+    mkdirSync(inTheWay, { recursive: true });
+    const { submit, events, result } = await serve(["Done."], { stateDir });
+    const runId = await submit("Go.");
+    expect((await events(runId).next()).value).toMatchObject({
+      message: expect.stringMatching(/waiting for its store/),
+    });
+    rmdirSync(inTheWay);
+    expect((await result(runId)).text).toBe("Done.");
   });
 
   test("is not run again when something else used its session while the gateway was down", async () => {

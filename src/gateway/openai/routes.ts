@@ -78,6 +78,9 @@ async function planOf({ body, header, runner }: Call<ChatRequest>): Promise<Plan
   // The server's system prompt goes with the server's tools.
   if (!options.inheritTools) options.system ??= "";
   const history = historyOf(body);
+  if ((history.at(-1)?.role ?? "assistant") === "assistant") {
+    throw badRequest("messages must end with a user message or a tool result.");
+  }
   const sessionId = header("x-session-id");
   if (sessionId === undefined) return { run: { ...options, history, ephemeral: true }, spent: NO_USAGE };
 
