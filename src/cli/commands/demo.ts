@@ -143,7 +143,7 @@ async function serveConsole(stage: Stage, port: number): Promise<void> {
       const gateway = await startGateway({ runner, port });
       await interruptibly((signal) => {
         print(`listening on ${gateway.url}`);
-        narrate(`The console, until Ctrl-C: ${gateway.consoleLink}`, "bold");
+        narrate(`The console, until Ctrl-C: ${gateway.consoleLink}&session=${stage.session}&view=timeline`, "bold");
         return once(signal, "abort");
       });
       await gateway.close(0);

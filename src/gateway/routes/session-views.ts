@@ -33,6 +33,8 @@ export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Pa
 /** One step of a run. `costUsd` is what the run had spent by then. */
 export interface ContextPoint {
   step: number;
+  /** Where its reply is among the run's items. */
+  item: number;
   at: number;
   tokens: number;
   window: number;
@@ -45,4 +47,8 @@ export interface TimelineView extends Page {
   items: TimelineItem[];
   /** Covers the whole run. A long run's steps are thinned, keeping the peaks. */
   context: ContextPoint[];
+  /** Where each failed attempt is among the run's items. */
+  failures: number[];
+  /** The whole run's time by kind of item. Calls that ran side by side are each counted. */
+  timeMs: Partial<Record<TimelineItem["kind"], number>>;
 }

@@ -44,14 +44,16 @@ export const sessionRoutes: Route[] = [
     path: "/v1/sessions/:id/timeline",
     summary: "Get a page of a run's attempts, waits, tools and compactions",
     query: is.object({ runId: is.about("The last run by default.", is.text), ...paging }),
-    answers: { 200: "`{ run, items, offset, total, context }`. Without `offset`, the last items." },
+    answers: { 200: "`{ run, items, offset, total, context, failures, timeMs }`. Without `offset`, the last items." },
     async handle({ id, runner, query }) {
       const stored = await runner.store.read(id);
       if (!stored) throw noSuchSession();
       const run = timelineOf(stored.entries).runs.findLast(({ runId }) => runId === (query.runId ?? runId));
       if (!run) throw new Refusal("not_found", "The session's journal has no such run.");
       const [items, page] = pageOf(run.items, query);
-      return json({ run: summaryOf(run), items, ...page, context: contextOf(run) } satisfies TimelineView);
+      const failures = run.items.flatMap(({ kind }, index) => (kind === "failure" ? index : []));
+      const overview = { context: contextOf(run), failures, timeMs: timeOf(run) };
+      return json({ run: summaryOf(run), items, ...page, ...overview } satisfies TimelineView);
     },
   }),
   route<JobResume>({
@@ -107,17 +109,28 @@ function summaryOf({ items, ...run }: RunTimeline): RunSummary {
   return { ...run, itemCount: items.length };
 }
 
+function timeOf({ items }: RunTimeline): TimelineView["timeMs"] {
+  const timeMs: TimelineView["timeMs"] = {};
+  // Whatever spans a resume was not at work while the run was down, and how long it worked before is unknown.
+  let resumedAt = Infinity;
+  for (const { kind, startedAt, endedAt } of items.toReversed()) {
+    if (kind === "resume") resumedAt = startedAt;
+    else if (endedAt <= resumedAt) timeMs[kind] = (timeMs[kind] ?? 0) + endedAt - startedAt;
+  }
+  return timeMs;
+}
+
 function contextOf({ items, steps }: RunTimeline): ContextPoint[] {
   const stepsPerPoint = Math.ceil(steps / CONTEXT_POINTS);
   const peaks = new Map<number, ContextPoint>();
   let spent = NO_USAGE;
-  for (const item of items) {
+  for (const [index, item] of items.entries()) {
     if ("usage" in item) spent = addUsage(spent, item.usage);
     if (item.kind !== "reply") continue;
     const { step, endedAt: at, contextTokens: tokens, contextWindow: window, usage } = item;
     const slot = Math.floor((step - 1) / stepsPerPoint);
     if (tokens < (peaks.get(slot)?.tokens ?? 0)) continue;
-    peaks.set(slot, { step, at, tokens, window, cacheRead: usage.cacheRead, costUsd: spent.costUsd });
+    peaks.set(slot, { step, item: index, at, tokens, window, cacheRead: usage.cacheRead, costUsd: spent.costUsd });
   }
   return [...peaks.values()];
 }

@@ -1,0 +1,69 @@
+// Figures and calls as short text.
+import { isObject } from "../../src/core/json.ts";
+import { headOf } from "../../src/core/text.ts";
+import { promptTokens, totalTokens, type Usage } from "../../src/core/usage.ts";
+
+const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
+const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const SHARE = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 2, roundingMode: "floor" });
+
+export const short = (amount: number): string => SHORT.format(amount).replace("K", "k");
+export const percent = (share: number): string => (share > 0 && share < 0.001 ? "<0.1%" : SHARE.format(share));
+export const words = (name: string): string => name.replaceAll("_", " ");
+export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+export const clockTime = (at: number): string =>
+  new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export function count(amount: number, one?: string, many = `${one}s`): string {
+  return one ? `${WHOLE.format(amount)} ${amount === 1 ? one : many}` : WHOLE.format(amount);
+}
+
+const UNITS = [
+  ["d", 86_400],
+  ["h", 3600],
+  ["min", 60],
+  ["s", 1],
+] as const;
+
+export function duration(ms: number): string {
+  if (ms < 999.5) return `${Math.max(0, Math.round(ms))} ms`;
+  if (ms < 59_950) return `${Math.round(ms / 100) / 10} s`;
+  let rest = Math.round(ms / 1000);
+  const largest = UNITS.findIndex(([, seconds]) => rest >= seconds);
+  const parts = UNITS.slice(largest, largest + 2).flatMap(([unit, seconds]) => {
+    const amount = Math.floor(rest / seconds);
+    rest %= seconds;
+    return amount > 0 ? `${amount} ${unit}` : [];
+  });
+  return parts.join(" ");
+}
+
+export function ago(at: number, now: number): string {
+  const elapsed = (now - at) / 1000;
+  const [unit, seconds] = UNITS.find(([, length]) => elapsed >= length) ?? UNITS[3];
+  return unit === "s" ? "just now" : `${Math.floor(elapsed / seconds)} ${unit} ago`;
+}
+
+export function dollars(amount: number): string {
+  if (amount === 0 || amount >= 0.1) return `$${amount.toFixed(2)}`;
+  return amount < 0.0001 ? "<$0.0001" : `$${amount.toFixed(4)}`;
+}
+
+/** The cost, or the tokens where no price is known. */
+export function spending(usage: Usage): string {
+  return usage.costUsd === undefined ? `${short(totalTokens(usage))} tokens` : dollars(usage.costUsd);
+}
+
+export function cacheHitRate(usage: Usage): number {
+  return usage.cacheRead / Math.max(1, promptTokens(usage));
+}
+
+export function oneLine(text: string, length = 200): string {
+  return headOf(text.trimStart(), length).replace(/\s+/g, " ");
+}
+
+/** The argument that says most about a call. */
+export function gistOf(args: unknown): string {
+  const main = isObject(args) ? (args.command ?? args.path) : undefined;
+  return typeof main === "string" ? oneLine(main) : oneLine(JSON.stringify(args) ?? "").replace(/^\{\}$/, "");
+}

@@ -1,0 +1,134 @@
+// How each kind of item reads as a row of the waterfall.
+import { promptTokens } from "../../../src/core/usage.ts";
+import type { ItemOf, TimelineItem } from "../../../src/runner/timeline.ts";
+import { count, dollars, duration, gistOf, oneLine, sentence, short, spending, words } from "../format.ts";
+import type { IconName } from "../parts/icon.tsx";
+
+export type Hue = "model" | "failed" | "wait" | "tool" | "compaction" | "mark";
+
+export interface Row {
+  hue: Hue;
+  icon: IconName;
+  title: string;
+  detail?: string;
+  /** A key's fingerprint. */
+  key?: string;
+  /** Something to notice, such as an error. */
+  flag?: string;
+  /** The provider's words. */
+  quote?: string;
+  decision?: string;
+}
+
+const SOURCES = { prompt: "Prompt", steer: "Steer", history: "History", keelson: "Note to the model" };
+const PURPOSES = { summary: "Summary", memory: "Memory notes", aborted: "Aborted attempt" };
+const FLAGS = { ok: undefined, error: "error", open: "no result yet", not_run: "not run" };
+const COOLS = { key: "bench this key", key_on_model: "cool this key on this model", model: "cool this model" };
+
+function decisionOf({ decision, remedy }: ItemOf<"failure">): string {
+  const capped = decision.reason === "retry_limit" ? "too many failures in a row: " : "";
+  return sentence(`${capped}${decision.cools ? `${COOLS[decision.cools]}; ` : ""}${remedy}`);
+}
+
+function verdictOf({ approved, expired }: ItemOf<"approval">): string {
+  if (approved === undefined) return "Approval asked";
+  return `${approved ? "Approved" : "Denied"}${expired ? " on expiry" : ""}`;
+}
+
+export function rowOf(item: TimelineItem): Row {
+  switch (item.kind) {
+    case "message":
+      return { hue: "mark", icon: "message", title: SOURCES[item.source], detail: oneLine(item.text) };
+    case "reply":
+      return {
+        hue: "model",
+        icon: "model",
+        title: `Step ${item.step}`,
+        detail: item.model,
+        key: item.key,
+        flag: item.cut ? "output limit" : undefined,
+      };
+    case "failure": {
+      const { failure, model, key } = item;
+      const quote = [failure.status, failure.message].filter(Boolean).join(": ");
+      return {
+        hue: "failed",
+        icon: "failure",
+        title: sentence(words(failure.reason)),
+        detail: model,
+        key,
+        quote,
+        decision: decisionOf(item),
+      };
+    }
+    case "spend":
+      return {
+        hue: item.purpose === "aborted" || item.error ? "failed" : "compaction",
+        icon: "model",
+        title: PURPOSES[item.purpose],
+        detail: item.model,
+        key: item.key,
+        quote: item.error,
+      };
+    case "child":
+      return {
+        hue: "model",
+        icon: "model",
+        title: "Child run",
+        detail: `${count(item.steps, "step")}, ${spending(item.usage)}`,
+      };
+    case "wait":
+      return { hue: "wait", icon: "wait", title: "Wait", detail: `after ${words(item.reason)}` };
+    case "correction":
+      return { hue: "wait", icon: "again", title: sentence(words(item.reason)), decision: sentence(item.remedy) };
+    case "tool":
+      return { hue: "tool", icon: "tool", title: item.tool, detail: gistOf(item.args), flag: FLAGS[item.outcome] };
+    case "approval":
+      return { hue: "mark", icon: "shield", title: verdictOf(item), detail: `${item.tool} ${gistOf(item.args)}` };
+    case "compaction":
+      return {
+        hue: "compaction",
+        icon: "compaction",
+        title: "Compaction",
+        detail: `${short(item.tokensBefore)} to ${short(item.tokensAfter)} tokens, by ${item.method}`,
+      };
+    case "resume":
+      return {
+        hue: "mark",
+        icon: "again",
+        title: "Resumed",
+        detail: item.after === "crash" ? "after a crash" : `after it was ${item.after}`,
+      };
+    case "end":
+      return {
+        hue: item.status === "blocked" ? "failed" : "mark",
+        icon: "flag",
+        title: sentence(item.status),
+        detail: item.reason && words(item.reason),
+        decision: item.status === "blocked" ? item.message : undefined,
+      };
+  }
+}
+
+/** The figures that an open row lists. */
+export function factsOf(item: TimelineItem): [name: string, value: string][] {
+  const facts: Record<string, string | undefined> = {};
+  if ("model" in item) {
+    const { step, model, key, usage, estimated, contextTokens, contextWindow } = item;
+    Object.assign(facts, {
+      Step: count(step),
+      Model: model,
+      Key: key,
+      Context: `${count(contextTokens)} of ${count(contextWindow)}`,
+      [estimated ? "Tokens, estimated" : "Tokens"]:
+        `${count(promptTokens(usage))} in, ${count(usage.cacheRead)} of them cached, ${count(usage.output)} out`,
+      Cost: usage.costUsd === undefined ? undefined : dollars(usage.costUsd),
+    });
+  }
+  if (item.kind === "failure") facts.Code = item.failure.code;
+  if (item.kind === "wait") facts.Planned = duration(item.waitMs);
+  if (item.kind === "compaction") facts.Cause = item.cause === "ahead" ? "ahead of need" : item.cause;
+  if (item.kind === "end") facts.Message = item.message;
+  if ("callId" in item) facts.Call = item.callId;
+  return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));
+}

@@ -1,0 +1,119 @@
+import type { JSX } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
+import type { TimelineItem } from "../../../src/runner/timeline.ts";
+import { clockTime, duration } from "../format.ts";
+import { Icon } from "../parts/icon.tsx";
+import { Arguments, Exact, Fold, Output } from "../parts/text.tsx";
+import { factsOf, rowOf } from "./rows.ts";
+import { inPercent, type TimeScale, timeScaleOf } from "./scale.ts";
+
+const MOVES: Record<string, (at: number, rows: number) => number> = {
+  ArrowDown: (at) => at + 1,
+  ArrowUp: (at) => at - 1,
+  Home: () => 0,
+  End: (_, rows) => rows - 1,
+};
+
+interface Props {
+  items: TimelineItem[];
+  offset: number;
+  /** The row to take the focus once it is in view. Each request is a new object. */
+  sought: { index: number } | undefined;
+}
+
+export function Waterfall({ items, offset, sought }: Props): JSX.Element {
+  const list = useRef<HTMLOListElement>(null);
+  const scale = timeScaleOf(items);
+  const rows = (): HTMLElement[] => [...(list.current?.querySelectorAll("summary") ?? [])];
+  const isInView = sought !== undefined && sought.index >= offset && sought.index < offset + items.length;
+
+  useLayoutEffect(() => {
+    const row = isInView ? rows()[sought.index - offset] : undefined;
+    row?.focus({ preventScroll: true });
+    row?.scrollIntoView({ block: "center" });
+  }, [sought, isInView]);
+
+  function onKeyDown(event: KeyboardEvent): void {
+    const all = rows();
+    const at = all.indexOf(event.target as HTMLElement);
+    const to = MOVES[event.key]?.(at, all.length);
+    if (at < 0 || to === undefined) return;
+    event.preventDefault();
+    all[to]?.focus();
+  }
+
+  return (
+    <div class="waterfall" style={{ "--tick": inPercent((scale.ticks[1] ?? scale.spanMs) / scale.spanMs) }}>
+      <div class="axis" aria-hidden="true">
+        <span class="axis-start">From {clockTime(items[0]?.startedAt ?? 0)}</span>
+        <span class="track">
+          {scale.ticks.map((tick) => (
+            <span key={tick} style={{ left: inPercent(tick / scale.spanMs) }}>
+              {tick ? duration(tick) : "0"}
+            </span>
+          ))}
+        </span>
+      </div>
+      <ol ref={list} aria-label="What happened, in order" onKeyDown={onKeyDown}>
+        {items.map((item, i) => (
+          <li key={offset + i} class={offset + i === sought?.index ? "sought" : undefined}>
+            <Fold class={`row ${rowOf(item).hue}`} summary={<Line item={item} scale={scale} />}>
+              <Details item={item} />
+            </Fold>
+          </li>
+        ))}
+      </ol>
+    </div>
+  );
+}
+
+function Line({ item, scale }: { item: TimelineItem; scale: TimeScale }): JSX.Element {
+  const { icon, title, detail, key, flag, quote, decision } = rowOf(item);
+  const ms = item.endedAt - item.startedAt;
+  const from = scale.shareAt(item.startedAt);
+  return (
+    <>
+      <span class="row-name">
+        <Icon name={icon} />
+        <strong>{title}</strong>
+        {detail && ("args" in item ? <Exact text={detail} /> : <bdi>{detail}</bdi>)}
+        {key && <span class="chip">key {key}</span>}
+        {flag && <span class="chip flag">{flag}</span>}
+      </span>
+      <span class="track">
+        <span
+          class="bar"
+          style={{ "--from": inPercent(from), "--length": inPercent(scale.shareAt(item.endedAt) - from) }}
+        />
+      </span>
+      <span class="row-time">{ms > 0 && duration(ms)}</span>
+      {(quote || decision) && (
+        <span class="row-why">
+          {quote && <q dir="auto">{quote}</q>}
+          {decision && (
+            <span class="decision">
+              <Icon name="arrow" /> {decision}
+            </span>
+          )}
+        </span>
+      )}
+    </>
+  );
+}
+
+function Details({ item }: { item: TimelineItem }): JSX.Element {
+  return (
+    <>
+      <dl class="facts">
+        {[["Started", clockTime(item.startedAt)], ...factsOf(item)].map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+      {"args" in item && <Arguments args={item.args} />}
+      {"text" in item && item.text && <Output text={item.text} />}
+    </>
+  );
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Relative addresses let a proxy serve the console under any path.
+  base: "./",
+  build: {
+    outDir: "../dist/web",
+    emptyOutDir: true,
+    modulePreload: false,
+    target: ["chrome123", "firefox120", "safari17.5"],
+  },
+});
