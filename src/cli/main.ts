@@ -12,6 +12,7 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
   sessions: { summary: "List, show, export, compact or delete sessions", load: () => import("./commands/sessions.ts") },
   keys: { summary: "Show or reset the health of keys and models", load: () => import("./commands/keys.ts") },
   doctor: { summary: "Check the config, and try each key and model", load: () => import("./commands/doctor.ts") },
+  import: { summary: "Bring over a setup and its sessions from OpenClaw", load: () => import("./commands/import.ts") },
   serve: { summary: "Serve runs and the console over HTTP", load: () => import("./commands/serve.ts") },
   worker: { summary: "Run the jobs of a cluster on PostgreSQL", load: () => import("./commands/worker.ts") },
 };
