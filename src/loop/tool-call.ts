@@ -28,6 +28,8 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
   const context = toolContext(run, open, controller.signal);
   const timeoutMs = tool.timeoutMs ?? timeouts.toolMs;
   const startedAt = clock.now();
+  // A call that is safe to repeat stays open: it may have run before this resume, so "not run" could be false.
+  if (signal.aborted && tool.replaySafe) return undefined;
   if (signal.aborted) return void endCall(run, open, resultFor(open, failed(TO_MODEL.notRun)));
 
   run.emit({ type: "tool.start", callId: open.call.id, tool: tool.name, args: params });
