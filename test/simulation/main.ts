@@ -4,7 +4,7 @@ import { crashAtEveryWrite, describeFailure, type Outcome, parseCrash, simulate 
 
 const USAGE = "Usage: npm run simulate -- [--runs N] [--seed S] [--every-write | --crash WRITE:WHEN] [--trace]";
 const MOST_FAILURES_SHOWN = 20;
-const PROGRESS_EVERY = 10_000;
+const PROGRESS_EVERY = 2_000;
 
 function readOptions() {
   const { values } = parseArgs({

@@ -31,10 +31,11 @@ export interface WriteFault {
   keep?: number;
 }
 
-/** Happens `afterMs` after the provider has had its `request`th request. */
+/** Happens `afterMs` after the start of the `count`th request or journal write. */
 export interface Intervention {
   kind: "steer" | "abort" | "shutdown" | "crash";
-  request: number;
+  on: "request" | "write";
+  count: number;
   afterMs: number;
 }
 
@@ -83,10 +84,11 @@ export function drawPlan(dice: Dice): Plan {
       when: dice.pick(["before", "after", "torn"]),
       keep: dice.between(1, 3),
     })),
-    interventions: dice.several(0, 2, () => ({
+    interventions: dice.several(0, 3, () => ({
       kind: dice.pick(["steer", "steer", "abort", "abort", "shutdown", "crash"]),
-      request: dice.between(1, 8),
-      afterMs: dice.pick([0, 1, 3, 50, 400, 3_000]),
+      on: dice.pick(["request", "write"]),
+      count: dice.between(1, 10),
+      afterMs: dice.pick([0, 0, 1, 3, 50, 400, 3_000]),
     })),
   };
 }

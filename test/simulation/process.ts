@@ -115,6 +115,7 @@ export class Process {
 
   async #write(sessionId: string, journal: Journal, entries: readonly Entry[]): Promise<void> {
     const { world } = this;
+    world.announce("write");
     if (world.plan.writeMs > 0) await sleep(this.#clock, world.plan.writeMs);
     if (!this.alive) return never();
     const write = world.writes.push(entries.length);

@@ -123,7 +123,7 @@ export function simulatedProviders(world: World): Providers {
         checkWithinLimits(world);
         world.check(request.key, "a request has no key");
         if (!isSideRequest(request)) heedsWait(request.key ?? "", turn);
-        world.onRequest();
+        world.announce("request");
         return turn;
       },
     }),

@@ -6,7 +6,7 @@ import { type Variation, World } from "./world.ts";
 
 /** Longer than any job with all of its restarts. */
 const PATIENCE_MS = 48 * 3_600_000;
-const MOST_REQUESTS = 1_000;
+const MOST_REQUESTS_OR_WRITES = 1_000;
 
 export interface Outcome {
   /** Empty when every promise was kept. */
@@ -35,9 +35,9 @@ export async function simulate(seed: number, crash?: WriteFault, variation: Vari
       resolve(undefined);
     };
     const cancel = world.clock.after(PATIENCE_MS, () => fail("the run never ended"));
-    const { onRequest } = world;
-    let requests = 0;
-    world.onRequest = () => (++requests > MOST_REQUESTS ? fail("the run ran away") : onRequest());
+    world.watch((_, count) => {
+      if (count > MOST_REQUESTS_OR_WRITES) fail("the run ran away");
+    });
     user
       .finishJob()
       .then(resolve, (error) => fail(`the runner threw: ${error.stack}`))

@@ -30,13 +30,12 @@ export class User {
   ) {
     this.#dice = world.dice.split();
     this.#process = new Process(world, providers);
-    let requests = 0;
-    world.onRequest = () => {
-      requests += 1;
+    world.watch((what, count) => {
       for (const planned of world.plan.interventions) {
-        if (planned.request === requests) world.clock.after(planned.afterMs, () => this.#intervene(planned));
+        if (planned.on !== what || planned.count !== count) continue;
+        world.clock.after(planned.afterMs, () => this.#intervene(planned));
       }
-    };
+    });
   }
 
   async finishJob(): Promise<RunResult | undefined> {

@@ -5,7 +5,7 @@ import { totalTokens } from "../../src/core/usage.ts";
 import type { ScriptedRequest } from "../../src/testing/index.ts";
 import { accountOf } from "./limits.ts";
 import { ANSWER, FIRST_HALF, PROMPT } from "./model.ts";
-import type { Task } from "./plan.ts";
+import { jobOf, type Task } from "./plan.ts";
 import { SESSION, type World } from "./world.ts";
 
 export function checkEffects(world: World): void {
@@ -84,7 +84,7 @@ function resultsByTask(world: World): Map<string, string[]> {
 
 function checkWhatWasTold(world: World, task: Task, results: string[]): void {
   const [result] = results;
-  const ran = world.effects.has(task.id);
+  const ran = [...world.effects.keys()].some((id) => id === task.id || id.startsWith(jobOf(task.id)));
   const { plan } = world;
   // A child may be stopped by a storm, or left behind by a new message.
   const mayBeLeft = !task.id.startsWith("main#") && (plan.weather === "storm" || world.disturbed);

@@ -3,9 +3,11 @@ import type { Entry } from "../../src/store/entries.ts";
 import type { Store } from "../../src/store/types.ts";
 import { memoryStore, type VirtualClock, virtualClock } from "../../src/testing/index.ts";
 import { Dice } from "./dice.ts";
-import { drawPlan, type Plan, type Task } from "./plan.ts";
+import { drawPlan, type Intervention, type Plan, type Task } from "./plan.ts";
 
 export const SESSION = "job";
+
+type Moment = Intervention["on"];
 
 export interface Variation {
   /** Replaces parts of the seed's plan. */
@@ -39,7 +41,8 @@ export class World {
   disturbed = false;
   /** When the runner was last asked to start or resume. */
   askedAt = 0;
-  onRequest = (): void => {};
+  readonly #counts = { request: 0, write: 0 };
+  readonly #watchers: ((what: Moment, count: number) => void)[] = [];
   readonly #start: number;
 
   constructor(
@@ -59,6 +62,16 @@ export class World {
     if (holds || this.problems.includes(problem)) return;
     this.problems.push(problem);
     this.log("PROBLEM", () => problem);
+  }
+
+  /** A request or a journal write is starting. */
+  announce(what: Moment): void {
+    const count = ++this.#counts[what];
+    for (const watcher of this.#watchers) watcher(what, count);
+  }
+
+  watch(watcher: (what: Moment, count: number) => void): void {
+    this.#watchers.push(watcher);
   }
 
   disturb(what: string): void {
