@@ -27,6 +27,16 @@ const PROTOCOLS = new Map<string, Pick<ProviderConfig, "api" | "preset"> & { end
   ["ollama", { api: "openai-chat", preset: "ollama" }],
 ]);
 
+/** The addresses of Chat Completions providers that are built into OpenClaw and have no preset here. */
+const BUILT_IN = new Map([
+  ["byteplus", "https://ark.ap-southeast.bytepluses.com/api/v3"],
+  ["cohere", "https://api.cohere.ai/compatibility/v1"],
+  ["novita", "https://api.novita.ai/openai/v1"],
+  ["nvidia", "https://integrate.api.nvidia.com/v1"],
+  ["volcengine", "https://ark.cn-beijing.volces.com/api/v3"],
+  ["xiaomi", "https://api.xiaomimimo.com/v1"],
+]);
+
 const CARRIED =
   "baseUrl api apiKey auth authHeader headers models timeoutSeconds contextWindow contextTokens maxTokens";
 
@@ -51,7 +61,8 @@ export async function providersOf(
   const providers: [string, ProviderConfig][] = [];
   for (const name of names) {
     const { apiKey: _marker, ...fromPlugin } = presetName(name) ? {} : objectAt(generated, name);
-    const settings = { ...fromPlugin, ...objectAt(configured, name) };
+    const builtIn = BUILT_IN.has(name) && { api: "openai-completions", baseUrl: BUILT_IN.get(name) };
+    const settings = { ...builtIn, ...fromPlugin, ...objectAt(configured, name) };
     try {
       providers.push([name, await providerFrom(source, name, settings, profiles, chain)]);
     } catch (error) {
