@@ -34,7 +34,7 @@ export const SUPERSEDED = {
 const ABORTED = { status: "aborted", message: "The run was aborted." } as const;
 
 /** Ends a job that no worker holds. */
-export function endIdle(job: Job, result: RunResult): Job {
+function endIdle(job: Job, result: RunResult): Job {
   const started = { ...job, starts: job.starts + 1 };
   return { ...closed(started), state: "ended", result, endEventId: eventId(started, 1) };
 }
@@ -49,7 +49,7 @@ function closed(job: Job): Job {
 }
 
 /** A run that has begun is left to a worker to stop, so that its journal records the end. */
-export function abortOne(job: Job, abort: NonNullable<Job["abort"]>): Job {
+function abortOne(job: Job, abort: NonNullable<Job["abort"]>): Job {
   if (isFresh(job)) return endIdle(job, verdict(job, abort === "interrupted" ? SUPERSEDED : ABORTED));
   return job.state === "running" ? { ...job, abort } : { ...job, abort, state: "queued", resume: {} };
 }

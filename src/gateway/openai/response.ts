@@ -36,7 +36,7 @@ const FAILURES: Partial<Record<StopReason, [status: number, code?: string]>> = {
 };
 
 /** OpenAI's clients repeat a failed request by default. The loop has done the retrying, and may have run tools. */
-export const NO_RETRY = { "x-should-retry": "false" };
+const NO_RETRY = { "x-should-retry": "false" };
 
 /** Throws for a run that gave no answer. */
 export function answerOf(result: RunResult, usage: Usage, hasSession: boolean): Answer {

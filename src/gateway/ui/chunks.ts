@@ -8,7 +8,7 @@ import { type Released, TEXT_DISCARDED, type TextGate } from "../text-gate.ts";
 import type { UiPart } from "./request.ts";
 
 /** The client hands it back with the decision, so it says which run to go on with, and from which event. */
-export function approvalIdOf(runId: string, eventId: number, callId: string): string {
+function approvalIdOf(runId: string, eventId: number, callId: string): string {
   return `${runId}:${eventId}:${callId}`;
 }
 
