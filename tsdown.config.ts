@@ -1,14 +1,56 @@
-import { defineConfig } from "tsdown";
+// The build is shaped for a fast start: few files to load, and no module that a run does not use.
+import { readFileSync } from "node:fs";
+import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
-export default defineConfig({
-  entry: {
-    index: "src/index.ts",
-    cli: "src/cli/main.ts",
-    policy: "packages/policy/src/index.ts",
-    testing: "src/testing/index.ts",
+/** Small, and needed by every run. */
+const INLINED = "eventsource-parser";
+const LIBRARY_ENTRY = /(?<!policy)[\\/]src[\\/]index\.ts$/;
+const SHARED_BY_PROTOCOLS = /[\\/]providers[\\/](request|response)[\\/]/;
+
+/** One file for all that the library's entry imports. Whatever is loaded on demand keeps a file of its own. */
+const libraryChunk: Rolldown.CodeSplittingGroup = {
+  name(id, graph) {
+    const importers = new Set(graph.getModuleInfo(id)?.importers);
+    for (const module of importers)
+      for (const next of graph.getModuleInfo(module)?.importers ?? []) importers.add(next);
+    const isNeeded = SHARED_BY_PROTOCOLS.test(id) || [...importers].some((module) => LIBRARY_ENTRY.test(module));
+    return isNeeded ? "library" : null;
   },
-  platform: "node",
-  target: "node20",
-  fixedExtension: false,
-  dts: true,
-});
+};
+
+const LEADING_IMPORTS = /^(?:(?:#!|import ).*\n)+/;
+const BUILTIN_IMPORT = /^import (?:\* as )?(.+) from ("node:[\w/]+");$/gm;
+
+/** An `import` of a built-in module reads its lazy exports too: on Node 24, `node:http` then loads all of undici. */
+const lazyBuiltins: Rolldown.Plugin = {
+  name: "lazy-builtins",
+  renderChunk(code, { fileName }) {
+    if (!fileName.endsWith(".js")) return undefined;
+    return code.replace(LEADING_IMPORTS, (imports) => imports.replace(BUILTIN_IMPORT, asConstants));
+  },
+};
+
+/** `bindings` is `name`, `{ a, b as c }`, or both. */
+function asConstants(_line: string, bindings: string, id: string): string {
+  const patterns = bindings.replaceAll(" as ", ": ").split(/, (?=\{)/);
+  return patterns.map((pattern) => `const ${pattern} = process.getBuiltinModule(${id});`).join("\n");
+}
+
+function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
+  if (!moduleIds.some((id) => id.includes(INLINED))) return "";
+  return `/*! This file includes ${INLINED}.\n\n${readFileSync(`node_modules/${INLINED}/LICENSE`, "utf8")}*/`;
+}
+
+const common: UserConfig = { platform: "node", target: "node20", fixedExtension: false, dts: true };
+
+export default defineConfig([
+  {
+    ...common,
+    entry: { index: "src/index.ts", cli: "src/cli/main.ts", testing: "src/testing/index.ts" },
+    deps: { alwaysBundle: [INLINED], onlyBundle: false },
+    plugins: [lazyBuiltins],
+    outputOptions: { codeSplitting: { groups: [libraryChunk] }, postFooter: licenceOfInlined },
+  },
+  // Built apart, so that the library carries only the rules that it uses.
+  { ...common, entry: { policy: "packages/policy/src/index.ts" } },
+]);
