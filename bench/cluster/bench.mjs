@@ -4,8 +4,9 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { sql, startPostgres } from "../../scripts/postgres.mjs";
-import { progressOf, quantile, startCluster } from "./cluster.mjs";
+import { exitOnSignals, progressOf, quantile, startCluster } from "./cluster.mjs";
 
+exitOnSignals();
 const postgres = await startPostgres();
 const round = (value, digits = 1) => Number(value.toFixed(digits));
 let jobs = 0;
@@ -19,7 +20,10 @@ const working = (steps, delayMs) => (request) => {
 async function withCluster({ workers, lanes = 64, script }, measure) {
   const url = await postgres.createDatabase();
   const cluster = await startCluster(url, script, { lanes: { main: lanes } });
-  const [gateway] = await Promise.all([cluster.gateway(), ...Array.from({ length: workers }, cluster.worker)]);
+  const [gateway, ...members] = await Promise.all([
+    cluster.gateway(),
+    ...Array.from({ length: workers }, cluster.worker),
+  ]);
   async function runJob() {
     const submitted = await cluster.call(gateway, "/v1/runs", { prompt: `job ${++jobs}` });
     const { body } = await cluster.call(gateway, `/v1/runs/${submitted.body.runId}?waitMs=60000`);
@@ -32,7 +36,7 @@ async function withCluster({ workers, lanes = 64, script }, measure) {
         for (let n = 0; n < each; n++) await runJob();
       }),
     );
-  return measure({ url, runJob, runJobs }).finally(cluster.close);
+  return measure({ url, runJob, runJobs, cluster, members }).finally(cluster.close);
 }
 
 async function latency() {
@@ -60,6 +64,43 @@ async function throughput(workers) {
     await runJobs(clients, 2);
     const perSecond = (2 * clients * steps * 1000) / (performance.now() - startedAt);
     return { workers, "steps/s": round(perSecond), "at most": (workers * lanes * 1000) / delayMs };
+  });
+}
+
+/** From the signal until every run that the worker held has asked the model again from another. */
+async function takeover(signal, rounds) {
+  const askers = new Map();
+  let waiting;
+  const script = async (request) => {
+    askers.set(progressOf(request).job, { name: request.key, at: performance.now() });
+    await waiting;
+    return "Done.";
+  };
+  return withCluster({ workers: 2, script }, async ({ runJobs, cluster, members }) => {
+    const times = [];
+    for (let n = 0; n < rounds; n++) {
+      let answer;
+      waiting = new Promise((resolve) => (answer = resolve));
+      askers.clear();
+      const ended = runJobs(20, 1);
+      while (askers.size < 20) await delay(10);
+      const heldBy = ({ name }) => [...askers.values()].filter((asker) => asker.name === name).length;
+      const victim = members.sort((a, b) => heldBy(a) - heldBy(b)).pop();
+      await delay(Math.random() * 2000);
+      const struckAt = performance.now();
+      victim.child.kill(signal);
+      while (heldBy(victim) > 0) await delay(10);
+      times.push(Math.max(...[...askers.values()].map(({ at }) => at)) - struckAt);
+      answer();
+      await Promise.all([ended, victim.stop()]);
+      members.push(await cluster.worker());
+    }
+    return {
+      signal,
+      rounds,
+      "median ms": Math.round(quantile(times, 0.5)),
+      "worst ms": Math.round(Math.max(...times)),
+    };
   });
 }
 
@@ -118,4 +159,6 @@ console.log("\nThroughput with a model that takes 1 s, and 32 sessions a worker:
 console.table([await throughput(1), await throughput(2), await throughput(4)]);
 console.log("\nWhat a step costs, with a model that answers at once and a tool that returns 2 KB:");
 console.table([await cost(1, 30), await cost(20, 5)]);
+console.log("\nTakeover of the 10 to 20 runs of a worker that is killed or frozen:");
+console.table([await takeover("SIGKILL", 9), await takeover("SIGSTOP", 3)]);
 await postgres.remove();

@@ -4,7 +4,7 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { sql, startPostgres } from "../../scripts/postgres.mjs";
-import { progressOf, quantile, startCluster } from "./cluster.mjs";
+import { exitOnSignals, progressOf, quantile, startCluster } from "./cluster.mjs";
 
 const { values: flags } = parseArgs({ options: { jobs: { type: "string" }, seed: { type: "string" } } });
 const JOBS = Number(flags.jobs ?? 500);
@@ -12,6 +12,8 @@ const SEED = Number(flags.seed ?? 1 + (Date.now() % 1e6));
 const JOBS_PER_SESSION = 5;
 const CALLS_PER_JOB = 3;
 const SESSION_EVERY_MS = 1_200;
+/** Processes are still reconnecting for this long after the database is back. */
+const SETTLING_MS = 1_500;
 const TAKEOVER_LIMIT_MS = { kill: 2_000, freeze: 20_000 };
 
 let state = SEED;
@@ -26,14 +28,16 @@ const holders = new Map();
 /** By job, the fault that struck its worker. */
 const orphans = new Map();
 const takeovers = [];
+let lastWorkerFault;
 let databaseUpSince = 0;
+let databaseDownMs = 0;
 
 function model(request) {
   const { job, step } = progressOf(request);
   const fault = orphans.get(job);
   if (fault && fault.worker !== request.key) {
-    const sawOutage = databaseUpSince > fault.at || fault.duringOutage;
-    takeovers.push({ kind: fault.kind, ms: Date.now() - fault.at, sawOutage });
+    const overlapped = databaseUpSince > fault.at - SETTLING_MS || lastWorkerFault !== fault;
+    takeovers.push({ kind: fault.kind, ms: Date.now() - fault.at, overlapped });
   }
   if (fault && (fault.worker !== request.key || Date.now() - fault.at > 500)) orphans.delete(job);
   holders.set(job, request.key);
@@ -42,6 +46,7 @@ function model(request) {
   return { text: "Working.", calls: [{ name: "effect", args: { job, step, ms: Math.random() * 500 } }], delayMs };
 }
 
+exitOnSignals();
 const postgres = await startPostgres();
 const url = await postgres.createDatabase();
 const cluster = await startCluster(url, model);
@@ -103,7 +108,8 @@ async function strike(group, harm) {
 }
 
 function orphan(worker, kind) {
-  const fault = { worker: worker.name, kind, at: Date.now(), duringOutage: databaseUpSince > Date.now() - 1000 };
+  const fault = { worker: worker.name, kind, at: Date.now() };
+  lastWorkerFault = fault;
   for (const [job, holder] of holders) if (holder === worker.name && !orphans.has(job)) orphans.set(job, fault);
 }
 
@@ -129,10 +135,12 @@ const freezeFor = (ms) => () =>
 const restartDatabase = (mode) => async () => {
   if (databaseUpSince > Date.now()) return false;
   databaseUpSince = Number.POSITIVE_INFINITY;
+  const stoppedAt = Date.now();
   await postgres.stop(mode);
   await delay(between(0, 3000));
   await postgres.start();
   databaseUpSince = Date.now();
+  databaseDownMs += databaseUpSince - stoppedAt;
   return true;
 };
 
@@ -194,12 +202,14 @@ async function audit() {
 function reportTakeovers() {
   const rows = {};
   for (const [kind, limit] of Object.entries(TAKEOVER_LIMIT_MS)) {
-    for (const sawOutage of [false, true]) {
-      const times = takeovers.filter((each) => each.kind === kind && each.sawOutage === sawOutage).map(({ ms }) => ms);
+    for (const overlapped of [false, true]) {
+      const times = takeovers
+        .filter((each) => each.kind === kind && each.overlapped === overlapped)
+        .map(({ ms }) => ms);
       if (times.length === 0) continue;
       const row = { runs: times.length, "median ms": quantile(times, 0.5), "worst ms": Math.max(...times) };
-      const late = sawOutage ? {} : { "over target": times.filter((ms) => ms > limit).length };
-      rows[sawOutage ? `${kind}, with a database outage` : kind] = { ...row, ...late };
+      const late = overlapped ? {} : { "over target": times.filter((ms) => ms > limit).length };
+      rows[overlapped ? `${kind}, overlapped by another fault` : kind] = { ...row, ...late };
     }
   }
   console.log("Takeover, from the fault to the run's first model request on another worker:");
@@ -219,6 +229,7 @@ calm.abort();
 console.log(`Seed ${SEED}. Faults:`, await faults, "Answers that were tried again:", answers);
 const { effects, unknown } = await audit();
 console.log(`${completed} of ${JOBS} jobs completed in ${seconds} s, with ${effects} side effects.`);
+console.log(`The database was away for ${Math.round(databaseDownMs / 1000)} s of that time.`);
 console.log(`${unknown} calls were cut off, and reported to the model as "outcome unknown".`);
 reportTakeovers();
 problems.push(...cluster.surprises);

@@ -15,6 +15,11 @@ const cli = resolve(here, "../..", process.env.KEELSON_CLI ?? "dist/cli.js");
 if (!existsSync(cli)) throw new Error(`${cli} is missing. Run: npm run build`);
 const { scriptedProvider } = await import(pathToFileURL(join(dirname(cli), "testing.js")));
 
+/** An exit, unlike death by a signal, ends the servers that this process started. */
+export function exitOnSignals() {
+  for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(130));
+}
+
 export function quantile(values, q) {
   return values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * q))];
 }
