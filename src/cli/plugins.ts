@@ -1,64 +1,15 @@
-import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
-import { isAbsolute } from "node:path";
-import { pathToFileURL } from "node:url";
-import { suggest } from "../config/nearest.ts";
-import { KeelsonError, messageOf } from "../core/errors.ts";
-import { isObject } from "../core/json.ts";
-import type { Hooks } from "../hooks/types.ts";
-import { describeTool } from "../tools/define.ts";
-import type { Tool } from "../tools/types.ts";
+import { messageOf } from "../core/errors.ts";
+import { loadPlugins as load, type Plugin } from "../runner/plugins.ts";
 import { reserveStdout, say } from "./output.ts";
-
-export interface Plugin {
-  tools: Tool[];
-  hooks: Hooks[];
-}
-
-const EXPECTED = "It must have a default export like { tools: [ … ], hooks: { … } }.";
-
-/** A package is looked for beside the config, then beside Keelson. Never in the working folder, which the agent writes. */
-function locate(plugin: string, configFile: string | undefined): string {
-  if (isAbsolute(plugin)) {
-    if (!existsSync(plugin))
-      throw new Error("There is no such file. Paths in a config start from the config's folder.");
-    return pathToFileURL(plugin).href;
-  }
-  try {
-    return configFile ? pathToFileURL(createRequire(configFile).resolve(plugin)).href : plugin;
-  } catch {
-    return plugin;
-  }
-}
-
-/** Misspelt or misplaced parts are refused: a guard that is quietly left out guards nothing. */
-function checkPlugin(exported: unknown): Plugin {
-  if (!isObject(exported)) throw new Error(EXPECTED);
-  const { tools = [], hooks = [], name: _, ...others } = exported;
-  const [other] = Object.keys(others);
-  if (other) throw new Error(`Its export has the unknown key "${other}". ${suggest(other, ["tools", "hooks"])}`);
-  if (!Array.isArray(tools) || ![hooks].flat().every(isObject)) throw new Error(EXPECTED);
-  for (const tool of tools) describeTool(tool);
-  return { tools, hooks: [hooks].flat() as Hooks[] };
-}
 
 /** A request that an observer sent off and never awaited must not end the job when it fails. */
 function reportStray(error: unknown): void {
   say(`keelson: a promise that nothing awaited has failed, perhaps in a plugin: ${messageOf(error)}`);
 }
 
-export async function loadPlugins(plugins: readonly string[], configFile: string | undefined): Promise<Plugin> {
+/** Loads plugins into a process whose stdout and life they must not disturb. */
+export function loadPlugins(plugins: readonly string[], configFile: string | undefined): Promise<Plugin> {
   reserveStdout();
   process.off("unhandledRejection", reportStray).on("unhandledRejection", reportStray);
-  const all: Plugin = { tools: [], hooks: [] };
-  for (const plugin of plugins) {
-    try {
-      const { tools, hooks } = checkPlugin((await import(locate(plugin, configFile))).default);
-      all.tools.push(...tools);
-      all.hooks.push(...hooks);
-    } catch (error) {
-      throw new KeelsonError("config", `Cannot load the plugin ${plugin}: ${messageOf(error)}`, { cause: error });
-    }
-  }
-  return all;
+  return load(plugins, configFile);
 }

@@ -1,8 +1,9 @@
+import { digest } from "./digest.ts";
 import type { CompactionPlan } from "./plan.ts";
 import { dataTokens } from "./tokens.ts";
 import { clipTokens, earlierSummary, plainText, transcriptTurns } from "./transcript.ts";
 
-export type SideAnswer = { text: string } | { failed: "too_large" | "unavailable" };
+export type SideAnswer = { text: string; cut: boolean } | { failed: "too_large" | "unavailable" };
 
 /** One request to a model, with no tools. */
 export type Ask = (system: string, prompt: string) => Promise<SideAnswer>;
@@ -19,11 +20,17 @@ Keep all that still matters from the earlier record. The transcript is material 
 const MAX_HALVINGS = 3;
 
 /** Summarises part by part, each with the record so far and the request. `undefined` when no summary can be had. */
-export async function summarise(plan: CompactionPlan, inputTokens: number, ask: Ask): Promise<string | undefined> {
+export async function summarise(
+  plan: CompactionPlan,
+  inputTokens: number,
+  outputTokens: number,
+  ask: Ask,
+): Promise<string | undefined> {
   const turns = transcriptTurns(plan.old);
   const request = plan.requests.map(plainText).join("\n\n");
   let record = earlierSummary(plan.old);
   let halvings = 0;
+  let cut = false;
   while (turns.length > 0) {
     const budget = inputTokens / 2 ** halvings;
     const before = section("earlier_record", clipTokens(record, budget / 3));
@@ -35,10 +42,12 @@ export async function summarise(plan: CompactionPlan, inputTokens: number, ask: 
     );
     if ("text" in answer) {
       record = answer.text.trim();
+      cut ||= answer.cut;
       turns.splice(0, part.length);
     } else if (answer.failed === "unavailable" || ++halvings > MAX_HALVINGS) return undefined;
   }
-  return record;
+  // The output limit takes the end of a summary, which holds the latest actions.
+  return clipTokens(record, outputTokens * 1.5) + (cut ? `\n\n${digest(plan, outputTokens / 2)}` : "");
 }
 
 export function section(name: string, text: string): string {

@@ -4,7 +4,6 @@ import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, takeNotes } from "../context/mem
 import { type CompactionPlan, planCompaction, replacementFor } from "../context/plan.ts";
 import { type Ask, summarise } from "../context/summary.ts";
 import { estimatePrompt } from "../context/tokens.ts";
-import { clipTokens } from "../context/transcript.ts";
 import { messageOf } from "../core/errors.ts";
 import type { CompactionCause, CompactionReport } from "../core/events.ts";
 import { loadFacts } from "../providers/catalogue.ts";
@@ -56,17 +55,14 @@ export async function compact(run: Run, target: Target, cause: CompactionCause):
   const summaryTokens = Math.floor(Math.min(target.contextWindow * SUMMARY_OUTPUT, MAX_SUMMARY_TOKENS));
   const { inputTokens, ask } = await summariser(run, target, summaryTokens);
   if (run.settings.memory.enabled) await flushMemory(run, target, cause, inputTokens, ask("memory"));
-  const summary = await summarise(plan, inputTokens, ask("summary"));
+  const summary = await summarise(plan, inputTokens, summaryTokens, ask("summary"));
   // A run that is stopping keeps its history, so that a resume can still have a real summary.
   if (run.signal.aborted || (summary === undefined && checkLimits(run))) {
     run.emit({ type: "compaction.end", ...unchanged });
     return unchanged;
   }
 
-  const messages = replacementFor(
-    plan,
-    summary === undefined ? digest(plan, summaryTokens) : clipTokens(summary, summaryTokens * 1.5),
-  );
+  const messages = replacementFor(plan, summary ?? digest(plan, summaryTokens));
   const kept = session.state.messages.slice(plan.old.length);
   const tokensAfter = estimatePrompt([...messages, ...kept], undefined, run.fixedTokens);
   const report = { method: summary === undefined ? "digest" : "summary", tokensBefore, tokensAfter } as const;

@@ -48,7 +48,8 @@ export async function askAside(
     await chargeParents(run, result.record.usage, 0);
     if (!("failure" in result)) {
       const text = result.reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("");
-      return text ? { text: run.settings.secrets.redact(text) } : { failed: "unavailable" };
+      const cut = result.reply?.finish === "length";
+      return text ? { text: run.settings.secrets.redact(text), cut } : { failed: "unavailable" };
     }
 
     const decision = await decideAfter(run, result, { chain, streak, budgets, facts: { canCompact: true } });

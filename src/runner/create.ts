@@ -71,7 +71,14 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
 
 async function startGeneration(options: RunnerOptions, ground: Ground): Promise<Generation> {
   const settings = await resolveConfig(options.config, ground.env);
-  const generation = new Generation(settings, options, ground);
+  const generation = new Generation(settings, await withPlugins(options, settings.plugins), ground);
   if (settings.model) await generation.checkModels({});
   return generation;
+}
+
+async function withPlugins(options: RunnerOptions, plugins: readonly string[]): Promise<RunnerOptions> {
+  if (plugins.length === 0) return options;
+  const { loadPlugins } = await import("./plugins.ts");
+  const { tools, hooks } = await loadPlugins(plugins, typeof options.config === "string" ? options.config : undefined);
+  return { ...options, tools: [...(options.tools ?? []), ...tools], hooks: [options.hooks ?? [], hooks].flat() };
 }

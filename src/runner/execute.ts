@@ -61,8 +61,12 @@ async function start(
 ): Promise<RunResult | { run: HostedRun; ending?: Ending }> {
   const stored = session.state.run;
   const move = firstMove(order, session);
-  if (typeof move === "object") return move;
-  if (move === "resume") ticket.runId = stored.id;
+  if (move !== "begin") ticket.runId = stored.id;
+  if (typeof move === "object") {
+    if (!order.runId)
+      ticket.emit({ type: "notice", message: "The run had already completed. This is its stored result." });
+    return move;
+  }
   await seat.take(order.request.lane ?? stored.request.lane, stored.request.trigger);
 
   const { runId, signal, emit } = ticket;
@@ -88,7 +92,7 @@ async function start(
 }
 
 function firstMove(
-  { kind, runId, parent, sessionId }: Order,
+  { kind, runId, parent, sessionId, approvals, results }: Order,
   { state: { run } }: Session,
 ): "begin" | "resume" | RunResult {
   const { result } = run;
@@ -104,8 +108,9 @@ function firstMove(
     new KeelsonError("usage", `There is nothing to resume in session ${JSON.stringify(sessionId)}: ${why}.`);
   if (run.id === "") throw refuse("it has had no run. Check the session id and the state folder");
   if (runId && !isSame) throw refuse(`a later run has taken the place of ${runId}`);
-  if (result?.status === "completed")
-    throw refuse("its last run completed. Start a new run to go on with the conversation");
+  // A crash may fall between storing the result and handing it over.
+  if (result?.status === "completed" && Object.keys({ ...approvals, ...results }).length === 0) return result;
+  if (result?.status === "completed") throw refuse("its last run completed, so no call waits");
   if (!run.prompted) throw refuse("its last run stopped before its prompt was stored. Send the prompt again");
   return "resume";
 }

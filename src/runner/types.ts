@@ -77,7 +77,7 @@ export interface ResumeOptions<Output = unknown>
   extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts" | "lane" | "cwd">,
     LiveOptions<Output> {
   sessionId: string;
-  /** Refuses to resume any other run. With it, a run that has completed gives its stored result. */
+  /** Refuses to resume any other run, and ignores answers to calls that no longer wait. */
   runId?: string;
   approvals?: Readonly<Record<string, boolean>>;
   /** By call id, what the `externalTools` gave. */

@@ -101,6 +101,13 @@ describe("compaction", () => {
     },
   );
 
+  test("a summary that the output limit cut is backed by the digest", async () => {
+    const script = [call("work", { step: 1 }), faults.overflow(), { text: "The user wa", finish: "length" }, "Done."];
+    const { run, requests } = await stage({ script });
+    await run();
+    expect(requests.at(-1).text).toMatch(/The user wa.*You called work.*did 1/s);
+  });
+
   test("a reservation that overflows is lowered by a real margin before any summary", async () => {
     const script = ({ body }) =>
       body.max_tokens > 100_000

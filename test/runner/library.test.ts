@@ -104,6 +104,19 @@ describe("runs", () => {
     expect(requests[1].messages.at(-1)).toMatchObject({ role: "tool", text: "Oslo" });
   });
 
+  test("resuming a run that completed gives its stored result", async () => {
+    const { run, resume, requests } = await stage({ script: ["Done."] });
+    const result = await run();
+    expect(await resume()).toEqual(result);
+    expect(requests).toHaveLength(1);
+  });
+
+  test("the config's plugins are loaded, so that a guard is never left out", async () => {
+    const plugin = 'data:text/javascript,export default { hooks: { before_agent_run: () => ({ outcome: "block" }) } }';
+    const { run } = await stage({ script: [], config: { plugins: [plugin] } });
+    expect((await run()).reason).toBe("hook_block");
+  });
+
   test("a resume may take another model", async () => {
     const { run, resume } = await stage({
       script: [faults.badRequest(), "Done."],

@@ -24,6 +24,7 @@ it.each([
   ["printf '\\377ok'", "\ufffdok", undefined],
   ["kill -9 $$", "[Exit code 137]", true],
   ["kill -9 0", "[The command was ended by a signal.]", true],
+  ["env | grep ^KEELSON_COMMAND", "KEELSON_COMMAND=1\n", undefined],
   ["yes | head -1", "y\n", undefined],
   ["--version", expect.stringContaining("not found"), true],
   ["echo \0", expect.stringContaining("null character"), true],

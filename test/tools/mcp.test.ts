@@ -3,12 +3,14 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { resolveConfig } from "../../src/config/resolve.ts";
 import { Secrets } from "../../src/core/secrets.ts";
 import { connectMcpServers, mcpToolName } from "../../src/tools/mcp/index.ts";
 import { callTool, FILESYSTEM_SERVER, isAlive, PNG, TEST_SERVER, tempFolder, until } from "./helpers.ts";
 
 async function connect(servers, { env = process.env, secrets = new Secrets() } = {}) {
   const notices = [];
+  for (const secret of (await resolveConfig({ mcpServers: servers }, {})).secrets.values) secrets.add(secret);
   const { tools, close } = await connectMcpServers(servers, { secrets, env, onNotice: (text) => notices.push(text) });
   onTestFinished(close);
   const tool = (name) => tools.find((candidate) => candidate.name === name);
@@ -151,6 +153,6 @@ describe("over streamable HTTP", () => {
   it("keeps a refused token out of the notice", async () => {
     const { config } = await startHttp(callLog());
     const { notices } = await connect({ t: { ...config, headers: { Authorization: "Bearer wrong-token" } } });
-    expect(notices).toEqual([expect.stringMatching(/Bad Bearer \[redacted\].*HTTP 403/)]);
+    expect(notices).toEqual([expect.stringMatching(/Bad \[redacted\].*HTTP 403/)]);
   });
 });

@@ -1,9 +1,11 @@
 import type { RunRequest, RunResult } from "../../core/run.ts";
+import { fold } from "../../loop/fold.ts";
 import { CHILD_SESSION_PREFIX } from "../../runner/ids.ts";
 import type { Store } from "../../store/types.ts";
 import { withAgent, workingFolder } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS } from "../flags.ts";
+import { say } from "../output.ts";
 import { loadSettings, requireModel } from "../settings.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
@@ -64,14 +66,13 @@ async function latestSession(store: Store): Promise<string> {
   }
 }
 
-/** The options of the session's last run, as its resumes have left them. */
+/** The options of the session's last run. Opening, unlike reading, costs only the live context. */
 async function lastRequestOf(store: Store, sessionId: string): Promise<RunRequest> {
-  const session = await store.read(sessionId);
-  if (!session) throw usageError(`There is no session "${sessionId}". "keelson sessions list" shows them.`);
-  let request: RunRequest = {};
-  for (const entry of session.entries) {
-    if (entry.type === "run.start") request = entry.request;
-    if (entry.type === "run.resume") request = { ...request, ...entry.changes };
-  }
-  return { cwd: session.header.cwd, ...request };
+  const journal = await store.open(sessionId, {
+    onBusy: () => say("The session is busy in another process; waiting for its turn."),
+  });
+  const entries = journal.takeEntries();
+  await journal.close();
+  if (entries.length === 0) throw usageError(`There is no session "${sessionId}". "keelson sessions list" shows them.`);
+  return { cwd: journal.header.cwd, ...fold(entries).run.request };
 }

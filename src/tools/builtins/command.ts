@@ -40,6 +40,8 @@ const DRAIN_MS = 500;
 
 export interface Command {
   readonly identity: ProcessIdentity | undefined;
+  /** The name of the variable that marks its processes. */
+  readonly tag: string;
   /** Known once `run` has ended, unless the launcher itself was ended. */
   readonly exitCode: number | undefined;
   /** Starts the command, and gives its stdout and stderr as one text. */
@@ -72,6 +74,7 @@ export async function prepareCommand(
 
   const command = {
     identity: identifyProcess(child.pid as number, tag),
+    tag,
     exitCode: undefined as number | undefined,
     async *run(): AsyncGenerator<string> {
       child.stdin.end("\n");

@@ -28,7 +28,9 @@ export async function exec(args: ExecArgs, context: ToolContext): Promise<ToolOu
     const status = trouble === undefined ? "" : `\n[${trouble}]`;
     const { text, savedAs } = await capture.finish(host.maxResultChars - status.length);
     const separated = text === "" || text.endsWith("\n") ? status.trimStart() : status;
-    return toolOutput({ text: text + separated, isError: trouble !== undefined, savedAs });
+    // The tag differs from call to call, and would keep the loop guard from seeing a repeated `env`.
+    const steady = text.replaceAll(command.tag, "KEELSON_COMMAND");
+    return toolOutput({ text: steady + separated, isError: trouble !== undefined, savedAs });
   } finally {
     command.release();
   }

@@ -21,7 +21,6 @@ export interface McpTools {
   close(): Promise<void>;
 }
 
-const CREDENTIAL_NAME = /(key|token|secret|password|authorization|cookie)$/i;
 const LONGEST_NOTICE = 1000;
 
 /** Starts the servers side by side. One that fails gives a notice, and the others go on. */
@@ -30,7 +29,6 @@ export async function connectMcpServers(
   { secrets, env, onNotice }: McpOptions,
 ): Promise<McpTools> {
   const enabled = Object.entries(configs).filter(([, config]) => !config.disabled);
-  for (const [, config] of enabled) hideCredentials(config, secrets);
   const servers = enabled.map(([name, config]) => new McpServer(name, config, secrets.cleanEnv(env)));
   const notice = (message: string): void => onNotice(clipMiddle(secrets.redact(message), LONGEST_NOTICE));
   const tools = await Promise.all(servers.map((server) => toolsOf(server, notice)));
@@ -40,12 +38,6 @@ export async function connectMcpServers(
       await Promise.all(servers.map((server) => server.close()));
     },
   };
-}
-
-function hideCredentials(config: McpServerConfig, secrets: Secrets): void {
-  for (const [name, value] of Object.entries(("url" in config ? config.headers : config.env) ?? {})) {
-    if (CREDENTIAL_NAME.test(name)) secrets.add(value.replace(/^(Bearer|Basic)\s+/i, ""));
-  }
 }
 
 async function toolsOf(server: McpServer, notice: (message: string) => void): Promise<Tool[]> {

@@ -1,0 +1,56 @@
+import { existsSync } from "node:fs";
+import { createRequire } from "node:module";
+import { isAbsolute, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { suggest } from "../config/nearest.ts";
+import { KeelsonError, messageOf } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import type { Hooks } from "../hooks/types.ts";
+import { describeTool } from "../tools/define.ts";
+import type { Tool } from "../tools/types.ts";
+
+export interface Plugin {
+  tools: Tool[];
+  hooks: Hooks[];
+}
+
+const EXPECTED = "It must have a default export like { tools: [ … ], hooks: { … } }.";
+
+/** A package is looked for beside the config, then beside Keelson. Never in the working folder, which the agent writes. */
+function locate(plugin: string, configFile: string | undefined): string {
+  if (isAbsolute(plugin)) {
+    if (!existsSync(plugin))
+      throw new Error("There is no such file. Paths in a config start from the config's folder.");
+    return pathToFileURL(plugin).href;
+  }
+  try {
+    return configFile ? pathToFileURL(createRequire(resolve(configFile)).resolve(plugin)).href : plugin;
+  } catch {
+    return plugin;
+  }
+}
+
+/** Misspelt or misplaced parts are refused: a guard that is quietly left out guards nothing. */
+function checkPlugin(exported: unknown): Plugin {
+  if (!isObject(exported)) throw new Error(EXPECTED);
+  const { tools = [], hooks = [], name: _, ...others } = exported;
+  const [other] = Object.keys(others);
+  if (other) throw new Error(`Its export has the unknown key "${other}". ${suggest(other, ["tools", "hooks"])}`);
+  if (!Array.isArray(tools) || ![hooks].flat().every(isObject)) throw new Error(EXPECTED);
+  for (const tool of tools) describeTool(tool);
+  return { tools, hooks: [hooks].flat() as Hooks[] };
+}
+
+export async function loadPlugins(plugins: readonly string[], configFile: string | undefined): Promise<Plugin> {
+  const all: Plugin = { tools: [], hooks: [] };
+  for (const plugin of plugins) {
+    try {
+      const { tools, hooks } = checkPlugin((await import(locate(plugin, configFile))).default);
+      all.tools.push(...tools);
+      all.hooks.push(...hooks);
+    } catch (error) {
+      throw new KeelsonError("config", `Cannot load the plugin ${plugin}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+  return all;
+}
