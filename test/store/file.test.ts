@@ -79,6 +79,8 @@ describe("a journal file", () => {
     "a BOM, CRLF and blank lines": [`\ufeff\r\n${whole.replaceAll("\n", " \r\n\r\n")}`, [a, b]],
     "UTF-16": [Buffer.from(`\ufeff${whole}`, "utf16le"), [a, b]],
     "UTF-16, big-endian": [Buffer.from(`\ufeff${whole}`, "utf16le").swap16(), [a, b]],
+    "CR alone for line ends": [whole.replaceAll("\n", "\r"), [a, b]],
+    "one line that is not ours": [JSON.stringify([a, b]), [damaged]],
     "no header": [lines(a, b), [a, b]],
     "a damaged header": [lines('{"type":"sess', a, b), [damaged, a, b]],
     "a torn header": ['{"type":"sess', []],

@@ -4,13 +4,14 @@ import { decodeText, detectEncoding } from "../../core/text.ts";
 import { unlessMissing } from "./disk.ts";
 
 const NEWLINE = 0x0a;
+const CARRIAGE_RETURN = 0x0d;
 const FIRST_READ = 4096;
 const LONGEST_READ = 1024 * 1024;
 
 /** A file's content as UTF-8. */
 export interface Source {
   size: number;
-  /** The file itself is in another encoding. */
+  /** The file itself has another encoding, or CR alone for its line ends. */
   converted: boolean;
   read(start: number, end: number): Buffer;
 }
@@ -34,12 +35,13 @@ export function sourceOf(fd: number, size: number): Source {
     return bytes;
   }
   const head = read(0, Math.min(size, FIRST_READ));
-  if (detectEncoding(head) === "utf-8") {
+  const endsLinesWithCr = head.includes(CARRIAGE_RETURN) && !head.includes(NEWLINE);
+  if (detectEncoding(head) === "utf-8" && !endsLinesWithCr) {
     const cached = (start: number, end: number): Buffer =>
       end <= head.length ? head.subarray(start, end) : read(start, end);
     return { size, converted: false, read: cached };
   }
-  const whole = Buffer.from(decodeText(read(0, size)));
+  const whole = Buffer.from(decodeText(read(0, size)).replace(/\r\n?/g, "\n"));
   return { size: whole.length, converted: true, read: (start, end) => whole.subarray(start, end) };
 }
 

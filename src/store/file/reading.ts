@@ -7,6 +7,8 @@ import { isEntry } from "../shapes.ts";
 import type { OpenOptions } from "../types.ts";
 import { type Line, lineAt, linesBackward, type Source } from "./lines.ts";
 
+const HEADER_START = '{"type":"session"';
+
 /** The header as it was found. With none, `fields` is empty and the entries start at the top. */
 export interface Top {
   fields: JsonObject;
@@ -37,8 +39,10 @@ export function normalHeader({ fields }: Top, id: string, { cwd, createdAt }: Op
 }
 
 /** Whether a last line that has no line end was cut short, rather than just left without one. */
-export function isTorn(bytes: Buffer): boolean {
+export function isTorn({ start, bytes }: Line): boolean {
   const pieces = bytes.toString().split(/\0+/);
+  // A file of one line that does not begin as a header does was not written by us, and must not be emptied.
+  if (start === 0 && !HEADER_START.startsWith(pieces[0]?.slice(0, HEADER_START.length) ?? "")) return false;
   return !pieces.some((piece) => isObject(parseJson(piece.trim())));
 }
 
@@ -52,7 +56,7 @@ export function* entriesBackward(
   for (const line of linesBackward(source, top.entriesStart)) {
     const { start, bytes } = line;
     if (bytes.length === 0 || wanted?.(line) === false) continue;
-    if (start + bytes.length === source.size && isTorn(bytes)) continue;
+    if (start + bytes.length === source.size && isTorn(line)) continue;
     yield* decodeLine(bytes.toString(), () => `The line at byte ${start} of ${path}`).reverse();
   }
 }

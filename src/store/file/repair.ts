@@ -80,7 +80,7 @@ async function replace(path: string, header: Header, source: Source, top: Top): 
 function endLastLine(fd: number, source: Source): number {
   const [last] = linesBackward(source, 0);
   if (!last || last.bytes.length === 0) return source.size;
-  if (!isTorn(last.bytes)) return source.size + writeAll(fd, "\n", source.size);
+  if (!isTorn(last)) return source.size + writeAll(fd, "\n", source.size);
   ftruncateSync(fd, last.start);
   return last.start;
 }
