@@ -16,7 +16,7 @@ const server = createServer({ keepAliveTimeout: 600_000, requestTimeout: 0 }, (r
     tally.requestBytes += body.length;
     // Nobody is answered until every session has asked, so a contender that queues its sessions cannot finish.
     held.push(() => (trial.eventBytes ? sendOneEvent(response) : sendStep(response, body)));
-    if (tally.requests >= (trial.atOnce ?? trial.sessions)) for (const send of held.splice(0)) send();
+    if (tally.requests >= trial.sessions) for (const send of held.splice(0)) send();
   });
 });
 
