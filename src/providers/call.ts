@@ -58,7 +58,11 @@ async function callProtocol(
   }
   if (provider.sign) http.headers = await signedHeaders(provider, http);
 
-  return exchange(protocol, http, observer, transport);
+  const outcome = await exchange(protocol, http, observer, transport);
+  if ("reply" in outcome && outcome.reply.finish === "stop" && outcome.usage) {
+    if (protocol.hidesCut?.(request, outcome.usage)) outcome.reply.finish = "length";
+  }
+  return outcome;
 }
 
 async function exchange(

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../core/json.ts";
+import type { Usage } from "../core/usage.ts";
 import type { Turn } from "./request/turns.ts";
 import type { ReplyReader } from "./response/reader.ts";
 import type { Api, ModelRequest, StreamObserver } from "./types.ts";
@@ -17,6 +18,8 @@ export interface Protocol {
   renderTurn(turn: Turn, previous: Turn | undefined, request: ModelRequest): JsonObject[];
   /** Whether to add cache marks. If so, each user turn must end in a list of blocks. */
   marksCache?(request: ModelRequest): boolean;
+  /** Whether a reply that claims to be whole was in fact cut by a limit. */
+  hidesCut?(request: ModelRequest, usage: Usage): boolean;
   createReader(observer: StreamObserver): ReplyReader;
 }
 

@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { Content, ToolResultMessage } from "../../core/messages.ts";
+import { totalTokens } from "../../core/usage.ts";
 import { endpointUrl } from "../base-url.ts";
 import { presetOf } from "../presets.ts";
 import type { Protocol } from "../protocol.ts";
@@ -21,6 +22,9 @@ export const protocol: Protocol = {
   historyField: "input",
   fields,
   renderTurn,
+  // llama.cpp calls every response completed, so only its counts show that one ran into a limit.
+  hidesCut: ({ maxOutputTokens, model }, usage) =>
+    usage.output === maxOutputTokens || totalTokens(usage) === model.contextWindow,
   createReader: (observer) => new ResponsesReader(observer),
 };
 
