@@ -31,7 +31,7 @@ test("carries models, aliases, providers and settings, and lists the rest", asyn
             headers: { "X-Team": "blue" },
             models: [
               { id: "org/big", contextWindow: 128000, maxTokens: 4096, cost },
-              { id: "small", reasoning: false, cost: { input: 0, output: 0 } },
+              { id: "small", contextWindow: "n/a", reasoning: false, cost: { input: 0, output: 0 } },
             ],
           },
           bedrock: { ...LOCAL, api: "bedrock-converse-stream" },
@@ -63,6 +63,7 @@ test("carries models, aliases, providers and settings, and lists the rest", asyn
   });
   expect(notCarried).toEqual([
     "model nobody",
+    "lab/small: contextWindow",
     "provider bedrock",
     "model bedrock/claude",
     "channels",
@@ -133,7 +134,7 @@ test("references stay references, and values that only OpenClaw would find are c
   const { config, notCarried, report } = await imported(
     {
       ...using("openai/gpt-5", { secrets, env: { vars: { IN_CONFIG: "sk-in-config" } } }),
-      ".env": '# mine\r\nexport IN_DOTENV="sk-in-dotenv"\r\nGROQ_API_KEY=gsk-in-dotenv\r\n',
+      ".env": '# mine\r\nexport IN_DOTENV="sk-in-dotenv"\r\n  \r\n\tGROQ_API_KEY=gsk-in-dotenv\r\n',
       "secrets.json": { "a/b": { key: "sk-in-file" } },
       ...profiles({
         shell: ref("env", "IN_SHELL"),

@@ -140,7 +140,7 @@ test("secrets of the config do not reach the journal", async () => {
 test("what cannot be imported is listed, and stops nothing else", async () => {
   const talk = [user("Hi"), answer("Hello.")];
   const { report, notCarried } = await imported({
-    [FILE]: transcript(talk),
+    [FILE]: transcript([...talk, answer("?", { role: "oracle" })]),
     [`${FILE}.lock`]: { pid: process.pid },
     [`${SESSIONS}/empty.jsonl`]: "",
     [`${SESSIONS}/newer.jsonl`]: transcript(talk, { version: 4 }),
@@ -154,6 +154,7 @@ test("what cannot be imported is listed, and stops nothing else", async () => {
     "old.jsonl.deleted.2026-07-01",
     "session empty",
     join(SESSIONS, "newer.jsonl"),
+    "session s1: 1 of its messages",
   ]);
   expect(report.warnings).toEqual([expect.stringContaining("at work in s1"), expect.stringContaining("ops:s1")]);
 });

@@ -33,6 +33,12 @@ export function messageFrom(record: JsonObject): Message | undefined {
   }
 }
 
+const ROLES = ["user", "custom", "hookMessage", "bashExecution", "assistant", "toolResult"];
+
+export function hasUnknownRole(record: JsonObject): boolean {
+  return record.type === "message" && !ROLES.includes(String(valueAt(record, "message", "role")));
+}
+
 export function usageOf(record: JsonObject): Usage {
   const usage = objectAt(record, "message", "usage");
   const tokens = (kind: string): number => positiveAt(usage, kind) ?? 0;

@@ -89,6 +89,11 @@ function modelOf(source: Source, ref: string, described: unknown, provider: unkn
   if (ownRoute.length > 0)
     source.omit(`${ref}: its own ${ownRoute.join(", ")}`, "Give the model a provider of its own.");
 
+  for (const name of ["contextWindow", "maxTokens"]) {
+    const isUnusable = valueAt(described, name) != null && !positiveAt(described, name);
+    if (isUnusable) source.omit(`${ref}: ${name}`, "It is not a number above 0.");
+  }
+
   const level = thinking ?? (valueAt(described, "reasoning") === false ? undefined : defaults.thinkingDefault);
   const seconds = positiveAt(provider, "timeoutSeconds");
   return pruned({

@@ -11,6 +11,7 @@ import { writeSessionOnce } from "../destination.ts";
 import { objectAt, positiveAt, wordAt } from "../fields.ts";
 import type { ImportedSession } from "../types.ts";
 import { type Journal, journalOf } from "./journal.ts";
+import { hasUnknownRole } from "./messages.ts";
 import { namesIn, readOptional, type Source } from "./source.ts";
 import { parseTranscript } from "./transcript.ts";
 
@@ -91,6 +92,8 @@ function readSession(source: Source, file: string, listed?: Listed): { id: strin
     const lines = damagedLines.slice(0, 10).join(", ") + (damagedLines.length > 10 ? " and more" : "");
     source.omit(`session ${id}: line ${lines}`, "Damaged or cut short. The rest was read.");
   }
+  const strange = transcript.path.filter(hasUnknownRole).length;
+  if (strange > 0) source.omit(`session ${id}: ${strange} of its messages`, "Their role is unknown.");
   if (abandoned > 0) source.omit(`session ${id}: ${abandoned} of its messages`, "They are on branches that were left.");
   return { id, journal: journalOf(transcript, source.secrets) };
 }

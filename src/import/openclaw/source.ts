@@ -48,7 +48,7 @@ export async function openSource(importing: Importing, folder: string, configFil
 
   const agentIds = await namesIn(source, join(folder, "agents"));
   source.agentIds = agentIds.sort((a, b) => Number(b === defaultId) - Number(a === defaultId));
-  const dotEnv = await readOptional(source, join(folder, ".env"), (file) => parseEnv(savedText(readFileSync(file))));
+  const dotEnv = await readOptional(source, join(folder, ".env"), readDotEnv);
   for (const [name, value] of Object.entries({
     ...objectAt(config, "env"),
     ...objectAt(config, "env", "vars"),
@@ -57,6 +57,12 @@ export async function openSource(importing: Importing, folder: string, configFil
     if (typeof value === "string" && value.trim()) source.variables.set(name, value.trim());
   }
   return source;
+}
+
+/** Node 20's parser loses the variable after a line that is indented or holds only spaces. */
+function readDotEnv(file: string): object {
+  const lines = savedText(readFileSync(file)).split("\n");
+  return parseEnv(lines.flatMap((line) => line.trim() || []).join("\n"));
 }
 
 /** A file that is not there is no loss. One that cannot be read is listed, and the import goes on. */
