@@ -1,0 +1,112 @@
+// Real jobs through the command line, against a real model. Run with `npm run test:live`.
+import { randomInt } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { createRunner } from "../../src/index.ts";
+import { setUp, until } from "../cli/harness.ts";
+import { chooseBackend } from "./support/backend.ts";
+
+const JOB = "Read harbour.txt. What is the harbour code?";
+
+const SETTINGS = {
+  system: "Use the tools, then answer briefly.",
+  limits: { maxSteps: 6 },
+  retries: {},
+  // One thread of a busy machine is slow.
+  timeouts: { compactionMs: 600_000 },
+};
+
+const backend = await chooseBackend();
+beforeEach(() => backend.start());
+afterAll(() => backend.kill());
+
+/** A folder whose file holds a code that no model can know without reading it. */
+async function harbour(config) {
+  const cli = await setUp();
+  const code = String(randomInt(1000, 10_000));
+  writeFileSync(join(cli.cwd, "harbour.txt"), `The harbour code is ${code}.\n`);
+  cli.configure({ ...SETTINGS, ...config });
+
+  async function run(prompt, onEvent = () => {}) {
+    const { child, done } = cli.start(["run", "--session", "live", "--events", prompt]);
+    const events = [];
+    let rest = "";
+    child.stdout.on("data", (text) => {
+      const lines = (rest + text).split("\n");
+      rest = lines.pop();
+      for (const line of lines) onEvent(events[events.push(JSON.parse(line)) - 1]);
+    });
+    const { code: exitCode, stderr } = await done;
+    const result = events.at(-1)?.result;
+    expect(exitCode, result?.message ?? stderr).toBe(0);
+    return { ...result, eventsOf: (type) => events.filter((event) => event.type === type) };
+  }
+  const show = async () => console.log((await cli.keelson(["sessions", "show", "live"])).stdout);
+  return { code, run, show, stateDir: cli.env.KEELSON_STATE_DIR };
+}
+
+describe.each(backend.apis)(`${backend.name} over %s`, (api) => {
+  test("answers from a file that it reads, and a second run continues the conversation", async () => {
+    const { code, run, show } = await harbour(backend.config(api));
+
+    const first = await run(JOB);
+    const second = await run("Say that code again.");
+    await show();
+
+    expect(first.eventsOf("tool.start")).toMatchObject([{ tool: "read" }]);
+    expect(first.text).toContain(code);
+    expect(first.usage.output).toBeGreaterThan(0);
+    expect(second.eventsOf("tool.start")).toEqual([]);
+    expect(second.text).toContain(code);
+  });
+
+  test("finishes although the server is killed in the middle, and runs no tool twice", async () => {
+    const { code, run, show } = await harbour(backend.config(api));
+    let hasResult = false;
+    let failures = 0;
+    let restarted;
+
+    const result = await run(JOB, ({ type }) => {
+      hasResult ||= type === "tool.end";
+      if (type === "recovery") failures++;
+      if (!hasResult || type !== backend.midJob) return;
+      // It stays down until Keelson has also found the port closed.
+      restarted ??= backend
+        .kill()
+        .then(() => until(() => failures >= 2))
+        .then(() => backend.start());
+    });
+    await restarted;
+    await show();
+
+    expect(result.recoveries.length).toBeGreaterThanOrEqual(2);
+    expect(result.eventsOf("tool.start")).toHaveLength(1);
+    expect(result.text.split(code)).toHaveLength(2);
+  });
+
+  test("finishes although the conversation outgrows a small window", async () => {
+    const config = backend.config(api, backend.overflows ? {} : { contextWindow: 1500 });
+    const { code, run, show, stateDir } = await harbour(config);
+    const runner = await createRunner({ config, stateDir });
+    await runner.sessions.seed("live", logbook(24));
+    await runner.close();
+
+    const result = await run(JOB);
+    await show();
+
+    if (backend.overflows) expect(result.recoveries).toMatchObject([{ reason: "context_overflow", action: "compact" }]);
+    expect(result.eventsOf("compaction.end")[0]).toMatchObject({ method: "summary" });
+    expect(result.text).toContain(code);
+  });
+});
+
+function logbook(days) {
+  return Array.from({ length: days }, (_, day) => [
+    {
+      role: "user",
+      content: `Note for day ${day + 1}: the wind was light, the sea was calm and the ferry left on time.`,
+    },
+    { role: "assistant", content: "I have noted that." },
+  ]).flat();
+}
