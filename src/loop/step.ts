@@ -19,7 +19,8 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
   const request = stepRequest(run, target);
   const at = { step: session.state.run.steps + 1, model: target.model.ref };
   if (hooks.has("llm_input")) await tellInput(run, request);
-  if (run.signal.aborted) return undefined;
+  // The write and the hook took time, so the limit may have passed since the loop looked.
+  if (run.signal.aborted || run.clock.now() >= deadline) return undefined;
   run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
 
   const result = await attempt(run, { target, request, deadline });
