@@ -7,6 +7,6 @@ export default defineConfig({
     outDir: "../dist/web",
     emptyOutDir: true,
     modulePreload: false,
-    target: ["chrome123", "firefox120", "safari17.5"],
+    target: ["chrome123", "firefox124", "safari17.5"],
   },
 });

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { systemClock } from "../../src/core/clock.ts";
 import { faults } from "../../src/testing/index.ts";
 import { exec, until } from "../cli/harness.ts";
 import { gate, inChromium, inTurn, openConsole, TOKEN } from "./harness.ts";
@@ -28,19 +29,20 @@ inChromium("the conversation", () => {
 
   test("a failed attempt's text is taken back, and its recovery appears while the run goes on", async () => {
     const answer = gate("The whole answer.");
-    const script = inTurn(
-      faults.stall("A false start"),
-      faults.http(503, { error: { message: "The racks are on fire" } }),
-      answer.held,
-    );
-    const { log, say, status } = await openConsole(script, { config: { timeouts: { idleMs: 6000 } } });
+    const falseStart = faults.cut({ text: `A false start${" and on".repeat(1000)}`, gapMs: 200 });
+    const script = inTurn(falseStart, faults.http(503, { error: { message: "The racks are on fire" } }), answer.held);
+    // The doomed reply drags on until the page has shown it, however slow the machine is.
+    let pace = 1;
+    const clock = { ...systemClock, after: (ms, fire) => systemClock.after(ms * pace, fire) };
+    const { log, say, status } = await openConsole(script, { clock });
     await say("Go");
     await log.getByText("A false start").waitFor();
+    pace = 0;
     await log.getByText("The racks are on fire").waitFor();
     answer.open();
     expect(await log.textContent()).not.toContain("A false start");
     expect(await log.getByRole("list", { name: "Latest recoveries" }).textContent()).toMatch(
-      /Idle timeout at step 1 on scripted.*try again/,
+      /Timeout at step 1 on scripted.*try again/,
     );
     await status("Completed");
     expect(await log.locator(".reply .prose").allTextContents()).toEqual(["The whole answer."]);
@@ -62,6 +64,19 @@ inChromium("the conversation", () => {
     await status("Completed");
     expect([file("one.txt"), file("two.txt")]).toEqual(["yes\n", undefined]);
     expect(await log.locator(".call .badge").allTextContents()).toEqual(["Done", "Error"]);
+  });
+
+  test("calls that wait together are decided one by one", async () => {
+    const calls = ["one", "two"].flatMap((name) => exec(`echo ok >> ${name}.txt`).calls);
+    const { page, say, status, file } = await openConsole([{ calls }, "Done."]);
+    const decide = (name, verdict) =>
+      page.locator(".approval", { hasText: name }).getByRole("button", { name: verdict }).click();
+    await say("Write two files");
+    await decide("two.txt", "Approve");
+    await page.locator(".approval", { hasText: "two.txt" }).waitFor({ state: "detached" });
+    await decide("one.txt", "Deny");
+    await status("Completed");
+    expect([file("one.txt"), file("two.txt")]).toEqual([undefined, "ok\n"]);
   });
 
   test("an approval spells out hidden and reordering characters", async () => {

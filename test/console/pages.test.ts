@@ -84,6 +84,17 @@ inChromium("the console's pages", () => {
     await key.getByText("Ready").waitFor();
   });
 
+  test("a run that is blocked says why, and its model is not called ready", async () => {
+    const { page, log, say, link, status, button } = await openConsole([faults.auth()]);
+    await say("Go");
+    await status("Blocked");
+    expect(await log.locator(".outcome p").textContent()).toContain("Incorrect API key");
+    await link("Keys and models").click();
+    await page.getByText("No key is ready").waitFor();
+    await button("Reset all").click();
+    await page.getByRole("region", { name: "Models" }).getByText("Ready", { exact: true }).waitFor();
+  });
+
   test("the keyboard alone starts a run, approves a call and reads the timeline", async () => {
     const { page, status, file, box } = await openConsole([exec("echo ok > keys.txt"), "Done."]);
     const { keyboard } = page;
@@ -98,7 +109,8 @@ inChromium("the console's pages", () => {
     await keyboard.type("Write it");
     await keyboard.press("Enter");
     await status("Needs approval");
-    await press("Approve");
+    await page.locator("textarea:focus").waitFor();
+    await press("Approve", "Shift+Tab");
     await page.getByRole("status").getByText("Completed. Done.").waitFor({ state: "attached" });
     expect(file("keys.txt")).toBe("ok\n");
 

@@ -59,7 +59,8 @@ export function cacheHitRate(usage: Usage): number {
 }
 
 export function oneLine(text: string, length = 200): string {
-  return headOf(text.trimStart(), length).replace(/\s+/g, " ");
+  const whole = text.trim();
+  return headOf(whole, length).replace(/\s+/g, " ") + (whole.length > length ? "…" : "");
 }
 
 /** The argument that says most about a call. */

@@ -9,7 +9,7 @@ import { countHidden } from "../parts/hidden.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Warning } from "../parts/states.tsx";
 import { Arguments, Exact, fieldsOf } from "../parts/text.tsx";
-import { MESSAGE_BOX } from "./composer.tsx";
+import { focusMessageBox } from "./composer.tsx";
 
 /** A call of more lines may not fit on the screen with its buttons. */
 const FEW_LINES = 8;
@@ -31,13 +31,15 @@ export function Approval({ session, call, onChange }: Props): JSX.Element {
   const hidden = countHidden(call.tool + text);
   const lines = text.split("\n").length;
 
-  function decide(approved: boolean): Promise<void> {
+  async function decide(approved: boolean, click: MouseEvent): Promise<void> {
+    // The second half of a double click could land on the next call, which nobody has read.
+    if (click.detail > 1) return;
     const approvals = { [call.callId]: approved };
     const { id, currentRunId } = session;
     return perform(async () => {
       await (currentRunId ? api.approve(currentRunId, approvals) : api.resume(id, approvals)).finally(onChange);
       setVerdict(approved);
-      if (matchMedia("(pointer: fine)").matches) document.getElementById(MESSAGE_BOX)?.focus();
+      focusMessageBox();
     });
   }
 
@@ -59,10 +61,15 @@ export function Approval({ session, call, onChange }: Props): JSX.Element {
         </span>
         {verdict === undefined ? (
           <>
-            <button type="button" class="button" aria-disabled={isBusy} onClick={() => decide(false)}>
+            <button type="button" class="button" aria-disabled={isBusy} onClick={(click) => decide(false, click)}>
               Deny
             </button>
-            <button type="button" class="button primary" aria-disabled={isBusy} onClick={() => decide(true)}>
+            <button
+              type="button"
+              class="button primary"
+              aria-disabled={isBusy}
+              onClick={(click) => decide(true, click)}
+            >
               Approve
             </button>
           </>

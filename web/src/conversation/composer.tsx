@@ -1,10 +1,16 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useAction } from "../data/action.ts";
+import { isTouchScreen } from "../parts/device.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Warning } from "../parts/states.tsx";
 
-export const MESSAGE_BOX = "message-box";
+const MESSAGE_BOX = "message-box";
+
+/** Not on a touch screen, where it would bring up the keyboard. */
+export function focusMessageBox(): void {
+  if (!isTouchScreen()) document.getElementById(MESSAGE_BOX)?.focus();
+}
 
 /** One thing to do with the text. `key` stays the same when the same text is sent again after an error. */
 export interface Way {
@@ -58,7 +64,7 @@ export function Composer({ sessionId, ways, placeholder, hint, takesFocus, child
 
   function onKeyDown(event: KeyboardEvent): void {
     // A phone's keyboard has no Shift+Enter, so there Enter is a new line.
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing || isTouchScreen()) return;
     event.preventDefault();
     send(main);
   }

@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
 import { useAction } from "../data/action.ts";
 import { ApiError, useApi } from "../data/api.ts";
 import { awaitingApproval, isAtWork } from "../data/standing.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Warning } from "../parts/states.tsx";
-import { Composer, MESSAGE_BOX, type Way } from "./composer.tsx";
+import { Composer, focusMessageBox, type Way } from "./composer.tsx";
 
 interface Props {
   session: SessionView;
@@ -18,6 +19,8 @@ export function Controls({ session, onSent, onChange }: Props): JSX.Element {
   const api = useApi();
   const abort = useAction();
   const { id: sessionId, currentRunId: runId } = session;
+  // A session that has just been opened is ready to be typed in.
+  useEffect(() => void (document.activeElement?.matches("main") && focusMessageBox()), []);
 
   async function send(prompt: string, key: string): Promise<void> {
     await api.send({ sessionId, prompt }, key);
@@ -36,7 +39,7 @@ export function Controls({ session, onSent, onChange }: Props): JSX.Element {
   }
 
   function stop(): void {
-    document.getElementById(MESSAGE_BOX)?.focus();
+    focusMessageBox();
     void abort.perform(() => api.abort(runId ?? "").finally(onChange));
   }
 

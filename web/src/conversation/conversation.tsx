@@ -34,6 +34,7 @@ export function Conversation({ session, live, onMove, onChange }: Props): JSX.El
   const isLatest = offset + messages.length === total;
   const scroller = useRef<HTMLElement>(null);
   const followsEnd = useRef(true);
+  const lastTop = useRef(0);
   const [sent, setSent] = useState<Sent[]>([]);
   const waiting = sent.filter((each) => isStillWaiting(each, session));
   // Tokens redraw this component many times a second; the stored messages need not be compared each time.
@@ -43,12 +44,22 @@ export function Conversation({ session, live, onMove, onChange }: Props): JSX.El
   );
 
   useLayoutEffect(() => setSent((all) => all.filter((each) => isStillWaiting(each, session))), [session]);
+  useLayoutEffect(keepAtEnd);
+  // A phone's keyboard and a growing message box both shrink the log.
   useLayoutEffect(() => {
+    const observer = new ResizeObserver(keepAtEnd);
+    if (scroller.current) observer.observe(scroller.current);
+    return () => observer.disconnect();
+  }, []);
+
+  function keepAtEnd(): void {
     if (followsEnd.current) scroller.current?.scrollTo(0, scroller.current.scrollHeight);
-  });
+  }
 
   function onScroll({ currentTarget: box }: { currentTarget: HTMLElement }): void {
-    followsEnd.current = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX;
+    if (box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_END_PX) followsEnd.current = true;
+    else if (box.scrollTop < lastTop.current) followsEnd.current = false;
+    lastTop.current = box.scrollTop;
   }
 
   /** Going back lands at the foot of the page, and going on at its head, so the reading is unbroken. */
@@ -74,7 +85,7 @@ export function Conversation({ session, live, onMove, onChange }: Props): JSX.El
           {stored}
           {isLatest && <Progress session={session} live={live} onChange={onChange} />}
           {awaitingApproval(session).map((call) => (
-            <Approval key={call.callId} session={session} call={call} onChange={onChange} />
+            <Approval key={call.callId + call.description} session={session} call={call} onChange={onChange} />
           ))}
           {waiting.map(({ text }, i) => (
             <Said key={i} content={textContent(text)} note="Waiting for its turn" />

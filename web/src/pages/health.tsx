@@ -20,17 +20,30 @@ interface Subject {
   role: string;
   match: HealthMatch;
   records: HealthRecord[];
+  /** A model whose keys are all cooling down. */
+  lacksKey?: boolean;
 }
 
 const keyOf = (record: HealthRecord): string | undefined => (record.kind === "cooldown" ? record.key : undefined);
 
-function modelsOf({ models, records }: HealthView): Subject[] {
+function lacksKey(model: string, { keys, records, now }: HealthView): boolean {
+  const own = keys.filter(({ provider }) => model.startsWith(`${provider}/`));
+  const holding = records.filter((record) => record.until > now && (record.model ?? model) === model);
+  return (
+    own.length > 0 &&
+    own.every(({ provider, key }) => holding.some((record) => record.provider === provider && keyOf(record) === key))
+  );
+}
+
+function modelsOf(view: HealthView): Subject[] {
+  const { models, records } = view;
   const own = records.filter((record) => !keyOf(record));
   return [...new Set([...models, ...own.flatMap(({ model }) => model ?? [])])].map((model, i) => ({
     name: model,
     role: i >= models.length ? "Not in the chain" : i === 0 ? "Primary" : `Fallback ${i}`,
     match: { model },
     records: own.filter((record) => record.model === model),
+    lacksKey: lacksKey(model, view),
   }));
 }
 
@@ -108,17 +121,17 @@ function Subjects({ title, subjects, now, onReset, children }: SubjectsProps): J
       <h2 class="card-title">{title}</h2>
       {subjects.length === 0 && children}
       <ul>
-        {subjects.map(({ name, role, match, records }) => {
+        {subjects.map(({ name, role, match, records, lacksKey }) => {
           const cooldowns = records.filter((record) => record.kind === "cooldown");
           const learnt = records.filter((record) => record.kind === "lessons").filter(({ until }) => until > now);
-          const isCooling = cooldowns.some(({ until }) => until > now);
+          const trouble = cooldowns.some(({ until }) => until > now) ? "Cooling down" : lacksKey && "No key is ready";
           return (
             <li key={role + name} class="subject">
               <div class="subject-name">
                 <strong class="mono">{name}</strong>
                 <span class="faint">{role}</span>
               </div>
-              <Badge tone={isCooling ? "warn" : "good"}>{isCooling ? "Cooling down" : "Ready"}</Badge>
+              <Badge tone={trouble ? "warn" : "good"}>{trouble || "Ready"}</Badge>
               <div class="subject-records">
                 {cooldowns.map((cooldown) => (
                   <CooldownLine key={cooldown.model} cooldown={cooldown} now={now} />

@@ -7,7 +7,7 @@ import { useLiveRun } from "../data/follow.ts";
 import type { Live } from "../data/live.ts";
 import { linkTo, type Place } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";
-import { isAtWork } from "../data/standing.ts";
+import { isAtWork, usageSoFar } from "../data/standing.ts";
 import { count, oneLine, spending, words } from "../format.ts";
 import { PageHeader } from "../parts/header.tsx";
 import { Loading, Problem, Warning } from "../parts/states.tsx";
@@ -48,7 +48,7 @@ export function Session({ id, place, onNews }: { id: string; place: Place; onNew
           <Status of={session} />
           <bdi class="mono">{id}</bdi>
           <span>{count(session.runCount, "run")}</span>
-          <span>{spending(session.usage)}</span>
+          <span>{spending(usageSoFar(session))}</span>
         </p>
         <nav class="tabs" aria-label="Views of this session">
           <a href={linkTo({ session: id })} aria-current={isTimeline ? undefined : "page"}>

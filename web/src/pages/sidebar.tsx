@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
+import { totalTokens } from "../../../src/core/usage.ts";
 import type { SessionSummary } from "../../../src/store/types.ts";
 import { useApi } from "../data/api.ts";
 import { linkTo, type Place } from "../data/place.ts";
@@ -129,7 +130,7 @@ function SessionLink({ session, place }: { session: SessionSummary; place: Place
         <bdi class="session-title">{title || id}</bdi>
         <span class="session-facts">
           <Status of={session} />
-          <span>{spending(usage)}</span>
+          {totalTokens(usage) > 0 && <span>{spending(usage)}</span>}
           <span>{ago(updatedAt, Date.now())}</span>
         </span>
       </a>

@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { ContextPoint } from "../../../src/gateway/routes/session-views.ts";
 import { count, dollars, percent, short } from "../format.ts";
+import { isTouchScreen } from "../parts/device.ts";
 import { Empty } from "../parts/states.tsx";
 import { inPercent, ticksTo } from "./scale.ts";
 
@@ -34,6 +35,7 @@ export function ContextPlot({ points, onSeek }: Props): JSX.Element {
   const peak = Math.max(1, ...points.map(({ tokens }) => tokens));
   const near = points.map(({ window }) => window).filter((window) => window <= peak * FARTHEST_WINDOW);
   const top = Math.max(peak, ...near) * HEADROOM;
+  const offTop = near.length > 0 ? " (partly off the top)" : ` (${short(point.window)}, off the top)`;
   const spent = points.at(-1)?.costUsd ?? 0;
   const used = stairs(points, ({ tokens }) => tokens / top);
   const area = (line: string): string => `M0,100 L${line} V100z`;
@@ -48,11 +50,11 @@ export function ContextPlot({ points, onSeek }: Props): JSX.Element {
       <ul class="legend">
         <li class="model">Prompt</li>
         <li class="tool">Cached</li>
-        <li class="failed dashed">Window{near.length < points.length && `, where under ${short(top)}`}</li>
+        <li class="failed dashed">Window{near.length < points.length && offTop}</li>
         {spent > 0 && <li class="wait line">Cost, rising to {dollars(spent)}</li>}
       </ul>
       <div class="plot-area" onPointerMove={onPointerMove}>
-        {ticksTo(top, 4).map((tick) => (
+        {ticksTo(top, 5).map((tick) => (
           <span key={tick} class="plot-tick" style={{ bottom: inPercent(tick / top) }} aria-hidden="true">
             <span>{short(tick)}</span>
           </span>
@@ -77,7 +79,7 @@ export function ContextPlot({ points, onSeek }: Props): JSX.Element {
           title="Click, or press Enter, to find this step in the waterfall"
           onInput={(event) => setChosen(event.currentTarget.valueAsNumber)}
           onKeyDown={({ key }) => key === "Enter" && onSeek(point.item)}
-          onClick={() => matchMedia("(pointer: fine)").matches && onSeek(point.item)}
+          onClick={() => isTouchScreen() || onSeek(point.item)}
         />
       </div>
       <figcaption>{describe(point)}</figcaption>

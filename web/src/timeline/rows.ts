@@ -15,7 +15,7 @@ export interface Row {
   key?: string;
   /** Something to notice, such as an error. */
   flag?: string;
-  /** The provider's words. */
+  /** The provider's words, or those of a tool that failed. */
   quote?: string;
   decision?: string;
 }
@@ -81,8 +81,11 @@ export function rowOf(item: TimelineItem): Row {
       return { hue: "wait", icon: "wait", title: "Wait", detail: `after ${words(item.reason)}` };
     case "correction":
       return { hue: "wait", icon: "again", title: sentence(words(item.reason)), decision: sentence(item.remedy) };
-    case "tool":
-      return { hue: "tool", icon: "tool", title: item.tool, detail: gistOf(item.args), flag: FLAGS[item.outcome] };
+    case "tool": {
+      const flag = FLAGS[item.outcome];
+      const quote = flag && oneLine(item.text, 300);
+      return { hue: "tool", icon: "tool", title: item.tool, detail: gistOf(item.args), flag, quote };
+    }
     case "approval":
       return { hue: "mark", icon: "shield", title: verdictOf(item), detail: `${item.tool} ${gistOf(item.args)}` };
     case "compaction":
