@@ -25,6 +25,5 @@ export function findChromium({ KEELSON_CHROMIUM, PATH = "" } = process.env) {
 export function launchChromium() {
   const executablePath = findChromium();
   if (!executablePath) throw new Error(NO_CHROMIUM);
-  // Text without coloured fringes suits a screenshot, and packs smaller.
-  return chromium.launch({ executablePath, args: [...QUIET, "--disable-lcd-text"] });
+  return chromium.launch({ executablePath, args: QUIET });
 }
