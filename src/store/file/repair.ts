@@ -63,6 +63,9 @@ async function replace(path: string, header: Header, source: Source, top: Top): 
     for (let at = top.entriesStart; at < source.size; at += COPY_BYTES) {
       writeAll(fd, source.read(at, Math.min(source.size, at + COPY_BYTES)));
     }
+    // Under a header, a lone foreign line would pass for a torn one.
+    const [last] = linesBackward(source, top.entriesStart);
+    if (last?.start === 0 && !isTorn(last)) writeAll(fd, "\n");
     await syncData(fd);
     renameSync(copy, path);
   } catch (error) {
