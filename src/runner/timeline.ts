@@ -86,6 +86,12 @@ export function describeRemedy(action: string, nextModel = "the next model"): st
 
 const clipped = (message: Message): string => clipMiddle(textOf(message.content), LONGEST_TEXT);
 
+/** Seeded and imported calls have no item of their own. */
+function callsIn(message: Message): string {
+  const calls = message.role === "assistant" ? callsOf(message) : [];
+  return clipMiddle(calls.map((call) => `${call.name} ${JSON.stringify(call.arguments)}`).join("\n"), LONGEST_TEXT);
+}
+
 /** Follows the entries of one run. */
 class RunReader {
   readonly run: RunTimeline;
@@ -124,7 +130,7 @@ class RunReader {
       const said = message.role === "user" && message.runId === this.run.runId ? "prompt" : "history";
       const source = message.role === "user" && message.note ? "keelson" : said;
       if (source === "prompt") this.run.prompt ||= clipped(message);
-      this.#add({ kind: "message", role: message.role, text: clipped(message), source });
+      this.#add({ kind: "message", role: message.role, text: clipped(message) || callsIn(message), source });
     } else if (entry.type === "steer") {
       this.#add({ kind: "message", role: "user", text: clipped(entry.message), source: "steer" });
     } else if (entry.type === "correction") {

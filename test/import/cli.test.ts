@@ -63,6 +63,12 @@ test("the source is untouched, the key is private, and a second import changes n
   expect(snapshot(source)).toEqual(before);
 });
 
+test("the timeline shows the calls that OpenClaw made", async () => {
+  const { bring, keelson } = await halfDone();
+  await bring();
+  expect((await keelson(["sessions", "show", "s1"])).stdout).toContain(step(2));
+});
+
 test("bad usage names the cure", async () => {
   const { bring, keelson, source, cwd } = await halfDone();
   const refusal = (words) => ({ code: 2, stderr: expect.stringContaining(words) });
