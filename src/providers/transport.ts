@@ -45,18 +45,22 @@ function exchange(
     const abort = (): void => fail(signal.reason);
 
     const read = (response: IncomingMessage): void => {
-      const onData = (chunk: Buffer): void => {
+      // Each event is an HTTP chunk of its own. `read` joins those that have arrived, so they are decoded in one go.
+      const onReadable = (): void => {
         try {
-          if (state === "settled" || receiver.onData(chunk)) return;
-          settle();
-          drain(response.off("data", onData));
+          for (let chunk = response.read(); chunk && state === "reading"; chunk = response.read()) {
+            if (receiver.onData(chunk)) continue;
+            settle();
+            drain(response.off("readable", onReadable));
+            return;
+          }
         } catch (error) {
           fail(error);
         }
       };
       state = "reading";
       receiver.onResponse(response.statusCode ?? 0, response.headers);
-      response.on("data", onData).on("end", () => settle());
+      response.on("readable", onReadable).on("end", () => settle());
     };
 
     signal.addEventListener("abort", abort);
@@ -92,6 +96,7 @@ function sameOriginRedirect({ statusCode, headers: { location } }: IncomingMessa
 
 /** Reads a body to its end in the background, so that its socket returns to the pool. */
 function drain(response: IncomingMessage): void {
+  if (response.complete) return void response.resume();
   const timer = setTimeout(() => response.destroy(), DRAIN_MS).unref();
   let left = DRAIN_BYTES;
   response.socket?.unref();

@@ -1,6 +1,7 @@
 import { classifyProviderError } from "@keelson/policy";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { callModel } from "../../src/providers/call.ts";
 import { ERROR_LIMIT, REPLY_LIMIT } from "../../src/providers/response/response.ts";
 import {
   APIS,
@@ -9,6 +10,7 @@ import {
   frames,
   parts,
   received,
+  requestOf,
   result,
   STREAMS,
   sent,
@@ -295,4 +297,17 @@ describe("limits", () => {
   test("keeps only the start of an error body", async () => {
     expect((await received("anthropic", over(megabyte), 502)).error.body).toHaveLength(ERROR_LIMIT);
   });
+});
+
+test("deltas that arrive together are told as one, in order, before the next read", async () => {
+  const told = [];
+  const observer = { ...watcher(), onText: (text) => told.push(text), onReasoning: (text) => told.push(`(${text})`) };
+  await callModel(requestOf("openai-chat"), observer, async (_, receiver) => {
+    const arrive = (...deltas) => receiver.onData(Buffer.from(frames(deltas.map((delta) => chunk(delta))).join("")));
+    receiver.onResponse(200, {});
+    arrive({ reasoning: "a" }, { reasoning: "b" }, { content: "c" }, { content: "d" });
+    told.push("next read");
+    arrive({ content: "e" });
+  });
+  expect(told).toEqual(["(ab)", "cd", "next read", "e"]);
 });

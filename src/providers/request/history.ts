@@ -2,6 +2,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Message } from "../../core/messages.ts";
 import type { Protocol } from "../protocol.ts";
 import type { ModelRequest } from "../types.ts";
+import { ByteList } from "./byte-list.ts";
 import { toWire } from "./encode.ts";
 import { absorb, type Turn, turnOf, userSays } from "./turns.ts";
 
@@ -27,9 +28,7 @@ export class History {
   readonly #protocol: Protocol;
   readonly #messages: Message[] = [];
   readonly #entries: Entry[] = [];
-  #buffer = Buffer.alloc(0);
-  /** Bytes below this mark may belong to a request that is still being sent. */
-  #written = 0;
+  readonly #bytes = new ByteList();
 
   constructor(protocol: Protocol) {
     this.#protocol = protocol;
@@ -70,10 +69,10 @@ export class History {
     const pieces: Uint8Array[] = [];
     let from = 0;
     for (const at of this.#protocol.marksCache?.(request) ? this.#markOffsets() : []) {
-      pieces.push(this.#buffer.subarray(from, at), MARK_BYTES);
+      pieces.push(...this.#bytes.slice(from, at), MARK_BYTES);
       from = at;
     }
-    if (last) pieces.push(this.#buffer.subarray(from, last.bytes));
+    if (last) pieces.push(...this.#bytes.slice(from, last.bytes));
     if (last?.turn.role !== "user")
       pieces.push(Buffer.from(this.#json(this.#protocol.renderTurn(CLOSING, last?.turn, request), request)));
     return pieces;
@@ -90,23 +89,14 @@ export class History {
     const items = this.#protocol.renderTurn(turn, previous?.turn, request);
     if (!previous && turn.role === "assistant")
       items.unshift(...this.#protocol.renderTurn(OPENING, undefined, request));
-    this.#write(this.#json(items, request), previous?.bytes ?? 0);
-    this.#entries.push({ turn, messages, bytes: this.#written, unsignedTurn: isUnsigned(turn, previous) });
+    this.#bytes.truncate(previous?.bytes ?? 0);
+    this.#bytes.append(this.#json(items, request));
+    this.#entries.push({ turn, messages, bytes: this.#bytes.length, unsignedTurn: isUnsigned(turn, previous) });
   }
 
   #json(items: JsonObject[], request: ModelRequest): string {
     const list = toWire(items, request.model).slice(1, -1);
     return this.#entries.length > 0 ? `,${list}` : list;
-  }
-
-  #write(json: string, at: number): void {
-    const end = at + Buffer.byteLength(json);
-    if (end > this.#buffer.length || at < this.#written) {
-      const larger = Buffer.allocUnsafe(Math.ceil(end * 1.5) + 4096);
-      this.#buffer.copy(larger, 0, 0, at);
-      this.#buffer = larger;
-    }
-    this.#written = at + this.#buffer.write(json, at);
   }
 }
 

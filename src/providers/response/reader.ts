@@ -17,6 +17,9 @@ export abstract class ReplyReader {
 
   protected readonly parts: Part[] = [];
   readonly #observer: StreamObserver;
+  /** Deltas of one kind that the observer has not heard yet. */
+  #untold = "";
+  #untoldKind: "text" | "reasoning" = "text";
 
   constructor(observer: StreamObserver) {
     this.#observer = observer;
@@ -34,6 +37,15 @@ export abstract class ReplyReader {
     return this.parts.filter((part) => part.type === "toolCall" || part.text !== "" || part.opaque);
   }
 
+  /** Called after each read from the network, so that deltas which arrived together make one event and none waits. */
+  tell(): void {
+    const text = this.#untold;
+    if (text === "") return;
+    this.#untold = "";
+    if (this.#untoldKind === "text") this.#observer.onText(text);
+    else this.#observer.onReasoning(text);
+  }
+
   protected add<Added extends Part>(part: Added): Added {
     this.parts.push(part);
     return part;
@@ -48,8 +60,9 @@ export abstract class ReplyReader {
       this.#observer.onProgress();
     } else {
       part.text += delta;
-      if (part.type === "text") this.#observer.onText(delta);
-      else this.#observer.onReasoning(delta);
+      if (part.type !== this.#untoldKind) this.tell();
+      this.#untoldKind = part.type;
+      this.#untold += delta;
     }
   }
 

@@ -49,6 +49,7 @@ export class ResponseReader {
     }
     if (this.#form === "events") this.#events.feed(text);
     else this.#text += text;
+    this.#reader.tell();
     if (this.#form === "error") return this.#text.length < ERROR_LIMIT;
     if (this.#text.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
     return this.#wantsMore();
@@ -58,6 +59,7 @@ export class ResponseReader {
   outcome(fault?: ProviderError): Outcome {
     if (this.#form === "error") return { error: this.#httpError() };
     if (this.#wantsMore()) this.#readRest();
+    this.#reader.tell();
     const { finish, usage, error } = this.#reader;
     // The headers of a stream were sent before anything went wrong, so they say nothing about its error.
     const response = this.#form === "document" && { status: this.#status, headers: this.#headers };

@@ -1,0 +1,44 @@
+const SMALLEST_BLOCK = 8192;
+
+interface Block {
+  buffer: Buffer;
+  /** Where in the list it starts, and how much of it is filled. */
+  start: number;
+  used: number;
+}
+
+/** Bytes in a few blocks. None is ever moved or overwritten, since a request that is being sent may hold it. */
+export class ByteList {
+  readonly #blocks: Block[] = [];
+
+  get length(): number {
+    const last = this.#blocks.at(-1);
+    return last ? last.start + last.used : 0;
+  }
+
+  append(text: string): void {
+    const size = Buffer.byteLength(text);
+    let block = this.#blocks.at(-1);
+    if (!block || block.used + size > block.buffer.length) {
+      const start = this.length;
+      block = { buffer: Buffer.allocUnsafeSlow(Math.max(size, start >> 2, SMALLEST_BLOCK)), start, used: 0 };
+      this.#blocks.push(block);
+    }
+    block.used += block.buffer.write(text, block.used);
+  }
+
+  /** The block that is cut takes no more bytes. */
+  truncate(length: number): void {
+    while ((this.#blocks.at(-1)?.start ?? -1) >= length) this.#blocks.pop();
+    const last = this.#blocks.at(-1);
+    if (!last || length >= this.length) return;
+    last.used = length - last.start;
+    last.buffer = last.buffer.subarray(0, last.used);
+  }
+
+  slice(from: number, to: number): Uint8Array[] {
+    return this.#blocks
+      .filter(({ start, used }) => start < to && start + used > from)
+      .map(({ buffer, start, used }) => buffer.subarray(Math.max(from - start, 0), Math.min(to - start, used)));
+  }
+}
