@@ -55,6 +55,7 @@ export const runRequest = is.object<RunRequest>({
   lane: label,
   trigger: is.oneOf("user", "manual", "cron", "heartbeat", "background"),
   cwd: is.text,
+  inheritTools: is.boolean,
   memoryScope: label,
 });
 

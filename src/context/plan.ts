@@ -49,17 +49,12 @@ const GO_ON =
   "Work on the request above is under way. Go on from where the record and any later messages leave off. " +
   "Do not start again, and do not repeat an action that was already taken.";
 
+const FINISHED = "The request above was carried out, as the record and any later messages show.";
+
 /** What stands in for the old messages: the summary, then the user's own words. */
-export function replacementFor({ old, requests }: CompactionPlan, summary: string): UserMessage[] {
+export function replacementFor({ old, requests }: CompactionPlan, summary: string, finished: boolean): UserMessage[] {
   const record: UserMessage = { role: "user", note: "summary", content: textContent(SUMMARY_HEADING + summary) };
   const carried = requests.filter((request) => old.includes(request));
   if (carried.length === 0) return [record];
-  return [record, ...carried, { role: "user", note: "instruction", content: textContent(GO_ON) }];
-}
-
-/** Signatures are bound to the conversation before them, so none may cross a change to it. */
-export function unsealed(message: Message): Message {
-  if (message.role !== "assistant") return message;
-  const content = message.content.filter((part) => part.type !== "reasoning").map(({ opaque: _, ...part }) => part);
-  return { role: "assistant", content };
+  return [record, ...carried, { role: "user", note: "instruction", content: textContent(finished ? FINISHED : GO_ON) }];
 }

@@ -13,7 +13,14 @@ export class KeelsonError extends Error {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message || error.name : String(error);
+  if (error instanceof Error) return error.message || error.name;
+  if (typeof error !== "object" || error === null) return String(error);
+  if ("message" in error && typeof error.message === "string") return error.message;
+  try {
+    return JSON.stringify(error);
+  } catch {
+    return "an object that is not an Error";
+  }
 }
 
 /** The `code` of a system error, such as `ENOENT`. */

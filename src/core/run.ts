@@ -42,6 +42,8 @@ export interface RunRequest {
   lane?: string;
   trigger?: Trigger;
   cwd?: string;
+  /** `false` leaves out the runner's tools and its MCP servers. */
+  inheritTools?: boolean;
   /** Sessions with the same scope share their memory notes. */
   memoryScope?: string;
 }

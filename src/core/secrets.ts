@@ -1,5 +1,7 @@
 /** Shorter values are placeholders such as "ollama", and hiding them would garble ordinary text. */
 const SHORTEST_SECRET = 8;
+const PLACEHOLDER =
+  /^(sk-)?(lm-?studio|not-?(needed|required)|no-?key(-required|-needed)?|placeholder|anything|whatever)$/i;
 const OWN_VARIABLES = /^(KEELSON_TOKEN|KEELSON_DATABASE_URL)$/i;
 
 /** The keys, tokens and URLs that must never reach output, a journal or a tool's process. */
@@ -13,7 +15,7 @@ export class Secrets {
   }
 
   add(value: string | undefined): void {
-    if (!value || value.length < SHORTEST_SECRET || this.#values.includes(value)) return;
+    if (!value || value.length < SHORTEST_SECRET || PLACEHOLDER.test(value) || this.#values.includes(value)) return;
     this.#values = [...this.#values, value].sort((a, b) => b.length - a.length);
   }
 

@@ -5,7 +5,7 @@ import type { Settings } from "../config/types.ts";
 import type { RunRequest } from "../core/run.ts";
 import { badRequest } from "./errors.ts";
 
-const { cwd: _operatorsOnly, ...allowed } = runRequest.fields ?? {};
+const { cwd: _operatorsOnly, inheritTools: _libraryOnly, ...allowed } = runRequest.fields ?? {};
 export const RUN_FIELDS: Readonly<Record<string, is.Shape>> = allowed;
 
 export function runFields(...names: (keyof RunRequest)[]): Record<string, is.Shape> {

@@ -13,7 +13,7 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
   const { continuations, outputRetries } = run.budgets;
   if (cut) {
     if (correctionsFor(run, "output_limit") < continuations)
-      return correct(run, "output_limit", "continue", TO_MODEL.continueText);
+      return correct(run, "output_limit", "continue", TO_MODEL.continueText(answer));
     const message = `The answer was still cut off by the output limit after ${continuations} requests for the rest. Resume for more, or raise the model's \`maxOutputTokens\`.`;
     return { status: "blocked", reason: "output_limit", message };
   }

@@ -2,7 +2,7 @@ import { race } from "../core/clock.ts";
 import { messageOf } from "../core/errors.ts";
 import type { PendingCall } from "../core/run.ts";
 import type { ApprovalRequirement } from "../hooks/types.ts";
-import type { Run } from "./run.ts";
+import type { Ending, Run } from "./run.ts";
 import type { Approval, OpenCall } from "./state.ts";
 
 type Keeper = Pick<Run, "session" | "clock">;
@@ -62,4 +62,13 @@ export async function askForApproval(run: Run, { call }: OpenCall): Promise<bool
   if (typeof answer !== "object") return true;
   if (typeof answer.value === "boolean") answerApproval(run, call.id, answer.value);
   return typeof answer.value === "boolean";
+}
+
+export function paused(reason: "approval" | "external_tool", pending: PendingCall[]): Ending {
+  const calls = pending.map(({ tool, callId }) => `${tool} (${callId})`).join(", ");
+  const message =
+    reason === "approval"
+      ? `Waiting for approval of ${calls}. Resume the run to approve or deny.`
+      : `Waiting for the results of ${calls}. Resume the run with them.`;
+  return { status: "paused", reason, pending, message };
 }

@@ -114,7 +114,8 @@ async function listen(run: Run, call: Call): Promise<Heard> {
   if (typeof result === "object") return { outcome: result.value, chars };
   controller.abort();
   if (result === "aborted" || clock.now() >= call.deadline) return { outcome: undefined, chars };
-  const message = `No content came for ${(chars > 0 ? idleMs : firstMs) / 1000} s.`;
+  const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
+  const message = `No ${awaited} came for ${(chars > 0 ? idleMs : firstMs) / 1000} s.`;
   return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, chars };
 }
 

@@ -62,7 +62,8 @@ export async function compact(run: Run, target: Target, cause: CompactionCause):
     return unchanged;
   }
 
-  const messages = replacementFor(plan, summary ?? digest(plan, summaryTokens));
+  const finished = session.state.run.result?.status === "completed";
+  const messages = replacementFor(plan, summary ?? digest(plan, summaryTokens), finished);
   const kept = session.state.messages.slice(plan.old.length);
   const tokensAfter = estimatePrompt([...messages, ...kept], undefined, run.fixedTokens);
   const report = { method: summary === undefined ? "digest" : "summary", tokensBefore, tokensAfter } as const;

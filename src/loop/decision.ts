@@ -53,6 +53,6 @@ export async function decideAfter(
     random: run.clock.random(),
   });
   if (decision.learns) await run.health.learn(target.model, decision.learns);
-  if (failure.reason === "auth") target.key.expire(request.key);
+  if (failure.reason === "auth" || (failure.reason === "idle_timeout" && !request.key)) target.key.expire(request.key);
   return decision;
 }

@@ -21,7 +21,10 @@ const STOPS: Record<Decision["reason"], { what: string; cure: string }> = {
     cure: "Check the model's name and the base URL, or resume with another model.",
   },
   bad_request: { what: "refused the request", cure: "Mend what the provider names, or resume with another model." },
-  content_policy: { what: "refused the content", cure: "A refusal is not passed to other models. Change the request." },
+  content_policy: {
+    what: "refused the content",
+    cure: "A refusal is not passed to other models. Send a different message; the refused one is then left out of the history.",
+  },
   unsupported_parameter: {
     what: "refused a parameter",
     cure: "Change the model's `params` or `thinking`, or resume with another model.",

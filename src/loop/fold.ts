@@ -1,7 +1,6 @@
 // Live runs and resumed runs change their state here and nowhere else.
 import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeToolStep } from "@keelson/policy";
-import { withoutImages } from "../context/images.ts";
-import { unsealed } from "../context/plan.ts";
+import { unsealed, withoutImages, withoutRefusedInput } from "../context/rewrite.ts";
 import { callsOf, type Message, textOf } from "../core/messages.ts";
 import type { RunRequest } from "../core/run.ts";
 import { addUsage, promptTokens, type Usage } from "../core/usage.ts";
@@ -17,6 +16,7 @@ type Reducers = { [Type in Entry["type"]]: (state: SessionState, entry: EntryOf<
 const reducers: Reducers = {
   "run.start"(state, { runId, request, totals, at }) {
     abandonBatch(state);
+    if (state.run.result?.reason === "content_policy") rewriteHistory(state, withoutRefusedInput(state.messages));
     state.run = createRunState(runId, request, at);
     state.totals = totals;
   },
@@ -28,7 +28,10 @@ const reducers: Reducers = {
     const { streak } = run.counters;
     if (streak.since !== undefined) streak.since += Math.max(0, at - run.updatedAt);
     run.updatedAt = at;
-    if (changes.model) run.model = undefined;
+    if (changes.model) {
+      run.model = undefined;
+      run.counters.streak = createStreak();
+    }
     run.request = mergeRequest(run.request, changes);
     run.result = undefined;
     run.resumes += 1;
@@ -36,13 +39,17 @@ const reducers: Reducers = {
 
   "run.end"({ run }, { result }) {
     run.result = result;
+    run.elapsedMs = result.durationMs;
   },
 
-  message(state, { message, totals }) {
+  message(state, { message, totals, at }) {
+    const runId = message.role === "user" ? message.runId : undefined;
+    // The line that was lost was this run's start.
+    if (runId && runId !== state.run.id && state.run.damaged) state.run = createRunState(runId, state.run.request, at);
     addMessage(state, message);
     if (totals) state.totals = totals;
     else if (message.role === "assistant") state.run.answer = textOf(message.content);
-    else if (message.role === "user" && message.runId === state.run.id) state.run.prompted = true;
+    else if (runId === state.run.id) state.run.prompted = true;
   },
 
   steer(state, { message, id }) {
@@ -130,7 +137,9 @@ const reducers: Reducers = {
   },
 
   "tool.start"(state, { callId }) {
-    Object.assign(findCall(state, callId) ?? {}, { started: true });
+    const open = findCall(state, callId);
+    if (open) open.started = true;
+    else addMessage(state, instruction(TO_MODEL.lostStart));
   },
 
   "tool.process"(state, { callId, process }) {
@@ -161,7 +170,8 @@ const reducers: Reducers = {
     Object.assign(state, { anchor: undefined, batch: undefined }, structuredClone(entry.state));
   },
 
-  damaged({ batch }) {
+  damaged({ batch, run }) {
+    run.damaged = true;
     // The lost line may have said that a call started.
     for (const open of batch?.calls ?? []) open.started = true;
   },

@@ -2,6 +2,7 @@
 import type { Instruction } from "@keelson/policy";
 import type { JsonObject } from "../core/json.ts";
 import { type ToolCallPart, type ToolResultMessage, textContent, type UserMessage } from "../core/messages.ts";
+import { tailOf } from "../core/text.ts";
 
 export function instruction(text: string): UserMessage {
   return { role: "user", note: "instruction", content: textContent(text) };
@@ -23,8 +24,8 @@ export const AFTER_EMPTY: Readonly<Record<Instruction, string>> = {
 };
 
 export const TO_MODEL = {
-  continueText:
-    "Your reply was cut off by the output limit. Write the rest, starting at the very next character. Repeat nothing and add no introduction.",
+  continueText: (soFar: string): string =>
+    `Your reply was cut off by the output limit. Write the rest, starting at the very next character. Repeat nothing and add no introduction. It ended with:\n${tailOf(soFar, 200)}`,
   argumentsCut:
     "Not run: the output limit cut this call's arguments short. Make the call again with shorter arguments, splitting the work over several calls if need be.",
   notRun: "Not run: the run ended before this call started.",
@@ -33,6 +34,7 @@ export const TO_MODEL = {
   denied: "Not run: approval for this call was denied. Do not try it again; go on without it, or say what you need.",
   expired:
     "Not run: the request to approve this call expired, which counts as denied. Go on without it, or say what you need.",
+  threw: (error: string): string => `The tool failed: ${error}`,
   timedOutUnknown: (ms: number): string =>
     `Outcome unknown: the call timed out after ${ms} ms and did not stop. It may still take effect, so check before you do it again.`,
   timedOut: (ms: number, error: string): string =>
@@ -46,6 +48,8 @@ export const TO_MODEL = {
     `Not run: the arguments are invalid. ${problem}\nPut them right and make the call again.`,
   unknownTool: (name: string, known: readonly string[]): string =>
     `Not run: there is no tool "${name}". ${known.length > 0 ? `The tools are: ${known.join(", ")}.` : "There are no tools; answer in text."}`,
+  lostStart:
+    "A tool call was started here, but its record was damaged. Its outcome is unknown, so check before you repeat anything.",
   lostCall: (tool: string, result: string): string =>
     `A call to ${tool}, whose record was damaged, did run. It returned: ${result}`,
   loopWarning: (repeats: number): string =>

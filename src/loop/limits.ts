@@ -28,6 +28,11 @@ export function checkLimits(run: Run): Ending | undefined {
   return run.parent && checkLimits(run.parent);
 }
 
+/** Of the limits, only time holds back a tool. */
+export function checkTime(run: Run): Ending | undefined {
+  return run.clock.now() >= deadlineOf(run) ? checkLimits(run) : undefined;
+}
+
 export function elapsedMs({ session, clock }: Pick<Run, "session" | "clock">): number {
   const { run } = session.state;
   return run.elapsedMs + Math.max(0, clock.now() - run.updatedAt);

@@ -12,7 +12,7 @@ export interface Key {
   id: string;
   refreshable: boolean;
   token(): string | undefined | Promise<string>;
-  /** Drops a token that was refused, unless another run has already replaced it. */
+  /** Drops a token that was refused, unless another run has replaced it. With no token, gives up on a fetch that hangs. */
   expire(token: string | undefined): void;
 }
 
@@ -80,7 +80,8 @@ function expiringKey(id: string, fetchToken: () => string | Promise<string>, sec
       return fetching;
     },
     expire(token) {
-      if (token === current) current = undefined;
+      if (token === undefined && current === undefined) fetching = undefined;
+      else if (token === current) current = undefined;
     },
   };
 }

@@ -1,6 +1,6 @@
 // Asks the policy what follows a failed attempt, and does it. The rules themselves are in the policy's table.
 import type { Decision } from "@keelson/policy";
-import { imagesIn } from "../context/images.ts";
+import { imagesIn } from "../context/rewrite.ts";
 import { textOf } from "../core/messages.ts";
 import { type FailedAttempt, pause } from "./attempt.ts";
 import { compact, planFor } from "./compaction.ts";

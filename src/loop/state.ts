@@ -53,6 +53,8 @@ export interface RunState {
   result?: RunResult;
   /** The prompt is in the history, so there is something to resume. */
   prompted?: boolean;
+  /** A line after its start could not be read. */
+  damaged?: boolean;
   resumes: number;
   steps: number;
   childSteps: number;

@@ -1,7 +1,9 @@
 // Decides whether a call runs, is refused, or waits.
+import { race } from "../core/clock.ts";
 import { messageOf } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import type { PendingCall } from "../core/run.ts";
+import { HOOKS } from "../hooks/registry.ts";
 import type { ApprovalRequirement } from "../hooks/types.ts";
 import { describeTool } from "../tools/define.ts";
 import type { Tool } from "../tools/types.ts";
@@ -66,7 +68,7 @@ async function admitAfresh(run: Run, open: OpenCall, tool: Tool): Promise<Admiss
   const mode = run.settings.tools.approval;
   if (!requirement && (mode === "allow" || !tool.needsApproval || !(await needsApproval(run, admission))))
     return admission;
-  if (mode === "deny") return refuse(TO_MODEL.denied);
+  if (mode === "deny" || run.signal.aborted) return refuse(TO_MODEL.denied);
   return {
     kind: "wait",
     call: requestApproval(run, { callId: open.call.id, tool: tool.name, args: admission.params }, requirement),
@@ -105,11 +107,13 @@ async function askGuards(
   return { params, requirement };
 }
 
-/** A check that throws counts as a yes. */
+/** A check that throws or hangs counts as a yes. */
 async function needsApproval(run: Run, { open, tool, args }: Admitted): Promise<boolean> {
   if (typeof tool.needsApproval !== "function") return true;
   try {
-    return Boolean(await tool.needsApproval(args, toolContext(run, open, run.signal)));
+    const checking = Promise.resolve(tool.needsApproval(args, toolContext(run, open, run.signal)));
+    const answer = await race(checking, run.clock, HOOKS.before_tool_call.timeoutMs, run.signal);
+    return typeof answer !== "object" || Boolean(answer.value);
   } catch {
     return true;
   }

@@ -1,14 +1,15 @@
 import { resolveParallelToolCallScheduling } from "@keelson/policy";
 import type { PendingCall } from "../core/run.ts";
 import { endProcessGroup } from "../tools/processes.ts";
-import { askForApproval } from "./approvals.ts";
+import { askForApproval, paused } from "./approvals.ts";
 import { resultOfAbandoned } from "./fold.ts";
-import { errorResult } from "./instructions.ts";
+import { checkTime } from "./limits.ts";
 import type { Ending, Run } from "./run.ts";
 import type { Session } from "./session.ts";
 import type { OpenCall } from "./state.ts";
 import { type Admitted, admit } from "./tool-admission.ts";
-import { endCall, runCall } from "./tool-call.ts";
+import { runCall } from "./tool-call.ts";
+import { endCall, failed } from "./tool-result.ts";
 
 /** Runs the open calls of the last reply in order, side by side where they may be. Stops at one that must wait. */
 export async function runTools(run: Run): Promise<Ending | undefined> {
@@ -21,7 +22,7 @@ export async function runTools(run: Run): Promise<Ending | undefined> {
     for (const call of group) {
       const admission = await admit(run, call);
       if (run.signal.aborted) return undefined;
-      if (admission.kind === "refuse") endCall(run, call, errorResult(call.call, admission.text));
+      if (admission.kind === "refuse") endCall(run, call, failed(admission.text));
       else if (admission.kind === "run") ready.push(admission);
       else waiting = call;
       if (waiting) break;
@@ -60,6 +61,8 @@ function schedule({ toolbox }: Run, open: OpenCall[]): OpenCall[][] {
 
 async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefined> {
   if (calls.length === 0) return undefined;
+  const outOfTime = checkTime(run);
+  if (outOfTime) return outOfTime;
   const { session } = run;
   for (const { open } of calls) session.record({ type: "tool.start", callId: open.call.id });
   // The reply and the starts are durable before any tool acts.
@@ -84,18 +87,5 @@ async function pauseAt(run: Run, first: OpenCall): Promise<Ending | undefined> {
     if (admission.kind === "wait") pending.push(admission.call);
   }
   if (run.signal.aborted || pending.length === 0) return undefined;
-  const calls = pending.map(({ tool, callId }) => `${tool} (${callId})`).join(", ");
-  return run.toolbox.external.has(first.call.name)
-    ? {
-        status: "paused",
-        reason: "external_tool",
-        pending,
-        message: `Waiting for the results of ${calls}. Resume the run with them.`,
-      }
-    : {
-        status: "paused",
-        reason: "approval",
-        pending,
-        message: `Waiting for approval of ${calls}. Resume the run to approve or deny.`,
-      };
+  return paused(run.toolbox.external.has(first.call.name) ? "external_tool" : "approval", pending);
 }

@@ -1,69 +1,52 @@
 // Runs one call whose start is already on disk.
 import { race } from "../core/clock.ts";
 import { messageOf } from "../core/errors.ts";
-import { fingerprint } from "../core/hash.ts";
-import { canonicalJson } from "../core/json.ts";
-import { type ToolResultMessage, textContent, textOf } from "../core/messages.ts";
+import { textContent, textOf } from "../core/messages.ts";
 import { fitOutput, normalizeOutput } from "../tools/output.ts";
 import type { ToolContext, ToolOutput } from "../tools/types.ts";
 import { TO_MODEL } from "./instructions.ts";
+import { checkTime, deadlineOf } from "./limits.ts";
 import { type Ending, type Run, Suspension } from "./run.ts";
 import { asStoreError } from "./session.ts";
-import type { OpenCall } from "./state.ts";
 import type { Admitted } from "./tool-admission.ts";
 import { toolContext } from "./tool-context.ts";
+import { endCall, failed } from "./tool-result.ts";
 
+/** How long a tool has to stop after its timeout, before the model is told that its outcome is unknown. */
+const TIMEOUT_WIND_DOWN_MS = 1_000;
 /** How long an aborted run waits for a tool before it ends without it. The tool keeps the rest of its grace. */
-const WIND_DOWN_MS = 500;
+const ABORT_WIND_DOWN_MS = 500;
 
 type Settled = { value: unknown } | { error: unknown };
 
-const failed = (text: string): ToolOutput => ({ content: textContent(text), isError: true });
+interface Flight extends Admitted {
+  context: ToolContext;
+  startedAt: number;
+  running: Promise<Settled>;
+}
 
-/** Returns an ending only when the tool suspends the run. */
+/** Returns an ending when the call stays open and the run must stop. */
 export async function runCall(run: Run, admitted: Admitted): Promise<Ending | undefined> {
   const { open, tool, params } = admitted;
-  const { clock, signal, timeouts } = run;
+  const { clock, signal } = run;
+  // A call that is safe to repeat stays open: it may have run before this resume, so "not run" could be false.
+  if (signal.aborted) return tool.replaySafe ? undefined : void endCall(run, open, failed(TO_MODEL.notRun));
+
   const controller = new AbortController();
   const context = toolContext(run, open, controller.signal);
-  const timeoutMs = tool.timeoutMs ?? timeouts.toolMs;
   const startedAt = clock.now();
-  // A call that is safe to repeat stays open: it may have run before this resume, so "not run" could be false.
-  if (signal.aborted && tool.replaySafe) return undefined;
-  if (signal.aborted) return void endCall(run, open, resultFor(open, failed(TO_MODEL.notRun)));
-
+  const timeoutMs = Math.min(tool.timeoutMs ?? run.timeouts.toolMs, deadlineOf(run) - startedAt);
   run.emit({ type: "tool.start", callId: open.call.id, tool: tool.name, args: params });
-  const running = begin(run, admitted, context);
-  const finish = (output: ToolOutput): Promise<undefined> => deliver(run, admitted, context, output, startedAt);
-  const settle = (settled: Settled, explain: (error: string) => string): Promise<Ending | undefined> | Ending => {
-    if ("value" in settled) return finish(normalizeOutput(settled.value));
-    return settled.error instanceof Suspension
-      ? settled.error.ending
-      : finish(failed(explain(messageOf(settled.error))));
-  };
+  const flight: Flight = { ...admitted, context, startedAt, running: begin(run, admitted, context) };
 
-  let outcome = await race(running, clock, timeoutMs, signal);
-  if (typeof outcome === "object") return settle(outcome.value, (error) => `The tool failed: ${error}`);
-
-  if (outcome === "timeout") {
-    controller.abort(new DOMException(`The tool timed out after ${timeoutMs} ms.`, "TimeoutError"));
-    outcome = await race(running, clock, timeouts.graceMs, signal);
-    if (typeof outcome === "object") return settle(outcome.value, (error) => TO_MODEL.timedOut(timeoutMs, error));
-    if (outcome === "timeout") return finish(failed(TO_MODEL.timedOutUnknown(timeoutMs)));
+  const outcome = await race(flight.running, clock, timeoutMs, signal);
+  if (typeof outcome === "object") return settle(run, flight, outcome.value, TO_MODEL.threw);
+  if (outcome === "aborted") {
+    controller.abort(signal.reason);
+    return afterAbort(run, flight);
   }
-
-  // The run was aborted. A call that is safe to repeat and did not finish stays open, for a resume to run.
-  controller.abort(signal.reason);
-  const straggler = race(running, clock, timeouts.graceMs, run.abandoned)
-    .then(
-      (late) =>
-        typeof late === "object" && !("error" in late.value && tool.replaySafe) && settle(late.value, TO_MODEL.aborted),
-    )
-    .catch(() => undefined)
-    .finally(() => run.stragglers.delete(straggler));
-  run.stragglers.add(straggler);
-  await race(straggler, clock, WIND_DOWN_MS);
-  return undefined;
+  controller.abort(new DOMException(`The tool timed out after ${timeoutMs} ms.`, "TimeoutError"));
+  return afterTimeout(run, flight, timeoutMs);
 }
 
 /** No `await` may come between the check that the session is still held and the tool's start. */
@@ -80,50 +63,55 @@ function begin({ session, withinCall }: Run, { tool, args }: Admitted, context: 
   );
 }
 
+async function afterTimeout(run: Run, flight: Flight, timeoutMs: number): Promise<Ending | undefined> {
+  const outOfTime = checkTime(run);
+  const late = await race(flight.running, run.clock, Math.min(run.timeouts.graceMs, TIMEOUT_WIND_DOWN_MS), run.signal);
+  if (late === "aborted") return afterAbort(run, flight);
+  // It was the run's time that ran out, so a resume with more of it can run the call again.
+  if (outOfTime && flight.tool.replaySafe) return outOfTime;
+  if (late === "timeout") return deliver(run, flight, failed(TO_MODEL.timedOutUnknown(timeoutMs)));
+  if ("error" in late.value) return settle(run, flight, late.value, (error) => TO_MODEL.timedOut(timeoutMs, error));
+
+  const output = normalizeOutput(late.value.value);
+  const warning = output.isError ? [] : textContent(TO_MODEL.timedOut(timeoutMs, ""));
+  return deliver(run, flight, { ...output, content: [...warning, ...output.content], isError: true });
+}
+
+/** What the tool returns within its grace is stored. A call that is safe to repeat and gave up stays open. */
+async function afterAbort(run: Run, flight: Flight): Promise<undefined> {
+  const straggler = race(flight.running, run.clock, run.timeouts.graceMs, run.abandoned)
+    .then((late) => {
+      if (typeof late !== "object" || ("error" in late.value && flight.tool.replaySafe)) return undefined;
+      return settle(run, flight, late.value, TO_MODEL.aborted);
+    })
+    .catch(() => undefined)
+    .finally(() => run.stragglers.delete(straggler));
+  run.stragglers.add(straggler);
+  await race(straggler, run.clock, ABORT_WIND_DOWN_MS);
+}
+
+function settle(
+  run: Run,
+  flight: Flight,
+  settled: Settled,
+  explain: (error: string) => string,
+): Promise<undefined> | Ending {
+  if ("value" in settled) return deliver(run, flight, normalizeOutput(settled.value));
+  if (settled.error instanceof Suspension) return settled.error.ending;
+  return deliver(run, flight, failed(explain(messageOf(settled.error))));
+}
+
 async function deliver(
   run: Run,
-  { open, tool, params }: Admitted,
-  context: ToolContext,
+  { open, tool, params, context, startedAt }: Flight,
   whole: ToolOutput,
-  startedAt: number,
 ): Promise<undefined> {
   const output = await fitOutput(whole, context.idempotencyKey.replace(/[^\w-]/g, "_").slice(-100), context.host);
   const durationMs = run.clock.now() - startedAt;
-  endCall(run, open, resultFor(open, output), { durationMs, savedAs: output.savedAs });
+  endCall(run, open, output, durationMs);
   await run.session.commit();
   if (!run.hooks.has("after_tool_call")) return;
   const outcome = { [output.isError ? "error" : "result"]: textOf(output.content) };
-  await run.hooks.tell("after_tool_call", () => ({
-    toolName: tool.name,
-    params,
-    toolCallId: open.call.id,
-    ...outcome,
-    durationMs,
-  }));
-}
-
-function resultFor({ call }: OpenCall, { content, isError }: ToolOutput): ToolResultMessage {
-  return { role: "toolResult", toolCallId: call.id, toolName: call.name, content, ...(isError && { isError }) };
-}
-
-export function endCall(
-  run: Run,
-  { call }: OpenCall,
-  message: ToolResultMessage,
-  ran: { durationMs: number; savedAs?: string } = { durationMs: 0 },
-): void {
-  const text = textOf(message.content);
-  const images = message.content.map((part) => (part.type === "text" ? "" : "url" in part ? part.url : part.data));
-  // Where the output was saved differs from call to call, and must not hide a loop.
-  const comparable = ran.savedAs ? text.replaceAll(ran.savedAs, "") : text;
-  const signature = fingerprint(`${call.name} ${canonicalJson(call.arguments)} ${comparable}${images.join("")}`, 12);
-  run.session.record({ type: "tool.end", message, signature });
-  run.emit({
-    type: "tool.end",
-    callId: call.id,
-    tool: call.name,
-    isError: message.isError === true,
-    text,
-    durationMs: ran.durationMs,
-  });
+  const payload = { toolName: tool.name, params, toolCallId: open.call.id, ...outcome, durationMs };
+  await run.hooks.tell("after_tool_call", () => payload);
 }

@@ -3,7 +3,7 @@ import { fingerprint } from "../core/hash.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { PendingCall, RunResult } from "../core/run.ts";
 import { headOf } from "../core/text.ts";
-import { requestApproval } from "../loop/approvals.ts";
+import { paused, requestApproval } from "../loop/approvals.ts";
 import { checkLimits } from "../loop/limits.ts";
 import { Suspension } from "../loop/run.ts";
 import { runOf } from "../loop/tool-context.ts";
@@ -110,13 +110,7 @@ function outputOf(
     for (const call of lifted)
       if (!parent.session.state.batch?.approvals.some((known) => known.callId === call.callId))
         requestApproval(parent, call);
-    const calls = lifted.map((call) => `${call.tool} (${call.callId})`).join(", ");
-    throw new Suspension({
-      status,
-      reason,
-      pending: lifted,
-      message: `Waiting for approval of ${calls}. Resume the run to approve or deny.`,
-    });
+    throw new Suspension(paused("approval", lifted));
   }
   const parentStop = reason === "budget" && checkLimits(parent);
   if (parentStop) throw new Suspension(parentStop);

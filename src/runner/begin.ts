@@ -2,7 +2,7 @@
 import { applyToolChoicePolicy } from "@keelson/policy";
 import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, presentNotes } from "../context/memory.ts";
 import { KeelsonError, messageOf } from "../core/errors.ts";
-import { type Content, textContent, textOf } from "../core/messages.ts";
+import { type ToolCallPart, textContent, textOf } from "../core/messages.ts";
 import type { RunRequest } from "../core/run.ts";
 import { headOf } from "../core/text.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
@@ -13,7 +13,7 @@ import type { Session } from "../loop/session.ts";
 import { closeOpenCalls } from "../loop/tool-batch.ts";
 import type { Toolbox } from "../loop/toolbox.ts";
 import type { Generation } from "./generation.ts";
-import { withFreshIds } from "./history.ts";
+import { redacted, withFreshIds } from "./history.ts";
 import type { Order } from "./inputs.ts";
 import { type Opening, openingHooks } from "./opening-hooks.ts";
 
@@ -29,74 +29,78 @@ export interface Beginning {
   toolbox: Toolbox;
 }
 
-/** Returns an ending when a hook has answered or blocked, so that no model is called. */
-export async function beginRun({
-  generation,
-  order,
-  session,
-  runId,
-  signal,
-  hooks,
-  toolbox,
-}: Beginning): Promise<Ending | undefined> {
+/** `stored` is false when the session was left as it was. */
+export type Begun = { ending?: Ending; stored: true } | { ending: Ending; stored: false; text: string };
+
+/** Gives an ending when a hook has answered or blocked, so that no model is called. */
+export async function beginRun(beginning: Beginning): Promise<Begun> {
+  const { generation, order, session, runId, signal, hooks, toolbox } = beginning;
   const { settings } = generation;
+  const { secrets } = settings;
   const asked: Opening = { request: { cwd: generation.cwd, ...order.request }, prompt: order.prompt };
   checkToolChoice(asked.request, toolbox);
   if (settings.memory.enabled && !order.ephemeral) asked.notes = await savedNotes(generation, asked.request);
-  const { request, prompt, reply, blocked } = await openingHooks(hooks, settings, asked, [
-    ...session.state.messages,
-    ...order.history,
-  ]);
+  const messages = [...session.state.messages, ...order.history];
+  const { request, prompt, reply, blocked } = await openingHooks(hooks, settings, asked, messages);
   await generation.checkModels(request, order.parent);
-
   signal.throwIfAborted();
+
+  const ending = endingByHook(reply, blocked);
+  // A message that never reaches the model must not cost the run before it its open calls.
+  if (ending && session.state.batch) return { ending, stored: false, text: reply ?? "" };
+
   await closeOpenCalls(session);
   const { totals, steers } = session.state;
   if (steers.length > 0) session.record({ type: "steer.deliver" });
-  const title = totals.title || (blocked ? "" : titleOf(settings.secrets.redact(textOf(order.prompt))));
-  if (request.system) request.system = settings.secrets.redact(request.system);
+  const title = totals.title || (blocked ? "" : titleOf(secrets.redact(textOf(order.prompt))));
+  if (request.system) request.system = secrets.redact(request.system);
   session.record({ type: "run.start", runId, request, totals: { ...totals, title, runs: totals.runs + 1 } });
-  if (blocked) return { status: "blocked", reason: "hook_block", message: blocked };
+  if (blocked) return { ending, stored: true };
 
-  for (const message of withFreshIds(order.history, session.callIds)) session.record({ type: "message", message });
-  if (prompt.length > 0)
-    session.record({ type: "message", message: { role: "user", content: redacted(generation, prompt), runId } });
-  if (reply === undefined) return undefined;
-  if (reply) session.record({ type: "message", message: { role: "assistant", content: textContent(reply) } });
-  return { status: "completed" };
+  const added = withFreshIds(order.history, session.callIds);
+  if (prompt.length > 0) added.push({ role: "user", content: prompt, runId });
+  if (reply) added.push({ role: "assistant", content: textContent(reply) });
+  for (const message of added) session.record({ type: "message", message: redacted(secrets, message) });
+  return { ending, stored: true };
 }
 
-export async function resumeRun({ generation, order, session }: Beginning): Promise<undefined> {
+function endingByHook(reply: string | undefined, blocked: string | undefined): Ending | undefined {
+  if (blocked) return { status: "blocked", reason: "hook_block", message: blocked };
+  return reply === undefined ? undefined : { status: "completed" };
+}
+
+export async function resumeRun({ generation, order, session, toolbox }: Beginning): Promise<Begun> {
   const { run, batch, totals } = session.state;
+  const { clock, settings } = generation;
   // The options of a repeated start are already stored, with what the hooks made of them.
   const changes = order.kind === "resume" ? order.request : {};
   await generation.checkModels(mergeRequest(run.request, changes), order.parent);
   const open = batch?.calls.filter(({ result }) => !result).map(({ call }) => call) ?? [];
   if (!order.runId) {
+    const idsOf = (calls: readonly { id: string }[]): string[] => calls.map(({ id }) => id);
     checkIds("approvals", order.approvals, batch?.approvals.map(({ callId }) => callId) ?? []);
-    checkIds(
-      "results",
-      order.results,
-      open.map(({ id }) => id),
-    );
+    checkIds("results", order.results, idsOf(open));
+    checkApprovedTools(order, open, toolbox);
   }
 
   session.record({ type: "run.resume", changes, totals });
   for (const [callId, approved] of Object.entries(order.approvals))
-    answerApproval({ session, clock: generation.clock }, callId, approved);
+    answerApproval({ session, clock }, callId, approved);
   for (const { id, name } of open.filter(({ id }) => Object.hasOwn(order.results, id))) {
-    const content = redacted(generation, textContent(order.results[id] || "(no output)"));
-    session.record({
-      type: "tool.end",
-      message: { role: "toolResult", toolCallId: id, toolName: name, content },
-      signature: id,
-    });
+    const content = textContent(settings.secrets.redact(order.results[id] || "(no output)"));
+    const message = { role: "toolResult", toolCallId: id, toolName: name, content } as const;
+    session.record({ type: "tool.end", message, signature: id });
   }
-  return undefined;
+  return { stored: true };
 }
 
-export function redacted({ settings }: Generation, content: Content): Content {
-  return content.map((part) => (part.type === "text" ? { ...part, text: settings.secrets.redact(part.text) } : part));
+function checkApprovedTools({ approvals }: Order, open: readonly ToolCallPart[], { tools }: Toolbox): void {
+  const lost = open.find(({ id, name }) => approvals[id] === true && !tools.has(name));
+  if (!lost) return;
+  throw new KeelsonError(
+    "usage",
+    `The approved call needs the tool "${lost.name}". Resume with the \`tools\` or plugins that the run had.`,
+  );
 }
 
 export function titleOf(prompt: string): string {

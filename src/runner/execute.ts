@@ -7,8 +7,9 @@ import { runLoop } from "../loop/loop.ts";
 import type { Ending, Run } from "../loop/run.ts";
 import type { Session } from "../loop/session.ts";
 import { assembleRun, type HostedRun } from "./assemble.ts";
-import { beginRun, redacted, resumeRun } from "./begin.ts";
+import { beginRun, resumeRun } from "./begin.ts";
 import type { Generation } from "./generation.ts";
+import { redacted } from "./history.ts";
 import type { Order } from "./inputs.ts";
 import { Seat } from "./lanes.ts";
 import { guardMessage } from "./opening-hooks.ts";
@@ -70,25 +71,24 @@ async function start(
   await seat.take(order.request.lane ?? stored.request.lane, stored.request.trigger);
 
   const { runId, signal, emit } = ticket;
-  const trigger = (move === "resume" ? stored.request : order.request).trigger;
+  const { trigger = "user", inheritTools = true } =
+    move === "resume" ? { ...stored.request, ...order.request } : order.request;
+  const notice = (message: string): void => emit({ type: "notice", message });
   const hooks = generation.hooksFor(
-    { sessionId: session.id, runId, trigger: trigger ?? "user", context: order.live.context, signal },
+    { sessionId: session.id, runId, trigger, context: order.live.context, signal },
     emit,
   );
-  const toolbox = await generation.toolboxFor(order.live, signal, emit);
+  const toolbox = await generation.tools.toolboxFor(order.live, inheritTools, signal, notice);
   signal.throwIfAborted();
-  const ending = await (move === "resume" ? resumeRun : beginRun)({
-    generation,
-    order,
-    session,
-    runId,
-    signal,
-    hooks,
-    toolbox,
-  });
-  const run = assembleRun({ generation, order, session, hooks, toolbox, seat, signal, emit });
+
+  const parts = { generation, order, session, runId, signal, hooks, toolbox, seat, emit };
+  const begun = await (move === "resume" ? resumeRun : beginRun)(parts);
+  if (!begun.stored) return { ...unstartedResult(generation, order, ticket, begun.ending), text: begun.text };
+  if (move === "begin" && stored.result?.status === "paused")
+    notice(`This run takes the place of the paused run ${stored.id}.`);
+  const run = assembleRun(parts);
   if (tracingIsOn(generation.settings)) await traceRun(run, ticket);
-  return { run, ending };
+  return { run, ending: begun.ending };
 }
 
 function firstMove(
@@ -185,11 +185,8 @@ function acceptSteers(run: HostedRun, { steering }: Ticket): void {
         run.emit({ type: "notice", message: `A steering message was not added. ${blocked}` });
         return false;
       }
-      session.record({
-        type: "steer",
-        message: { role: "user", content: redacted(run.generation, content), runId: run.id },
-        id,
-      });
+      const message = redacted(run.settings.secrets, { role: "user", content, runId: run.id });
+      session.record({ type: "steer", message, id });
       await session.commit();
       return true;
     },

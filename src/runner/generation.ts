@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { checkRunModel } from "../config/resolve.ts";
 import type { Settings } from "../config/types.ts";
-import { type Clock, race } from "../core/clock.ts";
+import type { Clock } from "../core/clock.ts";
 import { KeelsonError } from "../core/errors.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
 import type { RunRequest } from "../core/run.ts";
@@ -13,16 +13,15 @@ import { HealthBook } from "../loop/health.ts";
 import { Models } from "../loop/models.ts";
 import type { Run, Services } from "../loop/run.ts";
 import { asStoreError, Session } from "../loop/session.ts";
-import { createToolbox, type Toolbox } from "../loop/toolbox.ts";
 import { loadFacts } from "../providers/catalogue.ts";
 import type { Model, Transport } from "../providers/types.ts";
 import type { NoteStore, Store } from "../store/types.ts";
-import type { Tool } from "../tools/types.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Order } from "./inputs.ts";
 import { Lanes, type Seat } from "./lanes.ts";
+import { SharedTools } from "./shared-tools.ts";
 import type { Ticket } from "./ticket.ts";
-import type { LiveOptions, RunnerOptions } from "./types.ts";
+import type { RunnerOptions } from "./types.ts";
 
 type Emit = (event: EventBody) => void;
 
@@ -42,13 +41,12 @@ export class Generation implements Services {
   readonly health: HealthBook;
   readonly lanes: Lanes;
   readonly dispatcher: Dispatcher = new Dispatcher(this);
+  readonly tools: SharedTools;
   readonly cwd: string;
   readonly onEvent: ((event: RunEvent) => void) | undefined;
   readonly closed: AbortSignal;
   readonly #closing = sharedController();
   readonly #hooks: HookRegistry;
-  #toolbox: Toolbox;
-  #mcp: Promise<{ close(): Promise<void> }> | undefined;
 
   constructor(
     readonly settings: Settings,
@@ -65,7 +63,7 @@ export class Generation implements Services {
     this.onEvent = options.onEvent;
     this.closed = this.#closing.signal;
     this.#hooks = registerHooks(options.hooks);
-    this.#toolbox = createToolbox(options.tools ?? []);
+    this.tools = new SharedTools(options.tools ?? [], settings, ground.clock, ground.env);
   }
 
   chainFor({ model }: RunRequest): Model[] {
@@ -96,19 +94,6 @@ export class Generation implements Services {
     const onFailure = (message: string): void =>
       emit({ type: "notice", message: this.settings.secrets.redact(message) });
     return new HookDispatch(this.#hooks, context, this.clock, onFailure);
-  }
-
-  async toolboxFor(
-    { tools, inheritTools = true, externalTools }: LiveOptions,
-    signal: AbortSignal,
-    emit: Emit,
-  ): Promise<Toolbox> {
-    if (inheritTools && Object.keys(this.settings.mcpServers).length > 0) {
-      this.#mcp ??= this.#connectMcp(emit);
-      await race(this.#mcp, this.clock, Infinity, signal);
-    }
-    if (inheritTools && !tools && !externalTools) return this.#toolbox;
-    return createToolbox(inheritTools ? [...this.#toolbox.tools.values()] : [], tools, externalTools);
   }
 
   async openSession(
@@ -150,20 +135,7 @@ export class Generation implements Services {
     const stopped = this.dispatcher.shutDown();
     this.#closing.abort();
     await stopped;
-    await (await this.#mcp)?.close();
-  }
-
-  async #connectMcp(emit: Emit): Promise<{ close(): Promise<void> }> {
-    const { connectMcpServers } = await import("../tools/mcp/index.ts");
-    const { mcpServers, secrets } = this.settings;
-    const onNotice = (message: string): void => emit({ type: "notice", message: secrets.redact(message) });
-    const connection: { tools: Tool[]; close(): Promise<void> } = await connectMcpServers(mcpServers, {
-      secrets,
-      env: this.ground.env,
-      onNotice,
-    });
-    this.#toolbox = createToolbox(connection.tools, [...this.#toolbox.tools.values()]);
-    return connection;
+    await this.tools.close();
   }
 }
 

@@ -2,6 +2,7 @@ import { repairToolUseResultPairing } from "@keelson/policy";
 import { KeelsonError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { type Message, textContent } from "../core/messages.ts";
+import type { Secrets } from "../core/secrets.ts";
 import { errorResult, TO_MODEL } from "../loop/instructions.ts";
 import { claimId } from "../loop/reply.ts";
 import { isMessage } from "../store/shapes.ts";
@@ -52,4 +53,11 @@ function toMessage(given: unknown, index: number): Message {
 
 function isBlank({ content }: Message): boolean {
   return content.every((part) => part.type === "reasoning" || (part.type === "text" && part.text.trim() === ""));
+}
+
+export function redacted<Kind extends Message>(secrets: Secrets, message: Kind): Kind {
+  const content = message.content.map((part) =>
+    part.type === "text" ? { ...part, text: secrets.redact(part.text) } : part,
+  );
+  return { ...message, content };
 }

@@ -63,7 +63,7 @@ export function resumeOrder(options: ResumeOptions): Order {
 }
 
 function common(sessionId: string, runId: string | undefined, options: LiveOptions): Order {
-  const { signal, tools, inheritTools, externalTools, context, outputSchema, onEvent, approve, ...stored } = options;
+  const { signal, tools, externalTools, context, outputSchema, onEvent, approve, ...stored } = options;
   checkSessionId(sessionId);
   if (runId !== undefined && !(typeof runId === "string" && /^[\w.:-]{1,100}$/.test(runId))) {
     throw misuse("`runId` must be 1 to 100 letters, digits, dots, colons, hyphens or underscores.");
@@ -73,7 +73,7 @@ function common(sessionId: string, runId: string | undefined, options: LiveOptio
   const request = checkRunRequest(stored);
   if (request.cwd) request.cwd = resolve(request.cwd);
   if (outputSchema) request.outputSchema = compileSchema(outputSchema).json;
-  const live = { signal, tools, inheritTools, externalTools, context, outputSchema, onEvent, approve };
+  const live = { signal, tools, externalTools, context, outputSchema, onEvent, approve };
   return {
     kind: "resume",
     sessionId,

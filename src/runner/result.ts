@@ -21,7 +21,7 @@ export function resultOf(run: Run, { status, reason, message, output, pending }:
     status,
     ...(reason && { reason }),
     ...(message && { message: run.settings.secrets.redact(message) }),
-    text: status === "completed" || reason === "output_limit" ? state.answer : "",
+    text: status === "completed" || (status === "blocked" && state.cut) ? state.answer : "",
     ...(output !== undefined && { output }),
     model: state.model ?? run.chain[0]?.ref ?? "",
     steps: state.steps,

@@ -11,12 +11,8 @@ export class SessionQueues<Item> {
     return this.#queues.get(sessionId)?.active;
   }
 
-  last(sessionId: string): Item | undefined {
-    return this.#queues.get(sessionId)?.waiting.at(-1)?.item;
-  }
-
-  depth(sessionId: string): number {
-    return this.#queues.get(sessionId)?.waiting.length ?? 0;
+  waiting(sessionId: string): Item[] {
+    return this.#queues.get(sessionId)?.waiting.map(({ item }) => item) ?? [];
   }
 
   /** Resolves when it is the item's turn, or once it is withdrawn. */

@@ -14,9 +14,10 @@ import type { Store } from "../store/types.ts";
 import { assembleRun } from "./assemble.ts";
 import { titleOf } from "./begin.ts";
 import type { Generation } from "./generation.ts";
-import { repairHistory, withFreshIds } from "./history.ts";
+import { redacted, repairHistory, withFreshIds } from "./history.ts";
 import { newId } from "./ids.ts";
 import { Seat } from "./lanes.ts";
+import { resultOf } from "./result.ts";
 import type { Sessions } from "./types.ts";
 
 const quiet = (): void => {};
@@ -55,7 +56,7 @@ export function sessionsOf(store: Store, current: () => Generation): Sessions {
     },
 
     async seed(sessionId, messages) {
-      const history = repairHistory(messages);
+      const history = repairHistory(messages).map((message) => redacted(current().settings.secrets, message));
       await holding(sessionId, undefined, async (session) => {
         await closeOpenCalls(session);
         addHistory(session, history);
@@ -100,6 +101,19 @@ async function compactNow(generation: Generation, session: Session, signal: Abor
     signal,
     emit: quiet,
   });
+  // A crashed run is given its end, or the time since the crash would count as its own.
+  if (stored.id && !stored.result) {
+    const ending = {
+      status: "aborted",
+      reason: "shutdown",
+      message: "The run's process ended. Resume it to go on.",
+    } as const;
+    session.record({
+      type: "run.end",
+      result: { ...resultOf(run, ending), durationMs: stored.elapsedMs },
+      totals: session.state.totals,
+    });
+  }
   // The limits were those of the last run, and this is no part of it.
   run.limits = { maxSteps: null, maxTokens: null, maxCostUsd: null, maxDurationMs: null };
   return compact(run, await chooseTarget(run), "manual");

@@ -9,6 +9,8 @@ import type { LiveOptions, RunHandle } from "./types.ts";
 
 type Listener = (event: RunEvent) => void;
 
+const warn = (error: unknown): void => process.emitWarning(`An onEvent listener threw: ${messageOf(error)}`);
+
 /** A run from its submission to its result. Callers whose messages were merged each get a handle on the one ticket. */
 export class Ticket {
   readonly signal: AbortSignal;
@@ -48,9 +50,10 @@ export class Ticket {
     for (const stream of this.#streams) stream.push(event);
     for (const listener of this.#listeners) {
       try {
-        listener(event);
+        const returned: unknown = listener(event);
+        if (returned instanceof Promise) returned.catch(warn);
       } catch (error) {
-        process.emitWarning(`An onEvent listener threw: ${messageOf(error)}`);
+        warn(error);
       }
     }
   };

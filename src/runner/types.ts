@@ -33,8 +33,6 @@ export interface LiveOptions<Output = unknown> {
   signal?: AbortSignal;
   /** Added to the runner's tools, replacing those of the same name. */
   tools?: readonly Tool[];
-  /** `false` leaves out the runner's tools and its MCP servers. */
-  inheritTools?: boolean;
   /** Tools that the caller runs: a call pauses the run with the reason `external_tool`, until `resume({ results })`. */
   externalTools?: readonly ToolSpec[];
   /** The caller's own data, for tools and hooks. */
@@ -74,7 +72,7 @@ export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSc
 }
 
 export interface ResumeOptions<Output = unknown>
-  extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts" | "lane" | "cwd">,
+  extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts" | "lane" | "cwd" | "inheritTools">,
     LiveOptions<Output> {
   sessionId: string;
   /** Refuses to resume any other run, and ignores answers to calls that no longer wait. */

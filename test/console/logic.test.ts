@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { splitHidden } from "../../src/core/hidden.ts";
 import { applyEvent, NOTHING_LIVE } from "../../web/src/data/live.ts";
 import { dollars, duration, percent } from "../../web/src/format.ts";
-import { splitHidden } from "../../web/src/parts/hidden.ts";
 import { timeScaleOf } from "../../web/src/timeline/scale.ts";
 
 const start = (step) => ({ type: "attempt.start", step, model: "m" });

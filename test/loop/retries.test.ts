@@ -98,6 +98,14 @@ describe("outages", () => {
     expect((await runner.keys.report()).records.filter((record) => record.key)).toEqual([]);
   });
 
+  test("four models get the whole of maxOutageMs, although they reach the cap on attempts", async () => {
+    const { run } = await stage({
+      script: () => faults.overloaded(),
+      config: { fallbacks: ["main/b", "main/c", "main/d"] },
+    });
+    expect((await run()).durationMs).toBeGreaterThanOrEqual(300_000);
+  });
+
   test("a Retry-After on a 503 is honoured", async () => {
     const { run, gaps } = await stage({ script: [faults.http(503, "busy", { "retry-after": "7" }), "Done."] });
     await run();
@@ -214,6 +222,30 @@ describe("keys and fallbacks", () => {
       expect((await run()).reason).toBe("content_policy");
       expect(requests).toHaveLength(1);
     }
+  });
+
+  test("a refused message does not get the session's later ones refused", async () => {
+    const { run } = await stage({ script: ({ text }) => (text.includes("nasty") ? faults.contentPolicy() : "Hello.") });
+    await run({ prompt: "nasty" });
+    expect((await run({ prompt: "Hi." })).text).toBe("Hello.");
+  });
+
+  test.each([() => new Promise(() => {}), () => Promise.reject({ message: "down" })])(
+    "a key function that hangs or fails is called again, later",
+    async (first) => {
+      const answers = [first, () => "a-fresh-token"];
+      const result = await (await stage({ script: ["Done."], keys: [() => answers.shift()()] })).run();
+      expect(result.text).toBe("Done.");
+      expect(result.durationMs).toBeGreaterThanOrEqual(2000);
+    },
+  );
+
+  test("a key in seeded history is not stored", async () => {
+    const { runner, run, store } = await stage({ script: ["Done."] });
+    const history = [{ role: "user", content: "main-secret-key-1" }];
+    await runner.sessions.seed("s", history);
+    await run({ history });
+    expect(JSON.stringify(await store.read("s"))).not.toContain("secret-key");
   });
 
   test("a key that the provider echoes reaches neither the result, the events nor the journal", async () => {

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { defineTool, memoryStore } from "../../src/index.ts";
+import { fold } from "../../src/loop/fold.ts";
 import { call, faults, stage } from "./stage.ts";
 
 const never = () => new Promise(() => {});
@@ -81,6 +82,26 @@ describe("scheduling", () => {
     ]);
   });
 
+  test("what a tool returns after its timeout is marked", async () => {
+    const rows = defineTool({
+      name: "rows",
+      timeoutMs: 100,
+      execute: (_, { signal }) => wait(1e6, signal).then(() => "half"),
+    });
+    const { run, wait, requests } = await stage({ script: [call("rows"), "Done."], tools: [rows] });
+    await run();
+    expect(results(requests[1])[0]).toMatch(/timed out.*half$/s);
+  });
+
+  test("the run's time limit ends a tool, and holds back the next until there is more", async () => {
+    const slow = defineTool({ name: "slow", serial: true, execute: (_, { signal }) => wait(1e5, signal) });
+    const { run, resume, wait, effects } = await stage({ script: [calls("slow", "work"), "Done."], tools: [slow] });
+    expect(await run({ limits: { maxDurationMs: 3000 } })).toMatchObject({ reason: "budget", durationMs: 3000 });
+    expect(effects).toEqual([]);
+    await resume({ limits: { maxDurationMs: null } });
+    expect(effects).toEqual([1]);
+  });
+
   test("a forced tool choice holds for the first step only, and must name a tool", async () => {
     const { run, requests } = await stage({ script: [call("work", { step: 1 }), "Done."] });
     await run({ toolChoice: { name: "work" } });
@@ -139,6 +160,16 @@ describe("crashes", () => {
       expect.stringContaining("Outcome unknown"),
       expect.stringContaining("Not run"),
     ]);
+  });
+
+  test("compacting a crashed session does not charge its run for the time since", async () => {
+    const { another, store, runner, resume, wait } = await stage({ script: [calls("work"), "A summary.", "Done."] });
+    const history = [{ role: "user", content: "old ".repeat(4000) }];
+    const crashing = await another({ store: failingAt(store, "tool.end") });
+    await crashing.run({ sessionId: "s", prompt: "Go.", history, limits: { maxDurationMs: 5000 } });
+    await wait(60_000);
+    expect((await runner.sessions.compact("s")).method).toBe("summary");
+    expect((await resume()).text).toBe("Done.");
   });
 
   test("a crash after the answer was stored costs no further call", async () => {
@@ -218,5 +249,22 @@ describe("abort", () => {
     const before = await runner.sessions.read("s");
     await wait(20_000);
     expect(await runner.sessions.read("s")).toEqual(before);
+  });
+});
+
+describe("a journal that lost a line", () => {
+  const damaged = { type: "damaged", message: "", at: 0 };
+  const prompt = (runId) => ({ type: "message", message: { role: "user", content: [], runId }, at: 0 });
+
+  test("a lost start does not leave the earlier run's answer standing", () => {
+    const start = { type: "run.start", runId: "a", request: {}, totals: {}, at: 0 };
+    const end = { type: "run.end", result: { status: "completed" }, at: 0 };
+    const { run } = fold([start, prompt("a"), end, damaged, prompt("b")]);
+    expect([run.id, run.prompted, run.result]).toEqual(["b", true, undefined]);
+  });
+
+  test("a lost reply still tells the model that a call started", () => {
+    const { messages } = fold([prompt("a"), damaged, { type: "tool.start", callId: "c1", at: 0 }]);
+    expect(messages.at(-1).content[0].text).toContain("outcome is unknown");
   });
 });

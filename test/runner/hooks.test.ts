@@ -196,6 +196,24 @@ describe("approvals", () => {
     expect(effects).toEqual([1]);
   });
 
+  test("a message that a hook blocks leaves the waiting calls alone", async () => {
+    const hooks = { before_agent_run: ({ prompt }) => ({ outcome: prompt === "spam" ? "block" : "pass" }) };
+    const { run, resume, paid } = await shop({ hooks });
+    await run();
+    expect((await run({ prompt: "spam" })).reason).toBe("hook_block");
+    await resume({ approvals: { c50: true, c70: true } });
+    expect(paid).toEqual([5, 50, 6, 70]);
+  });
+
+  test("a resume keeps the run's restriction, and refuses to lose an approved call's tool", async () => {
+    const tools = [defineTool({ name: "own", needsApproval: () => new Promise(() => {}), execute: () => "ran" })];
+    const { run, resume, requests } = await stage({ script: [call("own", {}, "c1"), "Done."] });
+    expect((await run({ tools, inheritTools: false })).status).toBe("paused");
+    await expect(resume({ approvals: { c1: true } })).rejects.toThrow('needs the tool "own"');
+    await resume({ approvals: { c1: true }, tools });
+    expect(requests[1].tools).toEqual(["own"]);
+  });
+
   test("a new message instead of an answer closes the waiting calls as not run", async () => {
     const { run, paid, requests } = await shop();
     await run();

@@ -127,6 +127,31 @@ describe("messages during a run", () => {
     expect(requests.map(({ text }) => text.match(/\w+$/)[0])).toEqual(["a", "now", "b"]);
   });
 
+  test("of two interruptions, the newest runs", async () => {
+    const { runner, wait } = await stage({
+      script: (request) => ({ text: request.text.match(/\w+$/)[0], delayMs: 100 }),
+    });
+    runner.start({ sessionId: "s", prompt: "a" });
+    await wait(50);
+    const [pay, cancel] = ["pay", "cancel"].map((prompt) =>
+      runner.start({ sessionId: "s", prompt, mode: "interrupt" }),
+    );
+    expect([(await pay.result).reason, (await cancel.result).text]).toEqual(["interrupted", "cancel"]);
+  });
+
+  test("a steer that the active run cannot take gets a run of its own", async () => {
+    const hooks = { before_agent_reply: (_, { trigger }) => ({ handled: trigger === "cron", reply: "Tick." }) };
+    const { runner } = await stage({ script: echo, hooks });
+    const runs = [
+      { prompt: "a", trigger: "cron" },
+      { prompt: "b", mode: "steer" },
+    ].map((run) => runner.start({ sessionId: "s", ...run }));
+    expect(await texts(runs)).toEqual(["Tick.", "re b"]);
+    const types = [];
+    for await (const { type } of runs[1].events) types.push(type);
+    expect([types[0], types.at(-1)]).toEqual(["run.start", "run.end"]);
+  });
+
   test("a full queue says so", async () => {
     const { runner } = await stage({ script: echo, config: { queue: { maxPerSession: 1 } } });
     const [first, , third] = ["a", "b", "c"].map((prompt) => runner.start({ sessionId: "s", prompt }));

@@ -96,7 +96,7 @@ function compactionOf(
 
   const history = turns.map(({ message }) => message);
   const plan = { old: history.slice(0, cut), requests, keep: history.length - cut, reducibleTokens: 0 };
-  const messages = replacementFor(plan, secrets.redact(String(record.summary).toWellFormed()));
+  const messages = replacementFor(plan, secrets.redact(String(record.summary).toWellFormed()), false);
   const tokensAfter = estimatePrompt([...messages, ...history.slice(cut)], undefined, 0);
   const tokens = { tokensBefore: positiveAt(record, "tokensBefore") ?? tokensAfter, tokensAfter };
   return [

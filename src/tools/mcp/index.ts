@@ -18,6 +18,8 @@ export interface McpOptions {
 
 export interface McpTools {
   tools: Tool[];
+  /** The names of the servers that did not start. */
+  failed: string[];
   close(): Promise<void>;
 }
 
@@ -33,14 +35,15 @@ export async function connectMcpServers(
   const notice = (message: string): void => onNotice(clipMiddle(secrets.redact(message), LONGEST_NOTICE));
   const tools = await Promise.all(servers.map((server) => toolsOf(server, notice)));
   return {
-    tools: tools.flat(),
+    tools: tools.flatMap((own) => own ?? []),
+    failed: servers.filter((_, index) => !tools[index]).map(({ name }) => name),
     async close() {
       await Promise.all(servers.map((server) => server.close()));
     },
   };
 }
 
-async function toolsOf(server: McpServer, notice: (message: string) => void): Promise<Tool[]> {
+async function toolsOf(server: McpServer, notice: (message: string) => void): Promise<Tool[] | undefined> {
   let listed: McpTool[];
   try {
     listed = await server.listTools();
@@ -48,7 +51,7 @@ async function toolsOf(server: McpServer, notice: (message: string) => void): Pr
     await server.close();
     const cure = `Check mcpServers.${server.name} in the config.`;
     notice(`The MCP server "${server.name}" did not start, so its tools are missing. ${cure} ${messageOf(error)}`);
-    return [];
+    return undefined;
   }
   return [...new Map(listed.map((tool) => [tool.name, tool])).values()].flatMap((tool) => {
     try {

@@ -1,11 +1,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { countHidden } from "../../../src/core/hidden.ts";
 import type { PendingCall } from "../../../src/core/run.ts";
 import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
 import { useAction } from "../data/action.ts";
 import { useApi } from "../data/api.ts";
 import { clockTime, count } from "../format.ts";
-import { countHidden } from "../parts/hidden.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Warning } from "../parts/states.tsx";
 import { Arguments, Exact, fieldsOf } from "../parts/text.tsx";

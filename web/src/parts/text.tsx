@@ -1,10 +1,10 @@
 // Text from models, tools and users. It only ever becomes text nodes: no HTML, no links, no remote images.
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import { codePointOf, splitHidden } from "../../../src/core/hidden.ts";
 import { isObject } from "../../../src/core/json.ts";
 import { headOf } from "../../../src/core/text.ts";
 import { count } from "../format.ts";
-import { codePointOf, splitHidden } from "./hidden.ts";
 
 const LONGEST_AT_FIRST = 20_000;
 const FENCE = /^ {0,3}```[^`\n]*(?:\n|$)/m;

@@ -1,6 +1,6 @@
 import { resolveScaledRetryIterations } from "../retry/index.ts";
 import { stepIdleTimeoutBreaker } from "./breaker.ts";
-import { nextModel } from "./rerouting-rules.ts";
+import { nextModel, nextRound } from "./rerouting-rules.ts";
 import { type Situation, spentOf } from "./situation.ts";
 import { RECOVERY_TABLE } from "./table.ts";
 import type { Decision, Remedy } from "./types.ts";
@@ -29,11 +29,9 @@ function decideRemedy(situation: Situation): Decision {
   const candidateCount = Math.max(...models.map((model) => model.keys.length));
   const cap = budgets.maxAttempts ?? resolveScaledRetryIterations({ candidateCount });
   if (streak.failed + 1 < cap) return fromTable;
-  const lastResort = nextModel.plan(situation, 0);
-  return {
-    ...(lastResort?.action === "next_model" ? { ...lastResort, mayReturn: false } : STOP),
-    reason: "retry_limit",
-  };
+  // The model that reached the cap is given up for good, so the others each get their turn and no more.
+  const hopeless = { ...situation, failure: { ...failure, reason: "bad_request" as const } };
+  return { ...(nextModel.plan(hopeless, 0) ?? nextRound.plan(hopeless, 0) ?? STOP), reason: "retry_limit" };
 }
 
 function firstRemedy(situation: Situation): Decision | undefined {

@@ -18,8 +18,12 @@ const PROBATION_MS = 10 * 60_000;
 export const refreshKey: Rule = {
   says: "fetch a new token, if the key is a function",
   budget: "keyRefreshes",
-  plan: ({ model, key }) =>
-    model.keys.some(({ id, refreshable }) => id === key && refreshable) ? { action: "refresh_key" } : undefined,
+  plan({ failure, model, key, budgets, random }, used) {
+    if (!model.keys.some(({ id, refreshable }) => id === key && refreshable)) return undefined;
+    // Waiting helps when it was the fetch that failed, not the token.
+    const waitMs = failure.waitCanHelp ? backoffMs(budgets.rateLimitBackoffMs, used, budgets.maxBackoffMs, random) : 0;
+    return { action: "refresh_key", waitMs };
+  },
 };
 
 export const nextKey: Rule = {

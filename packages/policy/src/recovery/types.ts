@@ -39,7 +39,7 @@ export type Instruction = "reasoning_only" | "empty" | "after_compaction" | "mal
 export type Remedy = { learns?: Lessons } & (
   | { action: "retry"; waitMs: number }
   | { action: "wait"; waitMs: number }
-  | { action: "refresh_key" }
+  | { action: "refresh_key"; waitMs: number }
   | { action: "next_key" }
   /** `mayReturn`: the model that failed is worth another try in a later round. */
   | { action: "next_model"; model: string; mayReturn: boolean }

@@ -1,0 +1,43 @@
+// The few changes that are made to a history, other than adding to it. The journal keeps what was there.
+import type { Message, TextPart } from "../core/messages.ts";
+
+const IMAGE_NOTE: TextPart = { type: "text", text: "[An image was here. The provider refused it, so it was removed.]" };
+const REFUSAL_NOTE: TextPart = { type: "text", text: "[The provider refused what was here, so it was removed.]" };
+
+const hasImage = ({ content }: Message): boolean => content.some((part) => part.type === "image");
+const firstUnseen = (messages: readonly Message[]): number =>
+  messages.findLastIndex(({ role }) => role === "assistant") + 1;
+
+/** Signatures are bound to the conversation before them, so none may cross a change to it. */
+export function unsealed(message: Message): Message {
+  if (message.role !== "assistant") return message;
+  const content = message.content.filter((part) => part.type !== "reasoning").map(({ opaque: _, ...part }) => part);
+  return { role: "assistant", content };
+}
+
+/** `new` when an image came after the model's last reply, which makes it the first suspect. */
+export function imagesIn(messages: readonly Message[]): "new" | "old" | undefined {
+  const last = messages.findLastIndex(hasImage);
+  if (last < 0) return undefined;
+  return last >= firstUnseen(messages) ? "new" : "old";
+}
+
+/** Replaces the new images, or with `old` all of them, by a note. */
+export function withoutImages(messages: readonly Message[], which: "new" | "old"): Message[] {
+  const from = which === "new" ? firstUnseen(messages) : 0;
+  return messages.map((message, index) => {
+    if (index < from) return message;
+    if (message.role === "assistant") return unsealed(message);
+    const content = message.content.map((part) => (part.type === "image" ? IMAGE_NOTE : part));
+    return hasImage(message) ? { ...message, content } : message;
+  });
+}
+
+/** Replaces what came after the model's last reply by notes. Left in, it would get every later message refused too. */
+export function withoutRefusedInput(messages: readonly Message[]): Message[] {
+  const from = firstUnseen(messages);
+  const isOurs = (message: Message): boolean => message.role === "user" && message.note !== undefined;
+  return messages.map((message, index) =>
+    index < from || isOurs(message) ? message : { ...message, content: [REFUSAL_NOTE] },
+  );
+}

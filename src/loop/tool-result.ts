@@ -1,0 +1,28 @@
+import { fingerprint } from "../core/hash.ts";
+import { canonicalJson } from "../core/json.ts";
+import { type ToolResultMessage, textContent, textOf } from "../core/messages.ts";
+import type { ToolOutput } from "../tools/types.ts";
+import type { Run } from "./run.ts";
+import type { OpenCall } from "./state.ts";
+
+export function failed(text: string): ToolOutput {
+  return { content: textContent(text), isError: true };
+}
+
+/** Gives a call its result, whether it ran or not. */
+export function endCall(
+  run: Run,
+  { call }: OpenCall,
+  { content, isError = false, savedAs }: ToolOutput,
+  durationMs = 0,
+): void {
+  const message: ToolResultMessage = { role: "toolResult", toolCallId: call.id, toolName: call.name, content };
+  if (isError) message.isError = true;
+  const text = textOf(content);
+  const images = content.map((part) => (part.type === "text" ? "" : "url" in part ? part.url : part.data));
+  // Where the output was saved differs from call to call, and must not hide a loop.
+  const comparable = savedAs ? text.replaceAll(savedAs, "") : text;
+  const signature = fingerprint(`${call.name} ${canonicalJson(call.arguments)} ${comparable}${images.join("")}`, 12);
+  run.session.record({ type: "tool.end", message, signature });
+  run.emit({ type: "tool.end", callId: call.id, tool: call.name, isError, text, durationMs });
+}
