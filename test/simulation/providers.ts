@@ -131,6 +131,8 @@ export function simulatedProviders(world: World): Providers {
 
   /** A wait is only known for sure to a run that is alone and undisturbed. */
   function heedsWait(key: string, turn: Turn): void {
+    // Without the health store, the next process cannot learn of it.
+    if (plan.brokenHealthStore) return;
     const isAlone = !world.disturbed && Object.keys(plan.jobs).length === 1 && plan.weather !== "storm";
     world.check(!isAlone || clock.now() >= (notBefore.get(key) ?? 0), "a key was used before its stated wait was over");
     if (typeof turn === "object" && "retryAfterMs" in turn) notBefore.set(key, clock.now() + (turn.retryAfterMs ?? 0));
