@@ -148,9 +148,10 @@ describe("compaction", () => {
 
   test("an abort in a summary takes effect at once and loses no history", async () => {
     const { runner, clock, resume, effects } = await stage({
-      script: (request) => (isSummary(request) && !aborted ? faults.stall() : long(request)),
+      script: (request) => (isSummary(request) && stalls.pop()) || long(request),
       window: 16_000,
     });
+    const stalls = [faults.stall()];
     let aborted = 0;
     const run = runner.start({ sessionId: "s", prompt: "Do the job." });
     for await (const { type } of run.events) {
