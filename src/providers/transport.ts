@@ -72,6 +72,8 @@ function exchange(
     });
     outgoing.on("response", (response) => {
       response.on("error", fail);
+      // llama.cpp promises to keep the socket and then closes it after a stream, under the next request.
+      if (response.headers.server === "llama.cpp") outgoing.shouldKeepAlive = false;
       try {
         const moved = resends < MOST_RESENDS ? sameOriginRedirect(response, url) : undefined;
         if (moved === undefined) return read(response);

@@ -1,8 +1,9 @@
 // Where llama.cpp (build 9222) departs from the protocols that it imitates.
+import { setTimeout as sleep } from "node:timers/promises";
 import { classifyProviderError } from "@keelson/policy";
 import { expect, test } from "vitest";
 import { callModel } from "../../src/providers/call.ts";
-import { frames, modelOf, received, requestOf, watcher } from "./support.ts";
+import { frames, modelOf, received, requestOf, serve, watcher } from "./support.ts";
 
 /** 17 tokens in and 2 out. */
 async function finishOverResponses(model, fields) {
@@ -60,3 +61,14 @@ test.each(["openai-chat", "openai-responses", "anthropic"])(
     expect(classifyProviderError(error)).toMatchObject({ reason: "context_overflow", contextLimit: 256 });
   },
 );
+
+test("its sockets are not used again, since it closes them unannounced", async () => {
+  const { ask, requests } = await serve((res) => {
+    res.writeHead(200, { server: "llama.cpp" });
+    res.end(frames([{ choices: [{ delta: { content: "Hi" }, finish_reason: "stop" }] }, "[DONE]"]).join(""));
+  });
+  await ask();
+  await sleep(50);
+  expect(await ask()).toHaveProperty("reply");
+  expect(requests[1].socket).not.toBe(requests[0].socket);
+});
