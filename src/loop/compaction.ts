@@ -19,13 +19,17 @@ const SUMMARY_INPUT = 0.75;
 const SUMMARY_OUTPUT = 0.125;
 const MAX_SUMMARY_TOKENS = 8_000;
 
-export function needsCompaction(run: Run, target: Target): boolean {
+/** Why the history must be compacted before the next attempt, if it must. */
+export function causeToCompact(run: Run, target: Target): CompactionCause | undefined {
+  const { compactionDue, counters } = run.session.state.run;
+  if (compactionDue) return planFor(run, target, 1) && compactionDue;
+
   const { contextWindow, promptTokens } = target;
-  if (promptTokens <= compactionThreshold({ contextWindow, reserveTokens: run.settings.compaction.reserveTokens }))
-    return false;
+  const { reserveTokens } = run.settings.compaction;
+  if (promptTokens <= compactionThreshold({ contextWindow, reserveTokens })) return undefined;
   // A lowered output reservation gets its chance first.
-  if (run.session.state.run.counters.streak.maxOutputTokens) return false;
-  return (planFor(run, target, 0)?.reducibleTokens ?? 0) >= contextWindow * WORTHWHILE;
+  if (counters.streak.maxOutputTokens) return undefined;
+  return (planFor(run, target, 0)?.reducibleTokens ?? 0) >= contextWindow * WORTHWHILE ? "ahead" : undefined;
 }
 
 export function planFor(

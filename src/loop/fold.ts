@@ -71,6 +71,7 @@ const reducers: Reducers = {
     if (attempt.key) state.keys[attempt.model] = attempt.key;
     run.model = attempt.model;
     run.prompted = true;
+    run.compactionDue = undefined;
     run.steps += 1;
     run.counters.streak = createStreak();
     run.counters.trail = [];
@@ -94,6 +95,7 @@ const reducers: Reducers = {
     counters.trail.push({ model, key, reason: failure.reason, action });
     run.model = counters.streak.model;
     run.prompted = true;
+    run.compactionDue = action !== "compact" ? undefined : reason === "idle_timeout" ? "timeout" : "overflow";
     if (action === "stop") return;
 
     const waitMs = "waitMs" in decision && decision.waitMs > 0 ? { waitMs: decision.waitMs } : {};
@@ -162,6 +164,7 @@ const reducers: Reducers = {
     const kept = state.messages.slice(Math.max(0, state.messages.length - keep));
     rewriteHistory(state, [...messages, ...kept.map(unsealed)]);
     state.compactionCount += 1;
+    state.run.compactionDue = undefined;
     state.run.compactedAtStep = state.run.steps;
     state.run.counters.guard = observeCompaction(state.run.counters.guard);
   },

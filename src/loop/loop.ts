@@ -1,5 +1,5 @@
 import { judgeAnswer } from "./answer.ts";
-import { compact, needsCompaction } from "./compaction.ts";
+import { causeToCompact, compact } from "./compaction.ts";
 import { checkLimits, checkLoops } from "./limits.ts";
 import { carryOut, decide } from "./recovery.ts";
 import type { Ending, Run } from "./run.ts";
@@ -31,7 +31,8 @@ async function turn(run: Run): Promise<Ending | undefined> {
   if (stop) return stop;
 
   const target = await chooseTarget(run);
-  if (needsCompaction(run, target)) return void (await compact(run, target, "ahead"));
+  const cause = causeToCompact(run, target);
+  if (cause) return void (await compact(run, target, cause));
 
   const failed = await attemptStep(run, target);
   if (!failed) return undefined;

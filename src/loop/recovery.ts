@@ -3,12 +3,11 @@ import type { Decision } from "@keelson/policy";
 import { imagesIn } from "../context/rewrite.ts";
 import { textOf } from "../core/messages.ts";
 import { type FailedAttempt, pause } from "./attempt.ts";
-import { compact, planFor } from "./compaction.ts";
+import { planFor } from "./compaction.ts";
 import { decideAfter } from "./decision.ts";
 import { explainStop } from "./explain.ts";
 import { AFTER_EMPTY, instruction } from "./instructions.ts";
 import type { Ending, Run } from "./run.ts";
-import { chooseTarget } from "./target.ts";
 
 export function decide(run: Run, failed: FailedAttempt): Promise<Decision> {
   const { messages, run: state } = run.session.state;
@@ -44,11 +43,7 @@ export async function carryOut(run: Run, failed: FailedAttempt, decision: Decisi
     });
 
   if ("waitMs" in decision) await pause(run, decision.waitMs, failed.deadline);
-  if (decision.action === "compact") {
-    const cause = failure.reason === "idle_timeout" ? "timeout" : "overflow";
-    await compact(run, await chooseTarget(run), cause);
-  }
-  // The other remedies changed the state, and the next attempt follows it.
+  // The other remedies changed the state, and the next turn follows it.
   return undefined;
 }
 

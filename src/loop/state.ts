@@ -1,6 +1,7 @@
 // What a journal folds to. It is plain JSON, and a checkpoint stores it whole: add fields, never change one.
 import { createLoopGuard, createStreak, type LoopGuard, type Streak } from "@keelson/policy";
 import type { TokenAnchor } from "../context/tokens.ts";
+import type { CompactionCause } from "../core/events.ts";
 import type { Message, ToolCallPart, ToolResultMessage, UserMessage } from "../core/messages.ts";
 import type { PendingCall, Recovery, RunRequest, RunResult } from "../core/run.ts";
 import { NO_USAGE, type Usage } from "../core/usage.ts";
@@ -67,6 +68,8 @@ export interface RunState {
   /** The text of the final answer so far, and whether the output limit cut it. */
   answer: string;
   cut?: boolean;
+  /** A failure has called for a compaction, which is still to be made. */
+  compactionDue?: CompactionCause;
   compactedAtStep?: number;
   steerIds: string[];
   /** By model, a window guessed from an overflow that named none. Too unsure to share with other runs. */

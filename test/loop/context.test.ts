@@ -164,6 +164,16 @@ describe("compaction", () => {
     expect(effects).toEqual(upTo(12));
   });
 
+  test("a compaction that was cut short is made on resume, without another overflow", async () => {
+    const script = [call("work", { step: 1 }), faults.overflow(), faults.stall(), "A summary.", "Done."];
+    const { runner, resume, wait, requests } = await stage({ script });
+    const run = runner.start({ sessionId: "s", prompt: "Do the job." });
+    await wait(100);
+    run.abort();
+    expect((await resume()).text).toBe("Done.");
+    expect(requests.map(isSummary)).toEqual([false, false, true, true, false]);
+  });
+
   test("a session is compacted by hand, and opens from its checkpoint", async () => {
     const { run, runner, store, requests } = await stage({ script: long });
     await run();
