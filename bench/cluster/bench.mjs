@@ -1,5 +1,5 @@
 // Latency, throughput by the number of workers, and what a step costs the database.
-//   npm run bench:cluster
+//   npm run bench:cluster -- [latency] [throughput] [cost] [takeover]
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
@@ -58,11 +58,11 @@ async function latency() {
 }
 
 async function throughput(workers) {
-  const [lanes, steps, delayMs, clients] = [32, 4, 1000, 128];
+  const [lanes, steps, delayMs, clients] = [16, 4, 2000, 64];
   return withCluster({ workers, lanes, script: working(steps, delayMs) }, async ({ runJobs }) => {
     const startedAt = performance.now();
-    await runJobs(clients, 2);
-    const perSecond = (2 * clients * steps * 1000) / (performance.now() - startedAt);
+    await runJobs(clients, 1);
+    const perSecond = (clients * steps * 1000) / (performance.now() - startedAt);
     return { workers, "steps/s": round(perSecond), "at most": (workers * lanes * 1000) / delayMs };
   });
 }
@@ -150,15 +150,31 @@ async function cost(steps, each) {
   });
 }
 
+const PARTS = {
+  latency: {
+    title: "From submit to the first model request, through a gateway to a separate worker",
+    rows: async () => [await latency()],
+  },
+  throughput: {
+    title: "Throughput with a model that takes 2 s, and 16 sessions a worker",
+    rows: async () => [await throughput(1), await throughput(2), await throughput(4)],
+  },
+  cost: {
+    title: "What a step costs, with a model that answers at once and a tool that returns 2 KB",
+    rows: async () => [await cost(1, 30), await cost(20, 5)],
+  },
+  takeover: {
+    title: "Takeover of the 10 to 20 runs of a worker that is killed or frozen",
+    rows: async () => [await takeover("SIGKILL", 7), await takeover("SIGSTOP", 2)],
+  },
+};
+
 const [{ server_version: version }] = await sql(postgres.url, "show server_version");
 const machine = `${availableParallelism()} cores (${cpus()[0]?.model}), load ${round(loadavg()[0])}`;
 console.log(`Node ${process.version}, PostgreSQL ${version} with fsync, ${machine}`);
-console.log("\nFrom submit to the first model request, through a gateway to a separate worker:");
-console.table([await latency()]);
-console.log("\nThroughput with a model that takes 1 s, and 32 sessions a worker:");
-console.table([await throughput(1), await throughput(2), await throughput(4)]);
-console.log("\nWhat a step costs, with a model that answers at once and a tool that returns 2 KB:");
-console.table([await cost(1, 30), await cost(20, 5)]);
-console.log("\nTakeover of the 10 to 20 runs of a worker that is killed or frozen:");
-console.table([await takeover("SIGKILL", 9), await takeover("SIGSTOP", 3)]);
+for (const name of process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)) {
+  if (!PARTS[name]) throw new Error(`The parts are: ${Object.keys(PARTS).join(", ")}.`);
+  console.log(`\n${PARTS[name].title}:`);
+  console.table(await PARTS[name].rows());
+}
 await postgres.remove();
