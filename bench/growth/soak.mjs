@@ -24,8 +24,11 @@ async function runUntil(count) {
 }
 
 async function reading() {
-  await delay(50);
-  globalThis.gc();
+  // Buffers are freed in the background, some time after the collection that found them dead.
+  for (let pass = 0; pass < 3; pass++) {
+    globalThis.gc();
+    await delay(100);
+  }
   const { heapUsed, arrayBuffers } = process.memoryUsage();
   const emitters = [process, ...process._getActiveHandles()];
   const listeners = emitters.flatMap(
