@@ -1,4 +1,5 @@
 import type { Rule } from "./rules.ts";
+import { ALLOWANCE, CREDENTIAL, LAPSED, MONEY, near, PLAN, REJECTED, RENEWS, SPENT } from "./vocabulary.ts";
 
 const ANYTHING = /^/;
 
@@ -29,14 +30,19 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
     ],
   },
   {
+    // So is an allowance that says when it is back: Kimi's and Alibaba's plans.
+    reason: "rate_limit",
+    when: [RENEWS],
+    unless:
+      /credit|spend|budget|insufficient balance|余额|\b(?:token|key|session|connection|stream) (?:\w+ ){0,3}re[fns]|令牌|页面/,
+  },
+  {
     reason: "billing",
     when: [
-      // DeepSeek "Insufficient Balance", Venice "Insufficient USD or Diem balance", Anthropic "balance is too low".
-      /(?:insufficient|not (?:have )?enough|no remaining|negative|positive) (?:\w+ ){0,3}(?:balance|credit|funds|quota)/,
-      /(?:balance|credits?|funds|wallet) (?:\w+ ){0,3}(?:too low|insufficient|depleted|exhausted|used up|expired|run out)/,
-      /(?:balance|quota) (?:is )?(?:not enough|insufficient|zero|negative|below|low)|credit balance/, // one-api
-      /(?:out of|used all|exhausted|depleted|have any|\bno) (?:\w+ ){0,3}(?:credits|funds)/, // xAI, Hugging Face
-      /(?:requires?|purchase|buy|add) (?:more )?(?:credits|funds|balance)|monthly included credits/, // OpenRouter
+      near(MONEY, SPENT, 40), // DeepSeek, Anthropic, xAI, Hugging Face, Zhipu, one-api
+      near(MONEY, /\b(?:no|any|zero|negative|positive|below|low|expired|requires?|required|purchase|buy|add)\b/, 24), // OpenRouter
+      near(/\bquota\b/, /insufficient|not enough|\bno\b/, 16), // new-api, Copilot
+      /credit balance|欠费|充值|预扣费/,
       /(?:spend(?:ing)?|credit|billing|hard|cost)[ -](?:limit|cap\b|alert)/, // Fireworks, Together, Gemini, Groq
       /specified (?:workspace )?api usage limits|extra usage|plans & billing/, // Anthropic
       /key limit exceeded|key with a higher \w+ limit|can only afford|upgrade to a paid account/, // OpenRouter
@@ -44,10 +50,9 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
       /requires billing|enable billing|billing (?:account|is|has)\b.{0,60}(?:disabled|not |closed|delinquent)/, // Google
       /account is not active|payment[ _](?:required|method|instrument)|credit card/, // OpenAI, Bedrock, Vercel
       /overdue|arrear|in good standing|(?:unpaid|past) invoice|past due|\brecharge\b|\btop[ -]?up\b/, // DashScope
-      /(?:subscription|plan|package|trial) (?:has |is )?(?:expired|ended)/, // Zhipu, Volcengine
+      near(PLAN, LAPSED, 24), // Zhipu, Volcengine
       /(?:requires?|needs?|not have) an? (?:\w+ ){0,3}(?:subscription|paid plan)|plan does not (?:yet )?include/, // Ollama, xAI, Zhipu
       /free (?:tier|quota|trial)(?: of the model)? (?:has been |is )?exhausted|set inference limit/, // DashScope, Volcengine
-      /(?:余额|额度|积分|点数)(?:不足|过低|已?用[尽完]|已?耗尽)|欠费|充值|预扣费|(?:套餐|订阅)已?[到过]期/, // Zhipu, one-api
     ],
   },
   {
@@ -61,7 +66,6 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
     when: [
       /(?<!not )\brate[ -]limited/, // the limit is the cause, whatever demand it is blamed on
       /service tier capacity/, // Mistral's limit for a tier
-      /上游负载已饱和/, // one-api puts this in place of whatever an upstream 429 said
     ],
   },
   {
@@ -73,22 +77,33 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
       /unavailable.{0,60}capacity|degraded function/, // NVIDIA sends the second with a 400
       /^loading model|model(?: \S+)? is (?:currently |still )?(?:loading|warming|not ready)/, // llama.cpp, Hugging Face
       /no available (?:slot|server|worker)|no instances available/, // Chutes
-      /负载(?:已饱和|过高|较高)|繁忙|过载|访问量过大|拥挤/, // Zhipu, MiniMax
+      /负载(?:已饱和|过高|较高)|繁忙|过载|[访问请求]量[过较]大|拥挤|算力(?:不足|紧张)/, // one-api, Zhipu, MiniMax
     ],
   },
   {
     reason: "rate_limit",
     when: [
-      /rate[ _-]?limit|too many (?:\w+ )?(?:requests|connections)|throttl|request limit/,
-      /requests? (?:\w+ ){0,2}too (?:frequent|quickly|fast)|high concurrency|concurrent requests/, // DashScope, Zhipu
+      /rate[ _-]?limit|too many (?:\w+ )?requests|throttl|限流/,
       /too many tokens, please (?:wait|try)/, // Bedrock
-      /usage limit|hit your limit|limit will reset/, // Ollama, ChatGPT, Zhipu
-      /(?:hourly|daily|weekly|monthly|session|concurrency|\d-hour) (?:\w+ ){0,2}(?:limit|quota|allocation)/, // Cloudflare
-      /quota (?:\w+ ){0,2}(?:exceeded|exhausted|reached)|exceeded (?:\w+ ){0,3}quota/,
-      /resource.{0,10}exhausted|exhausted your capacity/, // Google
       /cooling down|model_cooldown|no deployments available/, // CLIProxyAPI, LiteLLM
-      /频率|频繁|限流|并发|速率|使用上限|请求数限制|次数.{0,6}(?:上限|限制|限额)/, // Zhipu, new-api
     ],
+  },
+];
+
+/** Looser words for a throttle, which an overflow, a refused parameter or a busy server can use too. */
+export const ALLOWANCE_WORDING: readonly Rule[] = [
+  {
+    reason: "rate_limit",
+    notAt: [503, 529],
+    when: [
+      near(ALLOWANCE, SPENT, 40), // Gemini, ModelScope, new-api
+      /(?:usage|request) limit|hit your limit|limit will reset|使用上限|请求数限制|次数.{0,6}(?:上限|限制)/, // Ollama, ChatGPT, Zhipu
+      /(?:hourly|daily|weekly|monthly|session|\d-hour) (?:\w+ ){0,2}(?:limit|quota|allocation)/, // Cloudflare
+      near(/\b(?:requests?|rate|calls?)\b/, /too (?:frequent|quickly|fast|often)/, 24), // DashScope
+      /concurrency|concurrent requests|too many connections|slow down|频率|频繁|并发|速率/, // Zhipu, Bedrock
+      /resource.{0,10}exhausted|exhausted your capacity/, // Google
+    ],
+    unless: /tool use concurrency|memory usage/,
   },
 ];
 
@@ -108,14 +123,15 @@ export const KEY_WORDING: readonly Rule[] = [
   {
     reason: "auth",
     when: [
-      /\b(?:invalid|incorrect|missing|wrong|bad|no|expired) (?:\w+ )?(?:x-)?(?:api[ _-]?key|credential|auth(?:\b|ent|oriz))/,
-      /(?:invalid|expired) (?:access|api|bearer|oauth|auth|refresh) token|invalid_grant|token refresh failed/, // Cohere
-      /(?:api[ _-]?key|\btoken|credentials?) (?:(?:is|has|was|been|included in the request) )*(?:invalid|not valid|expired|revoked)/,
-      /api[ _-]?key (?:is )?(?:not found|not set|missing|required)|provide an api key|(?:pass|provide) a valid api key/,
+      /\b(?:invalid|missing|bad|no) (?:\w+ )?(?:api[ _-]?key|credential|auth(?:\b|ent|oriz))/,
+      near(CREDENTIAL, REJECTED, 30), // Gemini, Cohere, one-api
+      /invalid_grant|token refresh failed/, // OAuth
+      /\btoken (?:(?:is|has|was|been|included in the request) )*(?:invalid|not valid|expired|revoked)/,
+      /(?:pass|provide) an? (?:valid )?api key/,
       /(?:location|country|region|territory) (?:is )?not supported|unsupported countries/, // Gemini, OpenAI, Bedrock
-      /only authorized for use with|not authorized to perform|permission \S+ denied on/, // Anthropic, AWS, Vertex
+      /only authorized for use with|not authorized to|operation not allowed|permission \S+ denied on/, // Anthropic, AWS, Vertex
       /authentication (?:failed|fails|required|error)|re-?authenticate|missing scopes?|noautherror/,
-      /无效的?令牌|令牌.{0,6}(?:无效|过期|不可用|不正确)|(?:身份验证|鉴权|认证)失败|无权访问|密钥.{0,4}(?:无效|错误)/, // one-api, Zhipu
+      /(?:身份验证|鉴权|认证)失败|无权(?:访问|使用)|未授权|实名认证/, // one-api, Zhipu
     ],
   },
 ];

@@ -37,9 +37,11 @@ const ECHOED_VALUE =
   /(['"](?:input|failed_generation|flagged_input|content)['"]: ?|input_value=)(?:'(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?)/g;
 /** One `key: value` of JSON that was cut short, or of a Python dictionary. */
 const PAIR = /['"]([\w@-]{1,40})['"]\s?:\s?(?:"((?:[^"\\]|\\.)*)"?|'((?:[^'\\]|\\.)*)'?|(\d[\d.]*))/g;
+/** What Bedrock and LiteLLM add to every error. It speaks of a model whatever the fault is. */
+const BOILERPLATE = /The model returned the following errors: ?|(?:Received|Available) Model Group(?: Fallbacks)?=\S*/g;
 const PAGE = /^[^{]*<(?:!doctype|html|head|body|\?xml|h1|title)\b/i;
 const STATED_STATUS =
-  /(?:^\W?|\b(?:https?(?:\/[\d.]+)?|status(?:[ _]?code)?|error(?: code)?|code|returned)[ :=(]{1,3})([45]\d\d)(?![\w-]|[.,]\d| tokens)/i;
+  /(?:^\W?|<(?=\d{3}>)|\b(?:https?(?:\/[\d.]+)?|status(?:[ _]?code)?|error(?: code)?|code|returned)[ :=(]{1,3})([45]\d\d)(?![\w-]|[.,]\d| tokens)/i;
 
 export function unwrap(body: unknown): Evidence {
   const found: Findings = { messages: [], codes: [], fields: new Map(), statuses: [], valuesLeft: MAX_VALUES };
@@ -170,7 +172,8 @@ const plain = (text: string): string =>
   unescaped(text)
     .replace(/https?:\/\/([\w.-]*)[^\s#"')]*/g, "$1")
     .replace(/[`'"‘’“”\\*]/g, "")
-    .replace(/\s+/g, " ");
+    .replace(/\s+/g, " ")
+    .replace(BOILERPLATE, "");
 
 /** Gateways add a 5xx of their own to the status that they pass on. */
 const tellingOf = (statuses: number[]): number | undefined => statuses.find((status) => status < 500) ?? statuses[0];

@@ -1,7 +1,7 @@
-import { ACCOUNT_WORDING, KEY_WORDING } from "./account-wording.ts";
+import { ACCOUNT_WORDING, ALLOWANCE_WORDING, KEY_WORDING } from "./account-wording.ts";
 import { type Evidence, squash } from "./envelope.ts";
 import { refusedParameter } from "./parameter.ts";
-import { MODEL_WORDING, REFUSAL_TOPIC_WORDING, REQUEST_WORDING, TOPIC_WORDING } from "./request-wording.ts";
+import { MODEL_WORDING, REQUEST_WORDING } from "./request-wording.ts";
 import {
   BROAD_CODES,
   DECISIVE_CODES,
@@ -11,6 +11,7 @@ import {
   type Verdict,
   verdictOfStatus,
 } from "./rules.ts";
+import { REFUSAL_TOPIC_WORDING, TOPIC_WORDING } from "./topic-wording.ts";
 import { BARE_WORDING, FAULT_WORDING, MACHINE_WORDING } from "./transport-wording.ts";
 
 /** Codes before words, and words before the status. Undefined when nothing in the error is recognised. */
@@ -23,17 +24,17 @@ export function judge(evidence: Evidence, httpStatus: number | undefined): Verdi
     rules.find(
       ({ when, unless, onlyAt, notAt }) =>
         (onlyAt === undefined || onlyAt === status) &&
-        (notAt === undefined || notAt !== status) &&
+        (status === undefined || !notAt?.includes(status)) &&
         when.some((pattern) => subjects.some((subject) => pattern.test(subject))) &&
         !unless?.test(everything),
     );
   const byCode = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, codes);
   const byWords = (rules: readonly Rule[]): Rule | undefined => firstRule(rules, [evidence.words]);
 
-  const byStatus = status === undefined ? undefined : verdictOfStatus(status);
+  const byStatus = status === undefined ? byCode(MINIMAX_CODES) || byCode(STATUS_CODES) : verdictOfStatus(status);
   const blamesKey = byStatus?.reason === "auth" || byStatus?.reason === "rate_limit";
   const blamesRequest = byStatus?.reason === "bad_request";
-  const blamesNothing = !byStatus || byStatus.reason === "server_error";
+  const blamesNothing = !byStatus || (byStatus.reason === "server_error" && status !== 502);
 
   return (
     byCode(DECISIVE_CODES) ||
@@ -42,6 +43,7 @@ export function judge(evidence: Evidence, httpStatus: number | undefined): Verdi
     byWords(ACCOUNT_WORDING) ||
     byWords(REQUEST_WORDING) ||
     (!blamesKey && refusedParameter(evidence) && { reason: "unsupported_parameter" }) ||
+    byWords(ALLOWANCE_WORDING) ||
     byWords(KEY_WORDING) ||
     byWords(MODEL_WORDING) ||
     byCode(BROAD_CODES) ||
@@ -49,8 +51,6 @@ export function judge(evidence: Evidence, httpStatus: number | undefined): Verdi
     ((blamesRequest || blamesNothing) && byWords(TOPIC_WORDING)) ||
     (blamesRequest && byWords(REFUSAL_TOPIC_WORDING)) ||
     byStatus ||
-    byCode(MINIMAX_CODES) ||
-    byCode(STATUS_CODES) ||
     byWords(BARE_WORDING)
   );
 }

@@ -20,6 +20,7 @@ const CONTEXT_LIMIT = [
   /(?:supports up to|cannot exceed|at most) #/, // Vertex, Cohere
   /(?:more than|exceeds?(?: the)?) #[ -]tokens?/,
   /#[ -]tokens? (?:limit|context|maximum)/,
+  /\d > #/,
   /(?:最大|上限|限制|不能超过)[^\d|]{0,14}#/,
 ].map(withNumber);
 
@@ -42,9 +43,20 @@ const TRAILING_CODE = /\(2013\)/g;
 
 export function contextLimit({ words, fields }: Evidence): number | undefined {
   if (NOT_TOKENS.test(words) && !/context|\d tokens/.test(words)) return undefined;
-  const limit = Number(fields.get("nctx")) || firstNumber(words.replace(TRAILING_CODE, ""), CONTEXT_LIMIT);
+  const limit =
+    Number(fields.get("nctx")) || firstNumber(words.replace(TRAILING_CODE, ""), CONTEXT_LIMIT) || roundNumber(words);
   // No model has so small a window: that number counts something else.
   return limit && limit >= 256 ? limit : undefined;
+}
+
+/** Windows are round numbers and prompts are not, so a lone round number is the window unless it could be the output cap. */
+function roundNumber(words: string): number | undefined {
+  if (/output|completion|max_?(?:new_)?tokens|exceeded by/.test(words)) return undefined;
+  const numbers = words.match(/(?<![\w.,-])(?:\d{4,8}|\d{1,3}(?:,\d{3}){1,2})(?![\w-]|[.,]\d)/g) ?? [];
+  const round = new Set(
+    numbers.map((digits) => Number(digits.replaceAll(",", ""))).filter((n) => n % 1024 === 0 || n % 1000 === 0),
+  );
+  return round.size === 1 ? [...round][0] : undefined;
 }
 
 export function inputTokens({ words, fields }: Evidence): number | undefined {

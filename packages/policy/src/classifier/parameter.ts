@@ -49,7 +49,7 @@ const DESCRIBED: readonly (readonly [RegExp, string])[] = [
   [/(?<![\w/:-])reasoning(?![\w/:-])/, "reasoning"],
   [/\bpenalty\b/, "frequency_penalty"],
   [/prompt caching/, "cache_control"],
-  [/anthropic-beta|beta (?:flag|header)/, "anthropic-beta"],
+  [/anthropic-beta|beta (?:flag|header)|context beta/, "anthropic-beta"],
   [/unsupported for streaming|not support streaming/, "stream"],
   [/support.{0,20}(?:tools|tool[ -](?:use|call)|function[ -]call)/, "tools"],
   [/(?:tools|tool (?:use|calling)|function call(?:ing)?) (?:is |are )?(?:not |un)(?:supported|enabled)/, "tools"],
@@ -74,7 +74,7 @@ const REPLACEMENT =
 /** Words that a list of values follows. */
 const LIST_LEADS = [
   /(?:supported|valid|allowed|accepted) (?:values|levels|options|types)(?: are)?/i,
-  /(?:must be|expected) one of|input should be(?! a valid| less| greater)|only the default/i,
+  /(?:must be|expected) one of|\(allowed(?=:)|input should be(?! a valid| less| greater)|only the default/i,
 ];
 const LIST = /^:? [[(]?((?:[^.;|)\]]|\.\d){1,200})/;
 const MAXIMUM = [

@@ -1,4 +1,5 @@
 import type { Rule } from "./rules.ts";
+import { ABSENT, MODEL, near } from "./vocabulary.ts";
 
 /** Wording about what was sent or what the model wrote. The first rule that matches wins. */
 export const REQUEST_WORDING: readonly Rule[] = [
@@ -23,7 +24,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
     malformedCall: true,
     when: [
       /failed to call a function|tool call validation failed|but model (?:called|did not call) a tool/, // Groq
-      /(?:error parsing|failed to parse) tool call|malformed[ _](?:function[ _]call|tool[ _]use)/, // Ollama, Gemini
+      /(?:error parsing|failed to parse) tool call(?! arguments as json)|malformed[ _](?:function[ _]call|tool[ _]use)/, // Ollama, Gemini
       /model produced invalid sequence|model response did not respect the required format/, // Bedrock, Databricks
       /model (?:generated|produced) (?:an? )?(?:invalid|malformed) (?:tool|function)/,
     ],
@@ -49,7 +50,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /(?:exceed|(?:long|larg|great)er than|reached|beyond)[^|]{0,60}context[ _](?:length|window|size|limit)/, // Anthropic
       /context[ _]?(?:length|window|size|limit)[^|]{0,30}(?:exceed|overflow|full|too small)/, // llama.cpp, MiniMax
       /context[ _](?:the )?overflow|n_keep.{0,20}n_ctx/, // LM Studio
-      /(?:prompt|input|context|conversation|history)(?: \w+){0,2} too (?:long|large)/, // Anthropic, Bedrock, Ollama
+      /(?:prompt|input|context|conversation|history)(?: \w+){0,2} too (?:long|large|big)/, // Anthropic, Bedrock, Ollama
       /inputs tokens \+ max_new_tokens|inputs must have less than|range of (?:input|prompt) length/, // TGI, DashScope
       /max_tokens must be at least 1, got -/, // vLLM, when the prompt leaves no room
       /(?:entity|payload|body) (?:is )?too large|(?:payload|message|request|body) size[^|]{0,20} exceed/, // Gemini, Moonshot
@@ -63,7 +64,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
   {
     // The same, in words that a throttle uses too.
     reason: "context_overflow",
-    notAt: 429,
+    notAt: [429],
     when: [
       /(?:input|prompt|total|message)[ _](?:\w+ ){0,2}(?:tokens?|length)\b[^|]{0,60}(?:exceed|(?:long|great)er than)/, // Gemini
       /exceed(?:s|ed)? (?:\w+ ){0,2}(?:model|input|message) tokens?|prompt exceeds/, // Moonshot, Volcengine, Zhipu
@@ -80,18 +81,19 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /invalid (?:json )?schema|input_schema|function_?declaration|tool names must be unique/, // OpenAI, Anthropic, Gemini
       /tools[.[]\d+\]?\.(?:function\.|custom\.)?(?:parameters|name|description)/,
       /tools[.[]\d+\]?\.function(?![.\w])|toolspec\.|request body (?:as|is not valid) json|\b(?:pdf|document)\.source/,
-      /required key \[|max_tokens: field required|blocks with cache_control may be/, // Bedrock, Anthropic
+      /required key \[|max_tokens: field required|must contain the word json|blocks with cache_control may be/, // Bedrock, Anthropic
     ],
   },
   {
     reason: "bad_history",
+    notAt: [401, 429, 504],
     when: [
       // Calls and results that do not pair up, or whose ids and arguments are not acceptable.
       /tool_?(?:use|result)(?:_?ids?|\.\w+| ids?| (?:content )?blocks?)/, // Anthropic, Bedrock
       /tool[ _]call[ _]?ids?\b|(?<!parallel_)tool_calls\b|\bcall_id\b|no tool (?:call|output) found/, // OpenAI, Mistral
       /role:? tool|tool (?:call )?(?:messages?|results?|responses?)\b|message with tool calls/, // MiniMax, Cohere
       /function[ _]?(?:response|call)[ .](?:turn|parts|name)|number of function calls/, // Gemini, Mistral
-      /invalid (?:function|tool call) arguments|function\.arguments|arguments must be (?:a )?valid json/, // MiniMax, Ollama, DashScope
+      /(?:invalid|parse) (?:function|tool call) arguments|function\.arguments|arguments must be (?:a )?valid json/, // MiniMax, Ollama, DashScope
       // Reasoning that is missing, altered or from another model.
       /thought[ _]?signature|signature[^|]{0,30}thinking|thinking\.(?:signature|thinking)/, // Gemini, Anthropic
       /thinking blocks?|redacted_thinking|block in an assistant message|reasoning_(?:content|details)/, // DeepSeek
@@ -102,10 +104,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /unexpected role|expected last role|no user query found|ending with a model turn/, // Mistral, Gemini, Qwen's template
       /(?:first|last|final|system) message must|must (?:start|end|begin) with (?:a |the )?user|message prefill/,
       // Empty messages.
-      /(?:content|text|parts|message)[^|]{0,60}(?:non-empty|non-whitespace|not be empty|is (?:blank|empty))/,
-      /must have (?:either content|a text parameter)|at least one (?:part|content)|trailing whitespace/, // Mistral, Vertex
-      /message content type: <nil>|content: expected a string, got null/, // Ollama, OpenAI
-      /messages ?参数非法|messages parameter is illegal/, // Zhipu
+      /content blocks must|must have (?:either content|a text parameter)|at least one (?:part|content)/, // Anthropic, Mistral, Vertex
     ],
     // A chat template that fails quotes its own source.
     unless: /value is not callable|unknown (?:\S+ )?(?:filter|method|test)/,
@@ -117,7 +116,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
     when: [
       /(?:session|conversation)(?: id)? (?:is |has )?(?:not found|does not exist|expired|invalid)|no such session|invalid session\b(?! token)/,
     ],
-    notAt: 401,
+    notAt: [401],
   },
   // A role that the model lacks. No parameter is named, so the remedy is another model.
   {
@@ -133,44 +132,22 @@ export const MODEL_WORDING: readonly Rule[] = [
     reason: "model_not_found",
     when: [
       /(?:unknown|invalid|unsupported|no such|incorrect) model(?! (?:reference|output|response))/, // Mistral, LiteLLM
-      /not a valid model|model identifier is invalid|at modelid failed|supported api model names/, // OpenRouter, Bedrock
-      /\b(?:models?|deployment)\b[^|]{0,140}(?:not found|not exist|doesnt exist|not be found)|model_not_found/,
-      /\bmodel\b[^|]{0,100}(?:decommissioned|deprecated|retired|discontinued|no longer|end of (?:its )?life)/, // Groq, NVIDIA
-      /\bmodel(?: \S+)? (?:is )?(?:(?:not|isnt) (?:supported|available|loaded|accessible|servable)|unavailable|disabled)/, // Copilot
+      /not a valid model|model identifier is invalid|at modelid failed|supported api model names|model_not_found/, // OpenRouter, Bedrock
+      near(MODEL, ABSENT, 140), // OpenAI, Ollama, Vertex, Groq, NVIDIA, Zhipu
       /(?:not|dont) have access to (?:the )?model|no models? loaded|not work with the specified model/, // OpenAI, Azure
       /no endpoints (?:found|available)|no allowed providers|unknown provider for|provider not provided/, // routers
       /on-demand throughput|non-serverless model|not a chat model|use[- ]case (?:form|details)/, // Bedrock, Together, OpenAI
-      /no available channel|可用渠道|模型.{0,40}(?:不存在|已下线)|不支持.{0,4}模型/, // one-api, new-api
+      /no available channel|\bno [^|.]{0,40}support(?:s|ing) (?:the |this )?model|可用渠道|(?:不支持|无效|未知).{0,4}模型/, // one-api, new-api
     ],
     unless: /(?:try again|retry) (?:later|shortly)|temporar/,
   },
-];
-
-/** For a refusal in words not seen before, what it talks about is the best guess at a remedy. */
-export const TOPIC_WORDING: readonly Rule[] = [
   {
-    reason: "context_overflow",
+    // Copilot's words for a model outside the plan are also a busy server's.
+    reason: "model_not_found",
+    notAt: [429, 502, 503, 529],
     when: [
-      /(?:\btokens?\b|context|prompt)[^|]{0,60}(?:exceed|too (?:long|large|many)|over the limit|is longer)/,
-      /(?:exceed|too (?:long|large|many))[^|]{0,60}(?:\btokens?\b(?! remaining)|context)|max length exceeded|shorten (?:your|the)/,
-      /(?:messages?|request|text) (?:is |are |was )?too (?:long|large|big)|token.{0,12}超[过出限]|长度超[过出限]/,
+      /\bmodel(?: \S+)? (?:is )?(?:(?:not|isnt) (?:supported|available|loaded|accessible|servable)|unavailable|disabled)/,
     ],
-  },
-];
-
-/** Guesses that would give up on a passing fault, so they need a status that blames the request. */
-export const REFUSAL_TOPIC_WORDING: readonly Rule[] = [
-  {
-    reason: "content_policy",
-    when: [/moderation|censor|violat[^|]{0,40}(?:polic|guideline|terms)|content[^|]{0,60}blocked/],
-  },
-  {
-    reason: "bad_history",
-    when: [
-      /\b(?:messages|contents|input)\.?[.[]\d+/,
-      /\b(?:assistant|user|system) (?:message|turn|role)|message (?:order|role)|valid role/,
-    ],
-    // The layout is wrong for this server, which a portable history would not change.
-    unless: /failed to deserialize/,
+    unless: /(?:try again|retry) (?:later|shortly)|temporar|right now|at the moment/,
   },
 ];

@@ -1,4 +1,5 @@
 import type { ClassifiedError } from "./types.ts";
+import { RENEWS } from "./vocabulary.ts";
 
 /** What a rule concludes. */
 export interface Verdict extends Pick<ClassifiedError, "reason" | "imageRefused" | "malformedCall"> {
@@ -15,8 +16,8 @@ export interface Rule extends Verdict {
   unless?: RegExp;
   /** The one status that the rule is for. */
   onlyAt?: number;
-  /** A status that sets the rule aside. */
-  notAt?: number;
+  /** Statuses that say more than these words do. */
+  notAt?: readonly number[];
 }
 
 /** Codes that mean one thing, whatever the words and the status. Matched in lower case without separators. */
@@ -30,8 +31,8 @@ export const DECISIVE_CODES: readonly Rule[] = [
       /^(?:arrearage|accountoverdue(?:error)?|setlimitexceeded|exceededcurrentquotaerror)$/, // DashScope, Volcengine, Moonshot
       /^(?:preconsumetokenquotafailed|allocationquotafreetieronly|1113)$/, // one-api, DashScope, Zhipu
     ],
-    // DashScope sends insufficient_quota for its tokens-per-minute throttle.
-    unless: /#token-limit|allocated quota exceeded|\b[tr]pm\b/,
+    // DashScope and SenseNova send insufficient_quota for throttles, and for a plan's weekly allowance.
+    unless: new RegExp(String.raw`#token-limit|allocated quota exceeded|\b[tr]pm\b|${RENEWS.source}`),
   },
   {
     reason: "context_overflow",
@@ -53,7 +54,10 @@ export const DECISIVE_CODES: readonly Rule[] = [
     malformedCall: true,
     when: [/^(?:toolusefailed|outputparsefailed|jsonvalidatefailed|malformedfunctioncall|unexpectedtoolcall)$/], // Groq, Gemini
   },
-  { reason: "bad_history", when: [/^(?:invalidencryptedcontent|invalidrequestmessageorder)$/] }, // OpenAI, Mistral
+  {
+    reason: "bad_history",
+    when: [/^(?:invalidencryptedcontent|thinkingsignatureinvalid|invalidrequestmessageorder)$/],
+  }, // OpenAI, Mistral
   {
     reason: "bad_request",
     imageRefused: true,
@@ -65,6 +69,7 @@ export const DECISIVE_CODES: readonly Rule[] = [
 
 /** Codes that gateways also put on errors of other kinds, so they count only when the words say nothing. */
 export const BROAD_CODES: readonly Rule[] = [
+  { reason: "billing", when: [/billing|overdue|arrear|balance(?!r)|credit|subscriptionexpired/] },
   {
     reason: "rate_limit",
     when: [
@@ -88,8 +93,11 @@ export const BROAD_CODES: readonly Rule[] = [
   },
   { reason: "overloaded", when: [/overloaded|capacity|^modelnotready|^slowdown$|^1305$/] },
   { reason: "overloaded", nuance: "unavailable", when: [/^(?:service|upstream)?unavailable/] },
-  { reason: "context_overflow", when: [/^(?:request|payload)toolarge$|^(?:contexttoolong|prompttoolong|1261)$/] },
-  { reason: "content_policy", when: [/censor|moderation|^1301$/] }, // StepFun, Zhipu
+  {
+    reason: "context_overflow",
+    when: [/(?:request|payload|context|prompt|input)too(?:large|long)|contentlengthexceeds|^1261$/],
+  },
+  { reason: "content_policy", when: [/censor|moderation|sensitive|guardrail|policyviolation|^1301$/] }, // StepFun, Zhipu
   { reason: "unsupported_parameter", when: [/^(?:unsupported|unknown)(?:parameter|value)$/] },
   { reason: "timeout", when: [/timeout|timedout|deadlineexceeded/] },
 ];
@@ -121,6 +129,7 @@ const STATUSES: Readonly<Record<number, Verdict>> = {
   413: { reason: "context_overflow" },
   424: { reason: "server_error" }, // Bedrock: the model behind it failed
   429: { reason: "rate_limit" },
+  451: { reason: "content_policy" }, // StepFun, SiliconFlow
   498: { reason: "overloaded" }, // Groq: no flex capacity
   499: { reason: "timeout" },
   503: { reason: "overloaded", nuance: "unavailable" },

@@ -9,6 +9,7 @@ const UNITS: readonly (readonly [RegExp, number])[] = [
   [/^(?:m|mins?|minutes?|分钟?)$/, 60 * SECOND],
   [/^(?:h|hrs?|hours?|个?小时)$/, 3600 * SECOND],
   [/^(?:d|days?|天)$/, 86_400 * SECOND],
+  [/^weeks?$/, 7 * 86_400 * SECOND],
 ];
 const AMOUNT = /(\d{1,12}(?:\.\d{1,18})?|an?(?= )|one(?= )) ?([a-z]+|毫秒|秒钟?|分钟?|个?小时|天)(?:,? and |,? )?/gy;
 
@@ -20,7 +21,7 @@ const WAIT_LEADS = [
   /\bwait(?: for)?(?: at least| about| another)? /g,
   /retry[-_ ]?(?:after|delay)[:= ]{1,3}/g,
   // "请 30 秒后重试".
-  /请在? ?|等待 ?|将[在于] ?/g,
+  /请在? ?|等待 ?|将[在于] ?|(?<![\d.时分钟天])(?=\d{1,6} ?(?:秒|分|小时)钟?后)/g,
 ];
 /** gRPC as Python prints it, and a header quoted in prose. */
 const BARE_SECONDS = /retry_delay \{ seconds: (\d+)|retry[-_ ]?after[:= ]{1,3}(\d+(?:\.\d+)?)(?![\d:-])/;
