@@ -2,7 +2,7 @@
 import { parseArgs } from "node:util";
 import { ensureBuilt } from "../scripts/prepare.mjs";
 import { openArena } from "./harness/arena.mjs";
-import { buildSqlite, installPeers, versionOf } from "./harness/install.mjs";
+import { installPeers, versionOf } from "./harness/install.mjs";
 import { APIS } from "./harness/protocols.mjs";
 import { figure, median, printMachine, printTable, verdict } from "./harness/report.mjs";
 
@@ -11,7 +11,7 @@ const HELP = `npm run bench -- [options]
   --workloads NAMES  of long, wide, start, protocols (all)
   --repeats N        processes for each figure (5, and three times as many for start)
   --quick            the same as --only floor,keelson --repeats 3
-  --node PATH        the Node to measure on (24, installed with the peers; langchain needs that one)
+  --node PATH        the Node to measure on (24, installed with the peers; langchain needs 22 or newer)
   --dist DIR         the build of Keelson to measure (dist, rebuilt if it is stale)
   --profile DIR      write a CPU profile of each process there`;
 
@@ -62,7 +62,6 @@ const peers = names.filter((name) => CONTENDERS[name].peer);
 
 if (!options.dist) ensureBuilt();
 if (peers.length > 0) installPeers();
-if (peers.includes("langchain")) buildSqlite();
 const node = options.node ?? installPeers();
 const nodeFlags = options.profile ? ["--cpu-prof", "--cpu-prof-interval=200", `--cpu-prof-dir=${options.profile}`] : [];
 
