@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import manifest from "../../package.json" with { type: "json" };
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import { type Command, EXIT } from "./command.ts";
 import { exit, hasPrinted, print, printJson, say } from "./output.ts";
@@ -29,7 +30,6 @@ async function dispatch(argv: string[]): Promise<number> {
   const [first = "", ...rest] = argv;
   if (first === "help") return dispatch([...rest, "--help"]);
   if (["--version", "-v", "-V", "version"].includes(first)) {
-    const { default: manifest } = await import("../../package.json", { with: { type: "json" } });
     print(manifest.version);
     return EXIT.completed;
   }

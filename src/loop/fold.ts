@@ -32,6 +32,7 @@ const reducers: Reducers = {
       run.model = undefined;
       run.counters.streak = createStreak();
     }
+    if (changes.toolChoice) run.toolChoiceAtStep = run.steps;
     run.request = mergeRequest(run.request, changes);
     run.result = undefined;
     run.resumes += 1;

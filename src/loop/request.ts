@@ -10,13 +10,13 @@ type Subject = Pick<ModelRequest, "system" | "messages" | "tools" | "conversatio
 /** The request for the run's next step. */
 export function stepRequest(run: Run, target: Target): ModelRequest {
   const { state } = run.session;
-  const { request, steps, counters } = state.run;
+  const { request, steps, toolChoiceAtStep = 0, counters } = state.run;
   const forced = request.toolChoice !== "none" && request.toolChoice !== "auto";
   return buildRequest(run, target, counters.streak, {
     system: run.system,
     messages: state.messages,
     tools: run.toolbox.specs,
-    toolChoice: forced && steps > 0 ? undefined : request.toolChoice,
+    toolChoice: forced && steps > toolChoiceAtStep ? undefined : request.toolChoice,
     thinking: request.thinking ?? target.model.thinking,
     maxOutputTokens: request.maxOutputTokens,
     sampling: request.sampling,

@@ -70,6 +70,8 @@ export interface RunState {
   cut?: boolean;
   /** A failure has called for a compaction, which is still to be made. */
   compactionDue?: CompactionCause;
+  /** The steps taken when a resume last set the tool choice. */
+  toolChoiceAtStep?: number;
   compactedAtStep?: number;
   steerIds: string[];
   /** By model, a window guessed from an overflow that named none. Too unsure to share with other runs. */

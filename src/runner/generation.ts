@@ -15,6 +15,7 @@ import type { Run, Services } from "../loop/run.ts";
 import { asStoreError, Session } from "../loop/session.ts";
 import { loadFacts } from "../providers/catalogue.ts";
 import type { Model, Transport } from "../providers/types.ts";
+import { memoryStore } from "../store/memory.ts";
 import type { NoteStore, Store } from "../store/types.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Order } from "./inputs.ts";
@@ -101,7 +102,7 @@ export class Generation implements Services {
     { signal, emit }: Pick<Ticket, "signal" | "emit">,
     seat?: Seat,
   ): Promise<Session> {
-    const store = ephemeral ? (await import("../store/memory.ts")).memoryStore() : this.ground.store;
+    const store = ephemeral ? memoryStore() : this.ground.store;
     let onBusy = (): void => {};
     const busy = new Promise<void>((resolve) => {
       onBusy = resolve;

@@ -71,9 +71,7 @@ export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSc
   ephemeral?: boolean;
 }
 
-export interface ResumeOptions<Output = unknown>
-  extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts" | "lane" | "cwd" | "inheritTools">,
-    LiveOptions<Output> {
+export interface ResumeOptions<Output = unknown> extends Omit<RunRequest, "outputSchema">, LiveOptions<Output> {
   sessionId: string;
   /** Refuses to resume any other run, and ignores answers to calls that no longer wait. */
   runId?: string;

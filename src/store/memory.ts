@@ -74,11 +74,12 @@ export function memoryStore(): Store {
       if (options.cwd !== undefined) session.header = { ...session.header, cwd: options.cwd };
       return journalOf(session);
     },
-    async read(id) {
+    async read(id, { live } = {}) {
       checkSessionId(id);
       const session = sessions.get(id);
       if (!session) return undefined;
-      const entries = session.lines.map(parse).filter((entry) => entry.type !== "checkpoint");
+      const stored = session.lines.slice(live ? session.lastCheckpoint : 0).map(parse);
+      const entries = live ? stored : stored.filter((entry) => entry.type !== "checkpoint");
       return { header: { ...session.header }, entries };
     },
     list: async (options) => pageOf([...sessions.values()].map(summaryOf), options),

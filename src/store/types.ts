@@ -7,8 +7,8 @@ import type { Inbox } from "./inbox.ts";
 export interface Store {
   /** Takes the session's lock, waiting its turn. A session that is new is stored with its first entry. */
   open(sessionId: string, options: OpenOptions): Promise<Journal>;
-  /** The whole journal, without its checkpoints and without taking the lock. */
-  read(sessionId: string): Promise<{ header: Header; entries: Entry[] } | undefined>;
+  /** Takes no lock. Gives the whole journal without its checkpoints, or with `live` the last checkpoint and what follows. */
+  read(sessionId: string, options?: { live?: boolean }): Promise<{ header: Header; entries: Entry[] } | undefined>;
   /** Most recently changed first. */
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** Removes the journal and its saved output. False if there is none; refuses a session that is in use. */

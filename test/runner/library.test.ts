@@ -100,7 +100,8 @@ describe("runs", () => {
       reason: "external_tool",
       pending: [{ callId: "c1" }],
     });
-    await resume({ externalTools, results: { c1: "Oslo" } });
+    await resume({ externalTools, results: { c1: "Oslo" }, system: "New.", toolChoice: "required" });
+    expect(requests[1]).toMatchObject({ system: "New.", toolChoice: "required" });
     expect(requests[1].messages.at(-1)).toMatchObject({ role: "tool", text: "Oslo" });
   });
 

@@ -43,6 +43,7 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
     await write(store, "s", [said("a"), checkpoint(1), said("b")]);
     await write(store, "s", [checkpoint(2), said("c")]);
     expect(await reopen(store, "s")).toEqual([checkpoint(2), said("c")]);
+    expect((await store.read("s", { live: true })).entries).toEqual([checkpoint(2), said("c")]);
     expect((await store.read("s")).entries).toEqual([said("a"), said("b"), said("c")]);
   });
 

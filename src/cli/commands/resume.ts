@@ -5,7 +5,6 @@ import type { Store } from "../../store/types.ts";
 import { withAgent, workingFolder } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS } from "../flags.ts";
-import { say } from "../output.ts";
 import { loadSettings, requireModel } from "../settings.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
@@ -66,13 +65,9 @@ async function latestSession(store: Store): Promise<string> {
   }
 }
 
-/** The options of the session's last run. Opening, unlike reading, costs only the live context. */
+/** The options of the session's last run, as its resumes have left them. */
 async function lastRequestOf(store: Store, sessionId: string): Promise<RunRequest> {
-  const journal = await store.open(sessionId, {
-    onBusy: () => say("The session is busy in another process; waiting for its turn."),
-  });
-  const entries = journal.takeEntries();
-  await journal.close();
-  if (entries.length === 0) throw usageError(`There is no session "${sessionId}". "keelson sessions list" shows them.`);
-  return { cwd: journal.header.cwd, ...fold(entries).run.request };
+  const session = await store.read(sessionId, { live: true });
+  if (!session) throw usageError(`There is no session "${sessionId}". "keelson sessions list" shows them.`);
+  return { cwd: session.header.cwd, ...fold(session.entries).run.request };
 }

@@ -16,7 +16,7 @@ import { type HeldFile, hold, type Locks } from "./lock.ts";
 import { fileNameOf } from "./names.ts";
 import { fileNotes } from "./notes.ts";
 import { fileOutputs } from "./outputs.ts";
-import { allEntries, normalHeader, readTop } from "./reading.ts";
+import { allEntries, liveEntries, normalHeader, readTop } from "./reading.ts";
 import { type Loaded, load } from "./repair.ts";
 
 /** `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
@@ -78,14 +78,14 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       }
     },
 
-    async read(id) {
+    async read(id, { live } = {}) {
       const { path } = pathsOf(id);
       return onDisk(`read ${path}`, () =>
         withSource(path, (source) => {
           if (source.size === 0) return undefined;
           const top = readTop(source, path);
           const header = normalHeader(top, id);
-          return { header, entries: allEntries(source, top, path, header.createdAt) };
+          return { header, entries: (live ? liveEntries : allEntries)(source, top, path, header.createdAt) };
         }),
       );
     },

@@ -12,9 +12,10 @@ export function hasWorkAt(now: string): string {
   return `${IS_OPEN} and (state <> 'paused' or wake_at <= ${now})`;
 }
 
+// A job a line, as the driver reads an array of long texts one character at a time.
 const SNAPSHOT = `
   select (select version from keelson.inboxes where session_id = $1),
-         array(select job from keelson.jobs where session_id = $1 and ${IS_OPEN} order by position) as open,
+         (select string_agg(job, chr(10) order by position) from keelson.jobs where session_id = $1 and ${IS_OPEN}) as open,
          (select job from keelson.jobs where run_id = $2) as same_id`;
 
 const NEXT_VERSION = `
@@ -71,9 +72,13 @@ export function postgresInbox(db: Database): Inbox {
   const turns = new Turns();
 
   async function snapshot(sessionId: string, runId?: string): Promise<Snapshot> {
-    type Row = { version: string | null; open: string[]; same_id: string | null };
+    type Row = { version: string | null; open: string | null; same_id: string | null };
     const [row] = (await db.query<Row>(SNAPSHOT, [escapeText(sessionId), runId])) as [Row];
-    return { version: row.version, open: row.open.map(parse), sameId: row.same_id ? parse(row.same_id) : undefined };
+    return {
+      version: row.version,
+      open: row.open?.split("\n").map(parse) ?? [],
+      sameId: row.same_id ? parse(row.same_id) : undefined,
+    };
   }
 
   async function write(statement: string, sessionId: string, seen: Snapshot, columns: unknown[]): Promise<boolean> {

@@ -49,9 +49,9 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
       checkSessionId(id);
       return opener.open(id, openOptions);
     },
-    async read(id) {
+    async read(id, { live = false } = {}) {
       checkSessionId(id);
-      return readSession(db, id);
+      return readSession(db, id, live);
     },
     async list(listOptions = {}) {
       await leases.reapFully();

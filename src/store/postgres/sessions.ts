@@ -63,9 +63,10 @@ export async function readLiveEntries(db: Database, row: SessionRow): Promise<En
   return all.slice(Math.max(0, checkpoint));
 }
 
-export async function readSession(db: Database, id: string): ReturnType<Store["read"]> {
+export async function readSession(db: Database, id: string, live = false): ReturnType<Store["read"]> {
   const row = await findSession(db, id);
   if (!row || row.length === 0) return undefined;
+  if (live) return { header: headerOf(row), entries: await readLiveEntries(db, row) };
   const entries = await readEntries(db, row, 0);
   return { header: headerOf(row), entries: entries.filter((entry) => entry.type !== "checkpoint") };
 }
