@@ -13,7 +13,7 @@ import type { AgentFlags, PlaceFlags } from "./flags.ts";
 const PLATFORMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macOS", linux: "Linux", win32: "Windows" };
 
 /** It holds nothing that changes from run to run, such as the date, so the provider's prompt cache keeps it. */
-export function defaultSystemPrompt(cwd: string): string {
+function defaultSystemPrompt(cwd: string): string {
   const place = `You are an agent working in the folder ${cwd} on ${PLATFORMS[process.platform] ?? process.platform}.`;
   return `${place} Use the tools to do the job, and look before you assume. When it is done, answer briefly with the result.`;
 }
@@ -29,7 +29,7 @@ export function workingFolder(given = "."): string {
 }
 
 /** Whoever calls it closes the runner, and then the store. */
-export async function openAgent(flags: PlaceFlags & AgentFlags, settings: Settings, store: Store): Promise<Runner> {
+async function openAgent(flags: PlaceFlags & AgentFlags, settings: Settings, store: Store): Promise<Runner> {
   const cwd = workingFolder(flags.cwd);
   const plugins = [...new Set([...settings.plugins, ...(flags.plugin ?? []).map((path) => cleanPath(path))])];
   const { tools, hooks } = plugins.length

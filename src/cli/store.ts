@@ -18,7 +18,7 @@ export function stateDirOf(flags: PlaceFlags): string {
 }
 
 /** The one place where a command gets its store. Whoever calls it closes the store. */
-export async function openStore(flags: PlaceFlags): Promise<Store> {
+async function openStore(flags: PlaceFlags): Promise<Store> {
   const url = databaseUrlOf(flags);
   return url ? (await import("../store/postgres/index.ts")).postgresStore(url) : fileStore(stateDirOf(flags));
 }

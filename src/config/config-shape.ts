@@ -29,8 +29,8 @@ export const DEFAULT_SECTIONS = {
   },
 } satisfies Partial<Settings>;
 
-export const url = is.cleaned('an http or https URL, such as "http://127.0.0.1:8080/v1"', cleanUrl);
-export const apiKey = is.cleaned("a key of plain ASCII characters: copy it again from the provider", cleanKey);
+const url = is.cleaned('an http or https URL, such as "http://127.0.0.1:8080/v1"', cleanUrl);
+const apiKey = is.cleaned("a key of plain ASCII characters: copy it again from the provider", cleanKey);
 const word = is.cleaned("text that is not empty", (text) => unwrap(text) || undefined);
 const headers = is.named(
   is.cleaned("one line of Latin text", (text) => (/^[\t -~\xa0-\xff]*$/.test(text.trim()) ? text.trim() : undefined)),

@@ -15,7 +15,7 @@ export function quoted(text: string): string {
   return JSON.stringify(text.slice(0, 100).replace(KEY_LIKE, "[redacted]"));
 }
 
-export function pathText(path: Path): string {
+function pathText(path: Path): string {
   const steps = path.map((step) => {
     if (typeof step === "number") return `[${step}]`;
     return /^[\w$-]+$/.test(step) && quoted(step) === `"${step}"` ? `.${step}` : `[${quoted(step)}]`;

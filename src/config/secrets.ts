@@ -7,7 +7,7 @@ import type { Settings } from "./types.ts";
 import { looksSecret } from "./variables.ts";
 
 /** The password and the secret parameters of a URL, as written and as decoded. */
-export function secretsOfUrl(href: string | undefined): string[] {
+function secretsOfUrl(href: string | undefined): string[] {
   if (!href || !URL.canParse(href)) return [];
   const { password, searchParams } = new URL(href);
   const decoded = new URLSearchParams(`password=${password.replaceAll("+", "%2B")}`).get("password") ?? "";

@@ -33,7 +33,7 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
 }
 
 /** Takes the JSON as it stands, or out of the code fence or sentence that a model put round it. */
-export async function readOutput(answer: string, schema: CompiledSchema): Promise<Validation> {
+async function readOutput(answer: string, schema: CompiledSchema): Promise<Validation> {
   const between = (open: string, close: string): string =>
     answer.slice(Math.max(0, answer.indexOf(open)), answer.lastIndexOf(close) + 1);
   const fenced = answer.split("```")[1]?.replace(/^json/i, "") ?? "";

@@ -22,7 +22,7 @@ export interface Target {
   waitMs: number;
 }
 
-export function promptTokensOf({ session: { state }, fixedTokens }: Run): number {
+function promptTokensOf({ session: { state }, fixedTokens }: Run): number {
   return estimatePrompt(state.messages, state.anchor, fixedTokens);
 }
 

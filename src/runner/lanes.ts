@@ -1,6 +1,6 @@
 import type { Trigger } from "../core/run.ts";
 
-export const MAIN_LANE = "main";
+const MAIN_LANE = "main";
 /** For a lane that the config does not name. */
 const DEFAULT_WIDTH = 1;
 

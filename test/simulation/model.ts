@@ -11,7 +11,7 @@ export const ANSWER = "🎉 完成: FINISHED";
 export const FIRST_HALF = "HALFWAY ";
 
 /** The task of every call that must not run: cut off, malformed, or in a failed attempt. */
-export const FORBIDDEN = "forbidden";
+const FORBIDDEN = "forbidden";
 export const forbiddenCall: ScriptedCall = { name: "send", args: { task: FORBIDDEN } };
 
 const MARKS = /main\w*#\d|HALFWAY|FINISHED/g;

@@ -8,7 +8,7 @@ import { brokenReply, forbiddenCall, isSideRequest, nextReply, positionOf, summa
 import type { ProviderPlan } from "./plan.ts";
 import type { World } from "./world.ts";
 
-export const IDLE_MS = 20_000;
+const IDLE_MS = 20_000;
 export const TOOL_MS = 10_000;
 export const GRACE_MS = 5_000;
 

@@ -31,7 +31,7 @@ export interface HeldFile {
 const POLL_MS = 15;
 
 /** Opens or creates the file and locks it, unless someone else holds it. */
-export function tryHold(path: string, locks: Locks = systemLocks()): HeldFile | undefined {
+function tryHold(path: string, locks: Locks = systemLocks()): HeldFile | undefined {
   const fd = openPrivate(path, constants.O_RDWR | constants.O_CREAT);
   let lock: Lock | undefined;
   const release = (): void => {

@@ -43,7 +43,7 @@ export function headerOf(row: SessionRow): Header {
   return newHeader(unescapeText(row.id), unescapeText(row.cwd), row.created_at);
 }
 
-export async function readEntries(db: Database, row: SessionRow, from: number): Promise<Entry[]> {
+async function readEntries(db: Database, row: SessionRow, from: number): Promise<Entry[]> {
   const entries: Entry[] = [];
   for (let start = from; start < row.length; start += ENTRIES_PER_READ) {
     const range = [row.key, start, Math.min(row.length, start + ENTRIES_PER_READ)];

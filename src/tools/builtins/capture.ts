@@ -5,7 +5,7 @@ import { excerpt, type Saved } from "../output.ts";
 import type { ToolHost } from "../types.ts";
 
 /** So that `yes` cannot fill the disk that the journal needs. */
-export const MAX_SAVED_BYTES = 256 * 1024 * 1024;
+const MAX_SAVED_BYTES = 256 * 1024 * 1024;
 const BATCH_CHARS = 512 * 1024;
 
 /** Takes a text of any length in bounded memory: keeps its head and tail, and streams the rest to a saved output. */

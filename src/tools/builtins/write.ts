@@ -18,7 +18,7 @@ export interface EditArgs {
 }
 
 /** `edit` holds the whole file in memory. */
-export const MAX_EDIT_BYTES = 32 * 1024 * 1024;
+const MAX_EDIT_BYTES = 32 * 1024 * 1024;
 
 export function write({ path, content }: WriteArgs, context: ToolContext): Promise<string> {
   return changeFile(path, context, async (realPath) => {
