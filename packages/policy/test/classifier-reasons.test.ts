@@ -12,6 +12,10 @@ const CASES = {
     [429, coded("RESOURCE_EXHAUSTED", "This project is over its spending cap.")],
     [402, "Prompt tokens limit exceeded: 9000 > 700."],
     [403, "该账号已欠费"],
+    [400, "The wallet of this team has been depleted."],
+    [429, "Credits are required for a prompt of this size."],
+    [403, "Top up to go on."],
+    [403, "您的会员已经过期"],
     [200, { base_resp: { status_code: 1008, status_msg: "failed" } }],
   ],
   rate_limit: [
@@ -24,6 +28,11 @@ const CASES = {
     [403, "You have hit the usage limit of this cycle."],
     [500, coded(500, "The upstream call ended with status code 429")],
     [200, "调用频率太高"],
+    [429, coded("insufficient_quota", "The weekly quota is gone. It resets at noon.")],
+    [403, "No usage is left; it refreshes on Monday. Or buy extra usage."],
+    [429, "That is over your rate limit. Top up for a higher one."],
+    [429, "今天的额度用完了"],
+    [429, "You were slowed under our fair usage policy."],
   ],
   overloaded: [
     [429, "Our engine is overloaded."],
@@ -31,6 +40,9 @@ const CASES = {
     [529, ""],
     [undefined, { type: "error", error: { type: "overloaded_error" } }],
     [200, "系统繁忙"],
+    [503, "The concurrency of the pool is used up."],
+    [503, "Model acme-1 is unavailable"],
+    [429, "上游负载已饱和"],
   ],
   server_error: [
     [undefined, "Something odd happened."],
@@ -42,6 +54,10 @@ const CASES = {
     [500, "Out of memory: max_tokens cannot be met."],
     [500, "Lost track of the assistant message."],
     [500, "Bad header: too many tokens remaining."],
+    [500, "The content of the response is empty."],
+    [500, "The model process is no longer running."],
+    [500, "出错了，请刷新页面"],
+    [undefined, "Exceeded the time allowed for a request."],
   ],
   timeout: [
     [undefined, "ECONNRESET socket hang up"],
@@ -56,6 +72,7 @@ const CASES = {
     [403, "Your access was terminated for breaking the usage policies."],
     [401, "Your session has expired."],
     [200, "鉴权失败"],
+    [400, "The bearer token that you sent is malformed."],
   ],
   model_not_found: [
     [404, ""],
@@ -63,12 +80,16 @@ const CASES = {
     [404, "models/acme-image is not found, or is not supported for this method."],
     [410, "The model acme-1 was retired in May."],
     [503, "模型 acme-1 无可用渠道"],
+    [400, "We were unable to find a model by that name."],
+    [400, "acme-embed does not support chat"],
   ],
   content_policy: [
     [400, coded("content_filter", "No.")],
     [500, "The output may hold sensitive content."],
     [200, { promptFeedback: { blockReason: "OTHER" } }],
     [400, "输入内容违规"],
+    [400, "Our guardrail stopped this prompt."],
+    [451, ""],
   ],
   bad_history: [
     [400, "messages.4: a `tool_result` block has no call before it"],
@@ -77,6 +98,14 @@ const CASES = {
     [500, "Template error: roles must alternate."],
     [400, "messages[2]: property 'reasoning_content' is unsupported"],
     [400, "contents[3] makes no sense here"],
+    [400, "Every turn must include some words."],
+    [500, "Two consecutive turns have one speaker."],
+    [400, "消息顺序有误"],
+    [400, "Earlier thinking must be passed back."],
+    [500, "Failed to parse tool call arguments as JSON: cut short"],
+    [400, "Expecting a comma: line 1 column 8 (char 7)"],
+    [400, { error: { message: "No such value. Supported values are: a, b.", param: "input[2].kind" } }],
+    [undefined, coded("invalid_request_error", "messages.2 makes no sense here")],
   ],
   context_overflow: [
     [400, "prompt is too long: 204290 tokens > 200000 maximum"],
@@ -84,10 +113,15 @@ const CASES = {
     [413, ""],
     [400, "输入内容过长"],
     [400, "Your tokens exceed what we take."],
+    [500, "This conversation will not fit in the cache."],
+    [400, "The prompt is too long for the session limit."],
+    [400, "Over the context limit: prompt too long (reset after 30s)"],
   ],
   bad_request: [
     [400, "The request could not be processed as written."],
     [418, ""],
+    [400, "The model returned the following errors: that file was not found"],
+    [400, "tools: array too long for one request"],
     [400, "Unknown name \"const\" at 'tools[0].function_declarations[0].parameters'"],
     [400, "Failed to parse the request body as JSON: messages[1].content: bad escape"],
     [undefined, coded("invalid_request_error", "No.")],
@@ -108,6 +142,23 @@ test("a certificate fault is not about the key, and waiting does not mend it", (
     expect(classifyProviderError({ body })).toMatchObject({ reason: "server_error", waitCanHelp: false });
 });
 
+test.each([
+  ["Too many tokens: 70211 were sent and 65536 fit.", 65_536],
+  ["The prompt is too long: 70,211 of 64,000", 64_000],
+  ["The prompt is too long by 4000 tokens.", undefined],
+  ["The prompt is too long to leave 4096 for output.", undefined],
+])("a lone round number is the window, unless it counts something else: %s", (body, limit) => {
+  const { reason, contextLimit } = classifyProviderError({ status: 400, body });
+  expect([reason, contextLimit]).toEqual(["context_overflow", limit]);
+});
+
+test.each([
+  ["限流了，45秒后再来", 45_000],
+  ["The allowance resets in 2 weeks.", 14 * 86_400_000],
+])("a wait is read from %s", (body, wait) => {
+  expect(classifyProviderError({ status: 429, body }).retryAfterMs).toBe(wait);
+});
+
 test("x-should-retry overrides what the status implies", () => {
   const told = (status, value) => classifyProviderError({ status, body: "No.", headers: { "X-Should-Retry": value } });
   expect(told(400, "true")).toMatchObject({ reason: "server_error", waitCanHelp: true });
@@ -124,6 +175,7 @@ test("a tool call that the provider threw away is an empty response, whatever th
 
 test.each([
   [400, "messages.0.content.1: image exceeds 5 MB"],
+  [400, "content.type 参数非法"],
   [404, "No endpoints found that support image input"],
   [400, coded("invalid_image_url", "Timeout while fetching it.")],
 ])("a refused image is flagged: %s %j", (status, body) => {

@@ -33,27 +33,36 @@ export const ACCOUNT_WORDING: readonly Rule[] = [
     // So is an allowance that says when it is back: Kimi's and Alibaba's plans.
     reason: "rate_limit",
     when: [RENEWS],
-    unless:
-      /credit|spend|budget|insufficient balance|余额|\b(?:token|key|session|connection|stream) (?:\w+ ){0,3}re[fns]|令牌|页面/,
+    unless: /credit|spend|budget|insufficient balance|余额/,
   },
   {
     reason: "billing",
     when: [
       near(MONEY, SPENT, 40), // DeepSeek, Anthropic, xAI, Hugging Face, Zhipu, one-api
-      near(MONEY, /\b(?:no|any|zero|negative|positive|below|low|expired|requires?|required|purchase|buy|add)\b/, 24), // OpenRouter
+      near(MONEY, /\b(?:no|any|zero|negative|positive|below|low|expired|requires?|required)\b/, 24), // OpenRouter
       near(/\bquota\b/, /insufficient|not enough|\bno\b/, 16), // new-api, Copilot
-      /credit balance|欠费|充值|预扣费/,
+      /credit balance|欠费|预扣费/,
       /(?:spend(?:ing)?|credit|billing|hard|cost)[ -](?:limit|cap\b|alert)/, // Fireworks, Together, Gemini, Groq
-      /specified (?:workspace )?api usage limits|extra usage|plans & billing/, // Anthropic
-      /key limit exceeded|key with a higher \w+ limit|can only afford|upgrade to a paid account/, // OpenRouter
+      /specified (?:workspace )?api usage limits|extra usage/, // Anthropic
+      /key limit exceeded|can only afford/, // OpenRouter
       /budget (?:has been |limit )?(?:exceeded|exhausted)|(?:exceeded|crossed) ?(?:\w{1,12} ?)?budget/, // LiteLLM
       /requires billing|enable billing|billing (?:account|is|has)\b.{0,60}(?:disabled|not |closed|delinquent)/, // Google
-      /account is not active|payment[ _](?:required|method|instrument)|credit card/, // OpenAI, Bedrock, Vercel
-      /overdue|arrear|in good standing|(?:unpaid|past) invoice|past due|\brecharge\b|\btop[ -]?up\b/, // DashScope
-      near(PLAN, LAPSED, 24), // Zhipu, Volcengine
+      /account is not active|payment[ _](?:required|instrument)/, // OpenAI, Bedrock, Vercel
+      /overdue|arrear|in good standing|(?:unpaid|past) invoice|past due/, // DashScope
       /(?:requires?|needs?|not have) an? (?:\w+ ){0,3}(?:subscription|paid plan)|plan does not (?:yet )?include/, // Ollama, xAI, Zhipu
       /free (?:tier|quota|trial)(?: of the model)? (?:has been |is )?exhausted|set inference limit/, // DashScope, Volcengine
     ],
+  },
+  {
+    // An invitation to pay is about money, unless it is tacked on to a throttle.
+    reason: "billing",
+    when: [
+      near(MONEY, /\b(?:purchase|buy|add)\b/, 24), // xAI, Together
+      near(PLAN, LAPSED, 24), // Zhipu, Volcengine
+      /\brecharge\b|\btop[ -]?up\b|充值|payment method|credit card|plans & billing/, // Moonshot, Vercel
+      /key with a higher \w+ limit|\bpaid (?:account|users|plan)/, // OpenRouter
+    ],
+    unless: /rate[ -]limit|free usage|daily|频繁|限流/,
   },
   {
     // OpenAI's words for no credit. Gemini uses the same words for a throttle, and links to its own docs.

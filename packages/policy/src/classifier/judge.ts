@@ -49,7 +49,7 @@ export function judge(evidence: Evidence, httpStatus: number | undefined): Verdi
     byCode(BROAD_CODES) ||
     (!blamesKey && byWords(FAULT_WORDING)) ||
     ((blamesRequest || blamesNothing) && byWords(TOPIC_WORDING)) ||
-    (blamesRequest && byWords(REFUSAL_TOPIC_WORDING)) ||
+    (blamesRequest && firstRule(REFUSAL_TOPIC_WORDING, [evidence.words, evidence.fields.get("param") ?? ""])) ||
     byStatus ||
     byWords(BARE_WORDING)
   );

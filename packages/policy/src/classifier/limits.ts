@@ -19,6 +19,7 @@ const CONTEXT_LIMIT = [
   /(?:limit|max(?:imum)?(?: size| length| tokens)?)(?: for this model)?(?: of| is)?[ :(]{1,3}#/, // Copilot, Cerebras
   /(?:supports up to|cannot exceed|at most) #/, // Vertex, Cohere
   /(?:more than|exceeds?(?: the)?) #[ -]tokens?/,
+  /exceeds? (?:[a-z]+ ){1,4}\(#/, // xAI
   /#[ -]tokens? (?:limit|context|maximum)/,
   /\d > #/,
   /(?:最大|上限|限制|不能超过)[^\d|]{0,14}#/,
@@ -51,7 +52,7 @@ export function contextLimit({ words, fields }: Evidence): number | undefined {
 
 /** Windows are round numbers and prompts are not, so a lone round number is the window unless it could be the output cap. */
 function roundNumber(words: string): number | undefined {
-  if (/output|completion|max_?(?:new_)?tokens|exceeded by/.test(words)) return undefined;
+  if (/output|completion|max_?(?:new_)?tokens|\bby \d/.test(words)) return undefined;
   const numbers = words.match(/(?<![\w.,-])(?:\d{4,8}|\d{1,3}(?:,\d{3}){1,2})(?![\w-]|[.,]\d)/g) ?? [];
   const round = new Set(
     numbers.map((digits) => Number(digits.replaceAll(",", ""))).filter((n) => n % 1024 === 0 || n % 1000 === 0),

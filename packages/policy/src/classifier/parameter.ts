@@ -31,6 +31,7 @@ const NAMING = [
   /@(?<=_[a-z]+) (?:parameter )?is (?:not supported|unsupported)/, // any name in snake case
   /\bthe @ (?:parameter|field) is not supported/,
   /^(?:parameter[. ])?@ must be set to (?:true|false)/, // the ChatGPT backend, DashScope
+  /\bthe parameter (?!model|messages|input|tools)@ specified in the request/, // Volcengine
   /^@ : number must be/, // Groq
   /^parameter @ only support/, // DashScope
   /doesnt support the @ field/, // Bedrock
@@ -57,7 +58,7 @@ const DESCRIBED: readonly (readonly [RegExp, string])[] = [
 
 const REFUSALS = [
   /not (?:currently |yet |be )?(?:support|allowed|permitted|enabled|available|compatible|valid|configurable)|n ?t support/,
-  /unsupported|unexpected|unrecognized|incompatible|deprecated|invalid|illegal|mandatory|requires|restricted to/,
+  /unsupported|unexpected|unrecognized|unknown variant|incompatible|deprecated|invalid|illegal|mandatory|requires|restricted to/,
   /must |should be|cannot|may (?:not|only)|only (?:\S+ )?(?:support|allow|works|be )|(?:supported|valid) values/,
   /too (?:large|high|big|small|low)|exceed|(?:greater|less|larger) than|above|at most|range|> \d/,
   /no endpoints found that/, // OpenRouter

@@ -5,6 +5,7 @@ import { ABSENT, MODEL, near } from "./vocabulary.ts";
 export const REQUEST_WORDING: readonly Rule[] = [
   {
     reason: "content_policy",
+    notAt: [429], // Zhipu's throttle cites its "Fair Usage Policy"
     when: [
       /content[ _](?:management |filtering |moderation |safety )?(?:polic|filter|moderation)(?! service)/, // Azure, Anthropic
       /usage (?:polic|guidelines)|(?:was|been|is) flagged|flagged (?:as|by|for)|requires moderation/, // OpenAI, xAI
@@ -13,7 +14,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /content exists risk|considered high risk|new_sensitive/, // DeepSeek, Moonshot, MiniMax
       /(?:blocked|rejected|refused) (?:due to|by|for) (?:\w+ ){0,2}(?:safety|guardrail|moderation|recitation)/,
       /contains (?:text|content|words) that (?:is|are) not allowed/,
-      /敏感|违规|不安全|不合规|内容审核|违禁|审核不通过|法律法规/,
+      /敏感|违规|不安全|不合规|内容审核|违禁|审核不通过|法律法规|内容.{0,12}(?:风险|拦截)/,
     ],
     // A ban for past requests is about the account.
     unless:
@@ -39,6 +40,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /not a (?:multi-?modal|vision|vlm)|image_url is only supported|required for image input|at most \d+ image/, // vLLM
       // Anthropic "image exceeds 5 MB maximum". The hyphens keep out model names.
       /(?<![\w-])images?(?:_url)?(?![\w-])[^|]{0,60}(?:exceed|too (?:large|big|small)|not (?:support|valid|enabled|match))/,
+      /content\.type ?参数非法/, // Zhipu, when a text model is sent an image
       /\bimage\.source\b|图[片像].{0,12}(?:错误|过大|失败|不支持)|不支持.{0,6}图[片像]/,
     ],
     unless: /tokens of image and text/, // Volcengine's overflow
@@ -53,13 +55,14 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /(?:prompt|input|context|conversation|history)(?: \w+){0,2} too (?:long|large|big)/, // Anthropic, Bedrock, Ollama
       /inputs tokens \+ max_new_tokens|inputs must have less than|range of (?:input|prompt) length/, // TGI, DashScope
       /max_tokens must be at least 1, got -/, // vLLM, when the prompt leaves no room
-      /(?:entity|payload|body) (?:is )?too large|(?:payload|message|request|body) size[^|]{0,20} exceed/, // Gemini, Moonshot
+      near(/(?:payload|message|request|body) size|bytes to request/, /exceed/, 24), // Gemini, Moonshot
+      /(?:entity|payload|body) (?:is )?too large/, // nginx, GitHub Models
       /request exceeds the maximum (?:allowed )?(?:size|number of bytes)|too many total text bytes/, // Anthropic, Bedrock
       /(?:content|output|text): string too long/, // OpenAI
       /(?:上下文|输入|prompt|提示词|文本|消息).{0,16}(?:超长|过长|太长|超[过出限])|超[过出].{0,12}(?:上下文|长度)/, // Zhipu
     ],
-    // Groq names the context window while it refuses max_tokens.
-    unless: /maximum value for max_\w+ is less than/,
+    // Groq names the context window while it refuses max_tokens, and the Chinese for the output cap is a length too.
+    unless: /maximum value for max_\w+ is less than|^[^入文]*max_tokens ?超/,
   },
   {
     // The same, in words that a throttle uses too.
@@ -96,15 +99,16 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /(?:invalid|parse) (?:function|tool call) arguments|function\.arguments|arguments must be (?:a )?valid json/, // MiniMax, Ollama, DashScope
       // Reasoning that is missing, altered or from another model.
       /thought[ _]?signature|signature[^|]{0,30}thinking|thinking\.(?:signature|thinking)/, // Gemini, Anthropic
-      /thinking blocks?|redacted_thinking|block in an assistant message|reasoning_(?:content|details)/, // DeepSeek
-      /encrypted[ _]content\b(?! is not supported)|without its required|item with id|duplicate item/, // OpenAI Responses
+      /thinking blocks?|redacted_thinking|block in an assistant message|reasoning[_ ]?(?:content|details)/, // DeepSeek
+      /reasoning (?:input )?items?|be passed back|compaction blob|messages[.[]\d+\]?\.(?:reasoning|thinking)/, // OpenAI, xAI
+      /(?<!reasoning\.)encrypted[ _]content\b(?! is not supported)|without its required|item with id|duplicate item/, // OpenAI Responses
       /input\[\d+\]\.(?:id|status|summary|name)|previous response with id/,
       // The order of roles.
       /must alternate|alternat(?:e|ing) (?:between|user|roles)|(?:successive|consecutive) (?:user|assistant)/,
       /unexpected role|expected last role|no user query found|ending with a model turn/, // Mistral, Gemini, Qwen's template
-      /(?:first|last|final|system) message must|must (?:start|end|begin) with (?:a |the )?user|message prefill/,
+      /(?:first|last|final|system) message must|must (?:start|end|begin) with (?:a |the )?user|(?:message|response) prefill/,
       // Empty messages.
-      /content blocks must|must have (?:either content|a text parameter)|at least one (?:part|content)/, // Anthropic, Mistral, Vertex
+      /content blocks must|empty text block|must have (?:either content|a text parameter)|at least one (?:part|content)/, // Anthropic, Mistral, Vertex
     ],
     // A chat template that fails quotes its own source.
     unless: /value is not callable|unknown (?:\S+ )?(?:filter|method|test)/,
@@ -135,8 +139,9 @@ export const MODEL_WORDING: readonly Rule[] = [
       /not a valid model|model identifier is invalid|at modelid failed|supported api model names|model_not_found/, // OpenRouter, Bedrock
       near(MODEL, ABSENT, 140), // OpenAI, Ollama, Vertex, Groq, NVIDIA, Zhipu
       /(?:not|dont) have access to (?:the )?model|no models? loaded|not work with the specified model/, // OpenAI, Azure
-      /no endpoints (?:found|available)|no allowed providers|unknown provider for|provider not provided/, // routers
-      /on-demand throughput|non-serverless model|not a chat model|use[- ]case (?:form|details)/, // Bedrock, Together, OpenAI
+      /no endpoints (?:found|available)|no allowed providers|unknown provider for|provider not provided|no provider supported/, // routers
+      /on-demand throughput|non-serverless model|use[- ]case (?:form|details)/, // Bedrock, Together, OpenAI
+      /not a chat model|does not support (?:chat|generate|this api)|no healthy deployments for/, // OpenAI, Ollama, LiteLLM
       /no available channel|\bno [^|.]{0,40}support(?:s|ing) (?:the |this )?model|可用渠道|(?:不支持|无效|未知).{0,4}模型/, // one-api, new-api
     ],
     unless: /(?:try again|retry) (?:later|shortly)|temporar/,

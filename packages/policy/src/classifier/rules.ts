@@ -29,6 +29,7 @@ export const DECISIVE_CODES: readonly Rule[] = [
       /^billing(?:hardlimitreached|notactive|error|disabled)$/, // OpenAI, Anthropic, Google
       /^(?:credit(?:limit|serror|balanceexhausted)|budgetexceeded|paymentrequired)$/, // Together, LiteLLM
       /^(?:arrearage|accountoverdue(?:error)?|setlimitexceeded|exceededcurrentquotaerror)$/, // DashScope, Volcengine, Moonshot
+      /^(?:usagenotincluded|terminalquotaexhausted)$/, // ChatGPT plans, LiteLLM
       /^(?:preconsumetokenquotafailed|allocationquotafreetieronly|1113)$/, // one-api, DashScope, Zhipu
     ],
     // DashScope and SenseNova send insufficient_quota for throttles, and for a plan's weekly allowance.

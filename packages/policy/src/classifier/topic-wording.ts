@@ -31,7 +31,7 @@ export const REFUSAL_TOPIC_WORDING: readonly Rule[] = [
     reason: "bad_history",
     when: [
       /\b(?:messages|contents|input)\.?[.[]\d+/,
-      /\b(?:assistant|user|system) (?:message|turn|role)|message role|valid role/,
+      /\b(?:assistant|user|system) (?:message|turn)|\broles?\b|tool reference/,
       near(
         /\b(?:messages|history|conversation|signature)\b|\b(?:tool|function)[ _]calls?\b/,
         /invalid|illegal|malformed|missing/,
@@ -43,8 +43,10 @@ export const REFUSAL_TOPIC_WORDING: readonly Rule[] = [
     // The layout is wrong for this server, which a portable history would not change.
     unless: /failed to deserialize|should be a valid (?:string|list|dict)|\bbody\b.{0,30}json/,
   },
+  // OpenAI refuses some values without saying whose they are.
+  { reason: "unsupported_parameter", when: [/supported values are/] },
   {
     reason: "model_not_found",
-    when: [near(MODEL, /invalid|unknown|not (?:valid|available|allowed|enabled)|无效|不可用|错误/, 16)],
+    when: [near(MODEL, /is (?:invalid|unknown)|not (?:valid|available|allowed|enabled)|无效|不可用/, 40)],
   },
 ];

@@ -7,7 +7,7 @@ const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ sour
 
 /** The subject and the complaint in one sentence, in either order, at most `reach` characters apart. */
 export function near(subject: RegExp, complaint: RegExp, reach = 60): RegExp {
-  const gap = String.raw`(?:(?![.!?] )[^|。]){0,${reach}}`;
+  const gap = `(?:(?![.!?] )[^|。]){0,${reach}}`;
   return new RegExp(
     `(?:${subject.source})${gap}(?:${complaint.source})|(?:${complaint.source})${gap}(?:${subject.source})`,
   );
@@ -19,9 +19,11 @@ export const SPENT = anyOf(
   /insufficient|not (?:have )?(?:enough|sufficient)|too low|deplet|exhaust|exceed|reached|used (?:up|all)|\bout of|r[au]n out/,
   /不足|不够|过低|用[尽完]|耗尽|[已到]达|达到|超[过出限]/,
 );
-/** An allowance that comes back by itself. */
-export const RENEWS =
-  /\b(?:resets?|refresh(?:es|ed)?|renews?) (?:at|in|on|after)\b|try again tomorrow|重置|刷新|明[天日]再/;
+/** An allowance that comes back by itself. Some routers end every error with "(reset after 30s)". */
+export const RENEWS = anyOf(
+  /(?:limit|quota|usage|allowance)[^|]{0,80}(?<!\()\b(?:resets?|refresh(?:es|ed)?|renews?) (?:at|in|on|after)\b/,
+  /(?:额度|限额|上限|次数)[^|]{0,40}(?:重置|刷新|明[天日])|(?:[今当每][日天]|[本每]周|小时)[^|]{0,8}(?:额度|限额)/,
+);
 
 export const PLAN = /\b(?:subscription|plan|package|trial|membership)\b|套餐|订阅|会员/;
 export const LAPSED = /expired|\bended|lapsed|inactive|not active|no active|cancell?ed|[到过]期|失效/;
@@ -36,7 +38,7 @@ export const REJECTED = anyOf(
 export const MODEL = /\b(?:models?|deployment)\b|模型/;
 export const ABSENT = anyOf(
   /not (?:be )?(?:found|exist|recogni|deployed|activated|served|offered|in the list)|(?:not|cant|unable to|failed to) find/,
-  /doesnt exist|decommissioned|deprecated|retired|discontinued|sunset|no longer|end of (?:its )?life|been removed/,
+  /doesnt exist|decommissioned|deprecated|retired|discontinued|sunset|no longer(?! running)|end of (?:its )?life|been removed/,
   /不存在|[下离]线|下架|未找到|找不到|未开通|未配置/,
 );
 
@@ -56,7 +58,7 @@ export const TURN = anyOf(
 export const MISSHAPEN = anyOf(
   /(?:non-|not be |cant be |is |are |an |has |with )(?:empty|blank)|whitespace|(?:got|received|not be) null|<nil>/,
   /\border(?:ing)?\b|alternat|consecutive|preced|follow(?:ed|s)?\b|duplicate|orphan|mismatch|unmatched|corresponding|odd number/,
-  /must (?:have|contain|include|start|end|begin)|(?:not|doesnt) contain|be passed back/,
+  /must (?:have|contain|include|start|end|begin)|(?:not|doesnt) contain/,
   /为空|非法|不合法|必须|交替|顺序|不匹配/,
 );
 
