@@ -10,7 +10,7 @@ import { Drains } from "./drains.ts";
 import { takeTickets } from "./engine.ts";
 import { NUDGE_CHANNEL, type Tickets } from "./tickets.ts";
 
-const REAP_MS = 200;
+const REAP_MS = 125;
 const SWEEP_MS = 1_000;
 /** In case a nudge was lost. */
 const NUDGE_ALL_MS = 5_000;

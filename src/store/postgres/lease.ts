@@ -8,11 +8,11 @@ import { keepLink, type Link } from "./link.ts";
 import { LOCK_SPACE } from "./schema.ts";
 
 /** How long a lease is in doubt before it ends: time for a live holder to replace a broken connection. */
-const DOUBT_MS = 700;
+const DOUBT_MS = 500;
 /** After an outage that it saw itself, a process gives the others this long to come back as well. */
 const AMNESTY_MS = 1_500;
 /** A holder stops trusting its lease this long before anyone else could end it. */
-const MARGIN_MS = 300;
+const MARGIN_MS = 200;
 
 export class Lease {
   readonly id: number;
