@@ -81,6 +81,7 @@ const CASES = {
     [410, "The model acme-1 was retired in May."],
     [503, "模型 acme-1 无可用渠道"],
     [400, "We were unable to find a model by that name."],
+    [400, "That model is unsupported."],
     [400, "acme-embed does not support chat"],
   ],
   content_policy: [
@@ -90,6 +91,7 @@ const CASES = {
     [400, "输入内容违规"],
     [400, "Our guardrail stopped this prompt."],
     [451, ""],
+    [undefined, "Stopped by a moderation filter."],
   ],
   bad_history: [
     [400, "messages.4: a `tool_result` block has no call before it"],

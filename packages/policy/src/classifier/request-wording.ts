@@ -8,7 +8,7 @@ export const REQUEST_WORDING: readonly Rule[] = [
     notAt: [429], // Zhipu's throttle cites its "Fair Usage Policy"
     when: [
       /content[ _](?:management |filtering |moderation |safety )?(?:polic|filter|moderation)(?! service)/, // Azure, Anthropic
-      /usage (?:polic|guidelines)|(?:was|been|is) flagged|flagged (?:as|by|for)|requires moderation/, // OpenAI, xAI
+      /usage (?:polic|guidelines)|(?:was|been|is) flagged|flagged (?:as|by|for)|requires moderation|moderation (?:filter|block)/, // OpenAI, xAI
       /safety[ _](?:system|reasons|filter|check|polic|mitigation)|violated guardrail|guardrail intervened/, // LiteLLM, Bedrock
       /(?:inappropriate|sensitive|unsafe|prohibited|harmful)[ _](?:content|words?|information)/, // DashScope, Zhipu
       /content exists risk|considered high risk|new_sensitive/, // DeepSeek, Moonshot, MiniMax
@@ -151,7 +151,7 @@ export const MODEL_WORDING: readonly Rule[] = [
     reason: "model_not_found",
     notAt: [429, 502, 503, 529],
     when: [
-      /\bmodel(?: \S+)? (?:is )?(?:(?:not|isnt) (?:supported|available|loaded|accessible|servable)|unavailable|disabled)/,
+      /\bmodel(?: \S+)? (?:is )?(?:(?:not|isnt) (?:supported|available|loaded|accessible|servable)|unavailable|unsupported|disabled)/,
     ],
     unless: /(?:try again|retry) (?:later|shortly)|temporar|right now|at the moment/,
   },
