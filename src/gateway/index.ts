@@ -10,6 +10,8 @@ import type { Runner } from "../runner/types.ts";
 import { createApp } from "./app.ts";
 import { CONSOLE_DIR } from "./console.ts";
 import { Guard, isWildcard } from "./guard.ts";
+import { Histories } from "./histories.ts";
+import { ToolStarts } from "./idempotency.ts";
 import { logRunEvent } from "./log.ts";
 import { Metrics } from "./metrics.ts";
 import { newToken } from "./token.ts";
@@ -73,8 +75,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   let closed: Promise<void> | undefined;
   const waiting = new Set<AbortController>();
+  const memory = { histories: new Histories(runner), toolStarts: new ToolStarts() };
   const app = createApp({
-    services: { runner, runs, metrics, log, isDraining: () => closed !== undefined },
+    services: { runner, runs, ...memory, metrics, log, isDraining: () => closed !== undefined },
     guard: new Guard(token, host, runner.settings.gateway),
     consoleDir: options.consoleDir ?? CONSOLE_DIR,
     waiting,

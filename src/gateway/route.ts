@@ -6,12 +6,16 @@ import { isObject, type JsonObject } from "../core/json.ts";
 import type { Log, RunService } from "../jobs/types.ts";
 import type { Runner } from "../runner/types.ts";
 import { badRequest } from "./errors.ts";
+import type { Histories } from "./histories.ts";
+import type { ToolStarts } from "./idempotency.ts";
 import type { Metrics } from "./metrics.ts";
 
 export interface Services {
   /** For sessions, keys and settings. Runs go through `runs`. */
   runner: Runner;
   runs: RunService;
+  histories: Histories;
+  toolStarts: ToolStarts;
   metrics: Metrics;
   log: Log;
   isDraining(): boolean;

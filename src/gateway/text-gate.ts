@@ -1,4 +1,5 @@
 import type { RunEvent } from "../core/events.ts";
+import { MISSED_EVENTS } from "../jobs/follow.ts";
 
 export const STREAM_HEADER = {
   "X-Keelson-Stream": "`live` sends text as it comes, and ends with an error if some must be taken back.",
@@ -10,6 +11,8 @@ export const TEXT_DISCARDED =
 export interface Released {
   kind: "text" | "reasoning";
   text: string;
+  /** The text is the first of a new reply. */
+  opensReply?: boolean;
 }
 
 /** For formats that cannot take text back: holds each model call's text until the call is whole, unless it is live. */
@@ -17,6 +20,10 @@ export class TextGate {
   readonly #live: boolean;
   #held: Released[] = [];
   #leaked = false;
+  /** Events were missed, so the text that follows may be only the end of an answer. */
+  #isDeaf = false;
+  /** What has been released of the latest answer. */
+  #answer = { text: "", isWhole: true };
   /** Text that was released has since been discarded. */
   broken = false;
 
@@ -26,6 +33,31 @@ export class TextGate {
 
   /** What may be sent now. */
   pass(event: RunEvent): Released[] {
+    if (event.type === "notice" && event.message === MISSED_EVENTS) this.#isDeaf = true;
+    if (event.type === "tool.end") this.#isDeaf = false;
+    if (this.#isDeaf) return event.type === "run.end" ? this.#restOf(event.result.text) : [];
+    const released = this.#release(event);
+    for (const piece of released) {
+      if (piece.kind !== "text") continue;
+      piece.opensReply = this.#answer.isWhole;
+      if (piece.opensReply) this.#answer = { text: "", isWhole: false };
+      this.#answer.text += piece.text;
+    }
+    if (event.type === "attempt.end" && event.finish !== "length") this.#answer.isWhole = true;
+    return released;
+  }
+
+  /** What the client lacks of the run's final text. */
+  #restOf(final: string): Released[] {
+    const [whole, begun] = [final.trimStart(), this.#answer.text.trimStart()];
+    let text = final;
+    if (this.#answer.isWhole) text = whole.trimEnd() === begun.trimEnd() ? "" : final;
+    else if (whole.startsWith(begun)) text = whole.slice(begun.length);
+    else this.broken = whole !== "";
+    return text ? [{ kind: "text", text, opensReply: this.#answer.isWhole }] : [];
+  }
+
+  #release(event: RunEvent): Released[] {
     if (event.type === "text.delta") return this.#take("text", event.text);
     if (event.type === "reasoning.delta") return this.#take("reasoning", event.text);
     if (event.type === "attempt.discarded" || event.type === "attempt.start") this.broken ||= this.#leaked;

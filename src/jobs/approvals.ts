@@ -4,7 +4,7 @@ import type { Approvals } from "./types.ts";
 
 /** Whether calls of the job's last pause are still undecided, or decided and not yet acted on. */
 export function takesApprovals(job: Job | undefined): job is Job {
-  return job?.result?.status === "paused" && job.state !== "ended" && !job.abort;
+  return job?.result?.reason === "approval" && job.state !== "ended" && !job.abort;
 }
 
 /** Adds decisions to a job, and queues it if it was paused. A decision can be repeated but not changed. */

@@ -47,7 +47,7 @@ export function endEventOf(job: Job): NumberedEvent | undefined {
 
 function deliveryFor(job: Job, now: number): Delivery | undefined {
   const data = resultOf(job);
-  if (!data) return undefined;
+  if (!data || data.reason === "external_tool") return undefined;
   const type = data.status === "paused" ? "approval.needed" : "run.end";
   const body = JSON.stringify({ type, timestamp: new Date(now).toISOString(), data });
   return { id: `${job.runId}-${job.starts}`, body, attempts: 0, dueAt: now };

@@ -3,12 +3,16 @@ import { KeelsonError, messageOf } from "../core/errors.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
 import { NO_USAGE } from "../core/usage.ts";
-import { timelineOf } from "../runner/timeline.ts";
+import { fold } from "../loop/fold.ts";
+import type { SessionState } from "../loop/state.ts";
 import type { RunHandle } from "../runner/types.ts";
 import type { Entry } from "../store/entries.ts";
 import type { Job } from "../store/inbox.ts";
+import { CallText } from "./call-text.ts";
 import { changeJobs, type JobContext } from "./change.ts";
-import { eventId, finish, interrupts, join, SUPERSEDED, steersFor, takeNext, verdict } from "./rules.ts";
+import { overtakenResult } from "./journal.ts";
+import { eventId, finish, interrupts, join, steersFor, takeNext, verdict } from "./rules.ts";
+import type { TurnJob } from "./types.ts";
 
 export interface SessionDrain {
   /** Rejects when the store fails. The job then stays in the inbox, for the next drain. */
@@ -50,7 +54,7 @@ export function drainSession(context: JobContext, sessionId: string, stop: Abort
 /** One start of one job. */
 class JobRun {
   readonly #context: JobContext;
-  readonly #job: Job;
+  readonly #job: TurnJob;
   #handle: RunHandle | undefined;
   #looking: Promise<void> = Promise.resolve();
   #lookIsDue = false;
@@ -130,20 +134,25 @@ class JobRun {
 
   async #outcome(): Promise<RunResult> {
     const { runner } = this.#context;
-    const { runId, sessionId, starts, input, resume, abort } = this.#job;
+    const { runId, sessionId, starts, input, resume, abort, turn } = this.#job;
     const earlier = starts > 1 ? await this.#catchUp() : undefined;
     if (earlier) return earlier;
 
+    const callText = turn && new CallText();
     const onEvent = (event: RunEvent): void => {
       // A run that was aborted while nobody held it is opened first, so that its journal records the end.
       if (abort) this.#handle?.abort();
+      callText?.hear(event);
       if (event.type !== "run.end") this.#publish(event);
     };
+    const { said, ...changes } = resume ?? {};
     this.#handle = resume
-      ? runner.startResume({ ...resume, sessionId, runId, onEvent })
-      : runner.start({ ...input, mode: "followup", sessionId, runId, onEvent });
+      ? runner.startResume({ ...changes, sessionId, runId, onEvent })
+      : runner.start({ ...input, prompt: input?.prompt || undefined, mode: "followup", sessionId, runId, onEvent });
+    if (said) void this.#handle.steer(said, turn?.asked);
     this.look();
-    return this.#handle.result;
+    const result = await this.#handle.result;
+    return callText?.addTo(result) ?? result;
   }
 
   /**
@@ -152,25 +161,25 @@ class JobRun {
    */
   async #catchUp(): Promise<RunResult | undefined> {
     const { runId, sessionId } = this.#job;
-    const entries = (await this.#context.runner.store.read(sessionId))?.entries ?? [];
+    const { store } = this.#context.runner;
+    const live = (await store.read(sessionId, { live: true }))?.entries ?? [];
+    const state = fold(live);
+    if (state.run.id === runId) {
+      await this.#recordJoins(state.run.steerIds);
+      this.#discardCutAttempt(state, live);
+      return undefined;
+    }
+    const entries = (await store.read(sessionId))?.entries ?? [];
     await this.#recordJoins(entries.flatMap((entry) => (entry.type === "steer" ? entry.id : [])));
-    const runIds = entries.flatMap((entry) => (entry.type === "run.start" ? entry.runId : []));
-    if (runIds.at(-1) === runId) this.#discardCutAttempt(entries);
-    if (!runIds.includes(runId) || runIds.at(-1) === runId) return undefined;
-    const result = entries.flatMap((entry) => (entry.type === "run.end" ? entry.result : [])).findLast(isOf(runId));
-    const stands = result && result.status !== "paused" && result.reason !== "shutdown";
-    return stands ? result : verdict({ ...this.#job, result }, SUPERSEDED);
+    const hasBegun = entries.some((entry) => entry.type === "run.start" && entry.runId === runId);
+    return hasBegun ? overtakenResult(this.#job, entries) : undefined;
   }
 
   /** A crash outside a tool leaves clients with the text of an attempt that nobody closed. */
-  #discardCutAttempt(entries: readonly Entry[]): void {
-    const run = timelineOf(entries).runs.at(-1);
-    const wasInTool = run?.items.some((item) => item.kind === "tool" && item.outcome === "open");
-    if (run?.status !== "open" || wasInTool || entries.at(-1)?.type === "reply") return;
-    const { runner } = this.#context;
-    const model = run.items.findLast((item) => "model" in item)?.model ?? run.request.model ?? runner.settings.model;
-    const attempt = { step: run.steps + 1, model: model ?? "", usage: NO_USAGE };
-    this.#publish({ type: "attempt.discarded", ...attempt, reason: "crash" }, 0);
+  #discardCutAttempt({ run, batch }: SessionState, live: readonly Entry[]): void {
+    if (run.result || batch || live.findLast(({ type }) => type !== "checkpoint")?.type === "reply") return;
+    const model = run.model ?? run.request.model ?? this.#context.runner.settings.model ?? "";
+    this.#publish({ type: "attempt.discarded", step: run.steps + 1, model, usage: NO_USAGE, reason: "crash" }, 0);
   }
 
   #failure(error: unknown): RunResult {
@@ -183,8 +192,4 @@ class JobRun {
   #publish(body: EventBody, seq = ++this.#seq): void {
     this.#context.sink.publish({ id: eventId(this.#job, seq), event: { ...body, runId: this.#job.runId, seq } });
   }
-}
-
-function isOf(runId: string): (result: RunResult) => boolean {
-  return (result) => result.runId === runId;
 }

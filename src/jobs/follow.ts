@@ -1,5 +1,6 @@
 // Reading a job as it changes. News comes from the feed; the inbox is the truth, and is read again now and then.
-import type { Clock } from "../core/clock.ts";
+import { type Clock, sleep } from "../core/clock.ts";
+import { KeelsonError } from "../core/errors.ts";
 import type { Inbox, Job } from "../store/inbox.ts";
 import { endEventOf, resultOf } from "./change.ts";
 import type { EventFeed } from "./feed.ts";
@@ -9,6 +10,8 @@ import type { NumberedEvent } from "./types.ts";
 
 /** News between machines can be lost. */
 const RECHECK_MS = 3000;
+/** How far the news may be behind the inbox. */
+const LAG_MS = 250;
 
 export interface Source {
   inbox: Inbox;
@@ -49,12 +52,21 @@ class Watch {
     this.#wake();
   };
 
+  /** The job, unless it has to be read again. */
+  get known(): Job | undefined {
+    return this.#isStale ? undefined : this.#job;
+  }
+
   async job(): Promise<Job> {
     while (this.#isStale || !this.#job) {
       this.#isStale = false;
       this.#cancelTimer();
       this.#cancelTimer = this.#source.clock.after(RECHECK_MS, () => this.#hear("settled"));
-      this.#job = await findJob(this.#source.inbox, this.#runId);
+      this.#job = await findJob(this.#source.inbox, this.#runId).catch((error: unknown) => {
+        // A run outlasts a short outage of its store, and so do its readers.
+        if (this.#job && error instanceof KeelsonError && error.code === "store") return this.#job;
+        throw error;
+      });
       if (this.#job.runId !== this.#runId) this.#moveTo(this.#job.runId);
     }
     return this.#job;
@@ -105,29 +117,52 @@ export async function* followEvents(
 ): AsyncGenerator<NumberedEvent[]> {
   const watch = new Watch(source, runId, signal);
   let cursor = after;
+  let hasWaited = false;
   try {
     for (;;) {
-      const job = await watch.job();
+      const job = watch.known ?? (await watch.job());
       const { events, missed } = source.feed.read(job.runId, cursor);
-      const [first] = events;
-      if (first) {
-        // Event 0 of a start closes what the start before it left open, which a new reader has not seen.
-        const unseen = cursor === 0 && seqOf(first.id) === 0 ? 1 : 0;
+      if (events.length > 0) {
+        const batch = batchOf(events, cursor, missed);
         cursor = events.at(-1)?.id ?? cursor;
-        // The end comes from the inbox, so a pause that is over does not end the stream.
-        const batch = events.slice(unseen).filter(({ event }) => event.type !== "run.end");
-        if (missed) batch.unshift(gapBefore(first));
         if (batch.length > 0) yield batch;
         continue;
       }
       const end = endEventOf(job);
-      if (end && end.id > after) yield [end];
-      if (end || signal.aborted) return;
-      await watch.news();
+      if (!end) {
+        if (signal.aborted) return;
+        await watch.news();
+      } else if (isGap(cursor, end.id) && !hasWaited && source.clock.now() - job.updatedAt < LAG_MS) {
+        hasWaited = true;
+        await sleep(source.clock, LAG_MS, signal);
+      } else {
+        if (end.id > after) yield cursor > 0 && isGap(cursor, end.id) ? [gapBefore(end), end] : [end];
+        return;
+      }
     }
   } finally {
     watch.close();
   }
+}
+
+function batchOf(events: readonly NumberedEvent[], cursor: number, missed: boolean): NumberedEvent[] {
+  const batch: NumberedEvent[] = [];
+  let last = cursor;
+  for (const numbered of events) {
+    const { id, event } = numbered;
+    if (isGap(last, id) || (missed && last === cursor)) batch.push(gapBefore(numbered));
+    // Event 0 of a start closes what the start before it left open, which a new reader has not seen.
+    const closesUnseen = last === 0 && seqOf(id) === 0;
+    // The end comes from the inbox, so a pause that is over does not end the stream.
+    if (!closesUnseen && event.type !== "run.end") batch.push(numbered);
+    last = id;
+  }
+  return batch;
+}
+
+/** Within one start of a job, ids follow each other. A gateway that came late or lost its link has not heard them all. */
+function isGap(last: number, next: number): boolean {
+  return next > last + 1 && seqOf(next) > 1;
 }
 
 export const MISSED_EVENTS = "Some events are no longer held, and were skipped. The result in run.end is whole.";

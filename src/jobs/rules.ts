@@ -28,7 +28,7 @@ export function verdict(job: Job, outcome: Pick<RunResult, "status" | "reason" |
 export const SUPERSEDED = {
   status: "aborted",
   reason: "interrupted",
-  message: "A newer message in the session took the place of this run. Calls that waited for approval were not run.",
+  message: "A newer message in the session took the place of this run. Calls still waiting for approval were not run.",
 } as const;
 
 const ABORTED = { status: "aborted", message: "The run was aborted." } as const;
@@ -51,7 +51,8 @@ function closed(job: Job): Job {
 /** A run that has begun is left to a worker to stop, so that its journal records the end. */
 function abortOne(job: Job, abort: NonNullable<Job["abort"]>): Job {
   if (isFresh(job)) return endIdle(job, verdict(job, abort === "interrupted" ? SUPERSEDED : ABORTED));
-  return job.state === "running" ? { ...job, abort } : { ...job, abort, state: "queued", resume: {} };
+  if (job.state === "running") return { ...job, abort };
+  return { ...job, abort, state: "queued", resume: { ...job.resume, approvals: {} } };
 }
 
 /** The run, and the messages that were meant for it. */
@@ -72,9 +73,16 @@ export function steersFor(open: readonly Job[], host: Job): Job[] {
   return open.filter((job) => isFresh(job) && isText(job) && (job.steers ?? host.runId) === host.runId);
 }
 
-export function supersedePauses(open: readonly Job[], by: string): Job[] {
+/** Gives a paused job a result that no worker brought. Messages that were meant for it share an abort. */
+export function endPause(open: readonly Job[], job: Job, result: RunResult): Job[] {
+  const started = { ...job, starts: job.starts + 1 };
+  const steers = result.status === "aborted" ? open.filter(({ steers }) => steers === job.runId) : [];
+  return [finish(started, result, eventId(started, 1)), ...steers.map((steer) => abortOne(steer, "interrupted"))];
+}
+
+function supersedePauses(open: readonly Job[], by: string): Job[] {
   const paused = open.filter((job) => job.state === "paused" && job.runId !== by);
-  return paused.map((job) => endIdle(job, verdict(job, SUPERSEDED)));
+  return paused.flatMap((job) => endPause(open, job, verdict(job, SUPERSEDED)));
 }
 
 /** One move at a time: there is no more to do when it changes nothing. A job found running has lost its worker. */
@@ -111,7 +119,8 @@ export function finish(job: Job, result: RunResult, endEventId: number, given: o
     const outcome = job.abort === "interrupted" ? SUPERSEDED : result.status === "aborted" ? undefined : ABORTED;
     return { ...closed(ran), state: "ended", result: outcome ? verdict(ran, outcome) : result };
   }
-  if (result.status !== "paused") return { ...closed(ran), state: "ended" };
+  // A client may never answer a call to its own tool, so only an approval keeps a job open.
+  if (result.reason !== "approval") return { ...closed(ran), state: "ended" };
 
   const pending = result.pending ?? [];
   const isNews = ([callId]: [string, boolean]): boolean =>

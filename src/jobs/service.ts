@@ -1,32 +1,42 @@
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { sleep } from "../core/clock.ts";
 import { messageOf } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
-import { canonicalJson } from "../core/json.ts";
 import type { RunResult } from "../core/run.ts";
-import type { Runner } from "../runner/types.ts";
-import { type Depth, isActive, type Job, type JobResume } from "../store/inbox.ts";
+import { NO_USAGE } from "../core/usage.ts";
+import type { RunOptions } from "../runner/types.ts";
+import { type Depth, isActive, type Job, type JobInput, type JobResume } from "../store/inbox.ts";
 import { decide, takesApprovals } from "./approvals.ts";
+import { CallText } from "./call-text.ts";
 import { changeJobs, type JobContext, resultOf } from "./change.ts";
 import type { EventFeed } from "./feed.ts";
 import { awaitResult, findJob, followEvents, type Source } from "./follow.ts";
+import { checkPause, liveState } from "./journal.ts";
+import { checkSameRequest, hashOf, newRunId } from "./keys.ts";
 import { Refusal } from "./refusal.ts";
-import { abortRun, finish, supersedePauses } from "./rules.ts";
+import { abortRun } from "./rules.ts";
+import { planTurn, type Standing } from "./turns.ts";
 import type {
   Approvals,
-  AttachedRun,
   Dispatcher,
   NumberedEvent,
   RunRef,
   RunService,
   RunView,
   Submission,
+  Turn,
+  TurnJob,
+  TurnStart,
 } from "./types.ts";
 import { startUpkeep } from "./upkeep.ts";
 
 /** How long an abort or an early approval waits for the run to get there. */
 const SETTLE_MS = 2000;
+/** How often a turn is planned, when its session keeps changing under it. */
+const TURN_TRIES = 8;
 const MOST_HELD_MEGABYTES = 128;
+
+const busy = (): Refusal => new Refusal("conflict", "The session is already at work.");
 
 /** `feed` must hear what every worker tells its sink, and what `context.sink` is told. */
 export function createRunService(context: JobContext, feed: EventFeed, dispatcher: Dispatcher): RunService {
@@ -52,19 +62,27 @@ class InboxService implements RunService {
     feed.listen({ publish: ({ event }) => this.#tell(event), settled() {} });
   }
 
-  async submit({ sessionId, input, idempotencyKey }: Submission): Promise<RunRef & { repeated: boolean }> {
+  async submit({ sessionId, input, idempotencyKey, request }: Submission): Promise<RunRef & { repeated: boolean }> {
     const job: Job = { ...this.#newJob(newRunId(idempotencyKey), sessionId ?? randomUUID()), input };
-    if (idempotencyKey !== undefined) job.bodyHash = sha256(canonicalJson({ sessionId, input }));
+    if (idempotencyKey !== undefined) job.bodyHash = hashOf(request ?? { sessionId, input });
+    // A pause that the new run is about to replace may have been answered elsewhere.
+    if (sessionId !== undefined) await this.#openJobs(sessionId);
     const earlier = (job.bodyHash && (await this.#context.inbox.get(job.runId))) || (await this.#enqueue(job));
-    if (earlier && earlier.bodyHash !== job.bodyHash) {
-      throw new Refusal("conflict", "This Idempotency-Key was used for another request. Use a new key for a new run.");
-    }
+    checkSameRequest(earlier, job.bodyHash);
     return { runId: job.runId, sessionId: (earlier ?? job).sessionId, repeated: earlier !== undefined };
   }
 
+  async takeTurn(turn: Turn): Promise<RunRef & Omit<TurnStart, "asked">> {
+    for (let tries = 0; tries < TURN_TRIES; tries++) {
+      const job = await this.#tryTurn(turn);
+      if (job) return { after: 0, spent: NO_USAGE, ...job.turn, runId: job.runId, sessionId: job.sessionId };
+    }
+    throw busy();
+  }
+
   async get(runId: string, wait?: { waitMs: number; signal?: AbortSignal }): Promise<RunView> {
-    if (!wait?.waitMs) return viewOf(await findJob(this.#context.inbox, runId));
-    return viewOf(await awaitResult(this.#source, runId, wait.waitMs, wait.signal));
+    const job = await this.#find(runId);
+    return viewOf(wait?.waitMs ? await awaitResult(this.#source, runId, wait.waitMs, wait.signal) : job);
   }
 
   events(runId: string, options: { after?: number; signal: AbortSignal }): AsyncIterable<NumberedEvent[]> {
@@ -76,25 +94,28 @@ class InboxService implements RunService {
   }
 
   async abort(runId: string): Promise<RunView> {
-    const job = await findJob(this.#context.inbox, runId);
+    const job = await this.#find(runId);
     await changeJobs(this.#context, job.sessionId, (open) => ({ jobs: abortRun(open, job.runId) }));
     await this.#wake(job.sessionId);
     return this.get(runId, { waitMs: SETTLE_MS });
   }
 
   async steer(runId: string, prompt: string): Promise<RunView> {
-    const host = await findJob(this.#context.inbox, runId);
+    const host = await this.#find(runId);
     if (host.state === "ended" || host.abort) {
       throw new Refusal("conflict", "The run has ended. Send the message as a new run of its session.");
     }
     const job = this.#newJob(newRunId(), host.sessionId);
-    await this.#enqueue({ ...job, input: { prompt, mode: "steer" }, steers: host.runId });
+    // If it comes too late and runs by itself, it does so with the options of the run that it was meant for.
+    const options = host.input ?? (await liveState(this.#context.runner.store, host.sessionId))?.run.request;
+    const input: JobInput = { ...options, prompt, mode: "steer", images: undefined, history: undefined };
+    await this.#enqueue({ ...job, input, steers: host.runId });
     return viewOf(host);
   }
 
   async approve(runId: string, approvals: Approvals): Promise<RunView> {
     // A client that acts on `approval.needed` can be here before the pause is stored.
-    let job = await findJob(this.#context.inbox, runId);
+    let job = await this.#find(runId);
     const asked = (id: string): boolean => job.result?.pending?.some((call) => call.callId === id) ?? false;
     const isEarly = !takesApprovals(job) || typeof approvals === "boolean" || !Object.keys(approvals).every(asked);
     if (job.state === "running" && isEarly) job = await awaitResult(this.#source, runId, SETTLE_MS);
@@ -104,15 +125,13 @@ class InboxService implements RunService {
   async resume(sessionId: string, changes: JobResume): Promise<RunView> {
     const { inbox, runner } = this.#context;
     this.#refuseIfDraining();
-    const entries = (await runner.store.read(sessionId))?.entries;
-    if (!entries) throw new Refusal("not_found", "There is no such session.");
-    const runId = entries.findLast((entry) => entry.type === "run.start")?.runId;
-    const end = entries.findLast((entry) => entry.type.startsWith("run."));
-    if (!runId || (end?.type === "run.end" && end.result.status === "completed")) {
+    const run = (await liveState(runner.store, sessionId))?.run;
+    if (!run) throw new Refusal("not_found", "There is no such session.");
+    const runId = run.id;
+    if (!runId || run.result?.status === "completed") {
       throw new Refusal("conflict", "The session has nothing to resume. Start a new run.");
     }
-    const busy = new Refusal("conflict", "The session is already at work.");
-    if ((await inbox.openJobs(sessionId)).some((job) => isActive(job) && !job.steers)) throw busy;
+    if ((await this.#openJobs(sessionId)).some(isActive)) throw busy();
 
     const earlier = await inbox.get(runId);
     if (earlier?.state === "paused") {
@@ -122,26 +141,25 @@ class InboxService implements RunService {
       });
     }
     const job: Job = { ...(earlier ?? this.#newJob(runId, sessionId)), state: "queued", resume: changes };
-    if (earlier ? !(await inbox.reopen(job)) : await this.#enqueue(job)) throw busy;
-    await this.#wake(sessionId);
+    if (!(await this.#reopen(job))) throw busy();
     return viewOf(job);
   }
 
   async openRuns(sessionId: string): Promise<RunView[]> {
-    return (await this.#context.inbox.openJobs(sessionId)).filter((job) => !job.steers).map(viewOf);
+    return (await this.#openJobs(sessionId)).map(viewOf);
   }
 
-  async runAttached(options: AttachedRun): Promise<RunResult> {
+  async runAttached(options: RunOptions): Promise<RunResult> {
     await this.#checkRoom();
+    const callText = new CallText();
     const onEvent = (event: RunEvent): void => {
+      callText.hear(event);
       this.#tell(event);
       options.onEvent?.(event);
     };
-    const run = startAttached(this.#context.runner, { ...options, onEvent });
+    const run = this.#context.runner.run({ ...options, ephemeral: true, onEvent });
     this.#attached.add(run);
-    const result = await run.finally(() => this.#attached.delete(run));
-    if (options.sessionId !== undefined && result.steps > 0) await this.#adopt(result);
-    return result;
+    return callText.addTo(await run.finally(() => this.#attached.delete(run)));
   }
 
   async depth(): Promise<Depth> {
@@ -161,6 +179,60 @@ class InboxService implements RunService {
     await this.#context.runner.close();
     await ended;
     await this.#stopUpkeep();
+  }
+
+  async #find(runId: string): Promise<Job> {
+    const job = await findJob(this.#context.inbox, runId);
+    return (await checkPause(this.#context, job)) ? findJob(this.#context.inbox, runId) : job;
+  }
+
+  /** Without steers. Read as a change, so that it waits for the changes that were asked for before it. */
+  async #openJobs(sessionId: string): Promise<Job[]> {
+    const { open } = await this.#context.inbox.update(sessionId, (open) => ({ open, jobs: [] }));
+    const changed = await Promise.all(open.map((job) => checkPause(this.#context, job)));
+    const current = changed.includes(true) ? await this.#context.inbox.openJobs(sessionId) : open;
+    return current.filter((job) => !job.steers);
+  }
+
+  /** `undefined` when the session has changed since the turn was planned. */
+  async #tryTurn(turn: Turn): Promise<TurnJob | undefined> {
+    const { inbox } = this.#context;
+    const runId = newRunId(turn.idempotencyKey);
+    const sessionId = turn.sessionId ?? runId;
+    const bodyHash = turn.idempotencyKey && hashOf([sessionId, turn.options, turn.history]);
+    const keyed = bodyHash ? await inbox.get(runId) : undefined;
+    checkSameRequest(keyed, bodyHash);
+    const move = planTurn(turn, { ...(await this.#standing(sessionId)), keyed });
+
+    if (move.kind === "follow") {
+      // The try before this one hung up. Once its run has stopped, it can be resumed.
+      return move.job.abort ? void (await awaitResult(this.#source, move.job.runId, SETTLE_MS)) : move.job;
+    }
+    const earlier = move.kind === "resume" ? await inbox.get(move.runId) : undefined;
+    const start = { asked: move.asked, after: earlier?.endEventId ?? 0, spent: earlier?.result?.usage ?? NO_USAGE };
+    if (move.kind === "start") {
+      const job: TurnJob = { ...this.#newJob(runId, sessionId), bodyHash, input: move.input, turn: start };
+      return (await this.#enqueue(job)) ? undefined : job;
+    }
+    const stopped = earlier ?? this.#newJob(move.runId, sessionId);
+    const job: TurnJob = { ...stopped, state: "queued", resume: move.resume, turn: start };
+    return (await this.#reopen(job)) ? job : undefined;
+  }
+
+  async #standing(sessionId: string): Promise<Standing> {
+    const { inbox, runner } = this.#context;
+    const open = await this.#openJobs(sessionId);
+    const state = await liveState(runner.store, sessionId);
+    const latest = open.at(-1) ?? (state?.run.id ? await inbox.get(state.run.id) : undefined);
+    return { state, latest, isBusy: open.length > 0, defaultModel: runner.settings.model };
+  }
+
+  /** Queues a run that the journal knows, whether or not it has had a job. False if someone else was first. */
+  async #reopen(job: Job): Promise<boolean> {
+    await this.#checkRoom();
+    if (!(await this.#context.inbox.reopen(job))) return !(await this.#enqueue(job));
+    await this.#wake(job.sessionId);
+    return true;
   }
 
   #newJob(runId: string, sessionId: string): Job {
@@ -213,15 +285,6 @@ class InboxService implements RunService {
     return viewOf(job);
   }
 
-  /** An attached run takes the place of an older pause. Its own pause becomes a job, so that it can be approved. */
-  async #adopt(result: RunResult): Promise<void> {
-    const { runId, sessionId } = result;
-    const needsApproval = result.reason === "approval";
-    if (needsApproval)
-      await this.#context.inbox.add(finish({ ...this.#newJob(runId, sessionId), starts: 1 }, result, 1));
-    await changeJobs(this.#context, sessionId, (open) => ({ jobs: supersedePauses(open, runId) }));
-  }
-
   /** The job is stored, so a failure here is not the caller's: the upkeep wakes the session later. */
   async #wake(sessionId: string): Promise<void> {
     await this.#dispatcher.wake(sessionId).catch((error: unknown) => {
@@ -234,23 +297,7 @@ class InboxService implements RunService {
   }
 }
 
-async function startAttached(runner: Runner, options: AttachedRun): Promise<RunResult> {
-  if (!("said" in options)) return runner.run(options);
-  const { said, ...resume } = options;
-  const run = runner.startResume(resume);
-  const [result] = await Promise.all([run.result, said && run.steer(said)]);
-  return result;
-}
-
 function viewOf(job: Job): RunView {
   const { runId, sessionId, state } = job;
   return resultOf(job) ?? { runId, sessionId, status: state === "running" ? "running" : "queued" };
-}
-
-function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
-}
-
-function newRunId(idempotencyKey?: string): string {
-  return idempotencyKey === undefined ? randomUUID() : sha256(idempotencyKey).slice(0, 32);
 }

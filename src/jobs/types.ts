@@ -1,13 +1,17 @@
 import type { RunEvent } from "../core/events.ts";
-import type { RunResult } from "../core/run.ts";
-import type { ResumeOptions, RunOptions } from "../runner/types.ts";
-import type { Depth, JobInput, JobResume } from "../store/inbox.ts";
+import type { Message } from "../core/messages.ts";
+import type { RunRequest, RunResult } from "../core/run.ts";
+import type { Usage } from "../core/usage.ts";
+import type { LiveOptions, ResumeOptions, RunOptions } from "../runner/types.ts";
+import type { Depth, Job, JobInput, JobResume } from "../store/inbox.ts";
 
 export interface Submission {
   /** A new session when absent. */
   sessionId?: string;
   input: JobInput;
   idempotencyKey?: string;
+  /** What a repeat of the key must match, where the same request may give another `sessionId` or `input`. */
+  request?: unknown;
 }
 
 export interface RunRef {
@@ -26,13 +30,43 @@ export interface NumberedEvent {
 /** A decision for each call id, or one for every call that waits. */
 export type Approvals = Readonly<Record<string, boolean>> | boolean;
 
-/** A new run, or one that goes on with what the caller's tools gave, and whatever the caller `said` after that. */
-export type AttachedRun = RunOptions | (ResumeOptions & { said: string });
+/** A request from a client that holds the conversation and runs tools of its own. */
+export interface Turn {
+  /** A session of its own when absent. */
+  sessionId?: string;
+  options: RunRequest & Pick<LiveOptions, "externalTools">;
+  /** Ends with user messages or tool results. */
+  history: Message[];
+  idempotencyKey?: string;
+  /** The client says that it has sent this before. */
+  isRetry: boolean;
+}
+
+/** Where a turn begins in its run, since tool results go on with the run that asked for them. */
+export interface TurnStart {
+  /** A hash of the messages that were new. */
+  asked: string;
+  /** The id of the last event before the turn. */
+  after: number;
+  /** What the run had used before the turn. */
+  spent: Usage;
+}
+
+/** `said` is what the client said after its tools' results. */
+export type TurnResume = JobResume & Omit<ResumeOptions, "sessionId" | "approvals"> & { said?: string };
+
+export interface TurnJob extends Job {
+  /** The run's latest turn. */
+  turn?: TurnStart;
+  resume?: TurnResume;
+}
 
 /** All that the gateway knows of running. A request that cannot be met is a `Refusal`. */
 export interface RunService {
   /** Resolves once the run is durable. `repeated` says that the idempotency key had been used for this same request. */
   submit(submission: Submission): Promise<RunRef & { repeated: boolean }>;
+  /** Starts a run, goes on with one, or finds the one that this same turn began. Resolves once that is durable. */
+  takeTurn(turn: Turn): Promise<RunRef & Omit<TurnStart, "asked">>;
   /** Waits up to `waitMs` for the run to end or pause. */
   get(runId: string, wait?: { waitMs: number; signal?: AbortSignal }): Promise<RunView>;
   /**
@@ -50,8 +84,8 @@ export interface RunService {
   resume(sessionId: string, changes: JobResume): Promise<RunView>;
   /** The session's queued, running and paused runs, in order. */
   openRuns(sessionId: string): Promise<RunView[]>;
-  /** Runs in this process, for a caller that stays connected: the run is not queued, and a restart does not resume it. */
-  runAttached(options: AttachedRun): Promise<RunResult>;
+  /** Runs in this process, with no session, for a caller that stays connected. Nothing of it is stored. */
+  runAttached(options: Omit<RunOptions, "sessionId">): Promise<RunResult>;
   depth(): Promise<Depth>;
   /** Takes no more work, gives this process's runs `ms` to end, and leaves the rest to be resumed. Closes the runner. */
   drain(ms: number): Promise<void>;

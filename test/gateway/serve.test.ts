@@ -81,6 +81,12 @@ test("after kill -9, running and queued runs go on in order, and keys and event 
   expect(effects()).toBe("a\nb\nc\n");
 });
 
+test("the built command describes its routes", async () => {
+  const { call } = await (await stage([])).start();
+  const { version } = JSON.parse(readFileSync("package.json", "utf8"));
+  expect((await call("/openapi.json")).body.info).toMatchObject({ version });
+});
+
 test("a pause outlives the process", async () => {
   const { start, effects } = await stage([append("a"), "Done."], { tools: { approval: "ask" } });
   const before = await start();

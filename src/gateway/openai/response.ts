@@ -5,6 +5,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { RunResult, StopReason } from "../../core/run.ts";
 import { promptTokens, totalTokens, type Usage } from "../../core/usage.ts";
 import { HttpError } from "../errors.ts";
+import { NO_RETRY } from "../idempotency.ts";
 import type { EventStream } from "../sse.ts";
 import type { TextGate } from "../text-gate.ts";
 
@@ -35,12 +36,9 @@ const FAILURES: Partial<Record<StopReason, [status: number, code?: string]>> = {
   idle_timeout: [504],
 };
 
-/** OpenAI's clients repeat a failed request by default. The loop has done the retrying, and may have run tools. */
-const NO_RETRY = { "x-should-retry": "false" };
-
 /** Throws for a run that gave no answer. */
-export function answerOf(result: RunResult, usage: Usage, hasSession: boolean): Answer {
-  const { status, reason, pending = [], output } = result;
+export function answerOf(result: RunResult, hasSession: boolean): Answer {
+  const { status, reason, pending = [], output, usage } = result;
   const text = output === undefined ? result.text : JSON.stringify(output);
   if (status === "completed") return { text, toolCalls: [], finish: "stop", usage };
   if (reason === "output_limit") return { text, toolCalls: [], finish: "length", usage };
@@ -90,7 +88,6 @@ export class ChunkWriter {
   readonly #head: JsonObject;
   #begun = false;
   #hasSpoken = false;
-  #nextIsNewParagraph = false;
 
   constructor(stream: EventStream, gate: TextGate, model: string) {
     this.#stream = stream;
@@ -101,11 +98,10 @@ export class ChunkWriter {
   hear(event: RunEvent): void {
     const released = this.#gate.pass(event);
     if (this.#gate.broken) return;
-    for (const { kind, text } of released) {
-      if (kind === "text") this.#say(text);
+    for (const { kind, text, opensReply } of released) {
+      if (kind === "text") this.#say(opensReply && this.#hasSpoken ? `\n\n${text}` : text);
       else this.#chunk({ reasoning_content: text });
     }
-    if (event.type === "attempt.end" && event.finish !== "length" && this.#hasSpoken) this.#nextIsNewParagraph = true;
   }
 
   finish({ text, toolCalls, finish, usage }: Answer, includeUsage: boolean): void {
@@ -117,9 +113,8 @@ export class ChunkWriter {
   }
 
   #say(text: string): void {
-    this.#chunk({ content: this.#nextIsNewParagraph ? `\n\n${text}` : text });
+    this.#chunk({ content: text });
     this.#hasSpoken = true;
-    this.#nextIsNewParagraph = false;
   }
 
   #chunk(delta: JsonObject, finish: string | null = null): void {

@@ -1,10 +1,13 @@
 import type { Settings } from "../../config/types.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { type Message, textOf } from "../../core/messages.ts";
-import { NO_USAGE, subtractUsage, type Usage } from "../../core/usage.ts";
-import type { AttachedRun } from "../../jobs/types.ts";
+import type { RunResult } from "../../core/run.ts";
+import { subtractUsage } from "../../core/usage.ts";
+import { Refusal } from "../../jobs/refusal.ts";
+import type { Turn } from "../../jobs/types.ts";
+import { checkSessionId } from "../../store/ids.ts";
 import { badRequest, errorBody, HttpError, toHttpError } from "../errors.ts";
+import { isRetry, KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { isServed, modelsOf } from "../run-options.ts";
 import { DONE, EventStream } from "../sse.ts";
@@ -26,15 +29,16 @@ export const openAiRoutes: Route[] = [
     summary: "Answer in OpenAI's format",
     body: chatRequest,
     headers: {
-      "X-Session-Id": "Keeps the conversation in this session. Without it nothing is stored.",
+      "X-Session-Id": "Keeps the conversation in this session. Without it or a key, nothing is stored.",
+      ...KEY_HEADER,
       ...STREAM_HEADER,
     },
     answers: { 200: "A chat completion, or its chunks." },
     produces: ["application/json", "text/event-stream"],
     async handle(call) {
-      const plan = await planOf(call);
-      if (call.body.stream) return streamAnswer(call, plan);
-      return json(completionOf(call.body.model, await answer(call, plan, call.gone)));
+      const turn = turnOf(call);
+      if (call.body.stream) return streamAnswer(call, turn);
+      return json(completionOf(call.body.model, await answer(call, turn, call.gone)));
     },
   }),
   route({
@@ -66,13 +70,8 @@ function firstModelFor(name: string, settings: Settings): string | undefined {
   throw new HttpError(404, "model_not_found", message);
 }
 
-interface Plan {
-  run: AttachedRun;
-  /** What the run had used before this request. */
-  spent: Usage;
-}
-
-async function planOf({ body, header, runner }: Call<ChatRequest>): Promise<Plan> {
+function turnOf(call: Call<ChatRequest>): Turn {
+  const { body, header, runner } = call;
   const model = firstModelFor(body.model, runner.settings);
   const options = { ...optionsOf(body), model, inheritTools: body.model === AGENT };
   // The server's system prompt goes with the server's tools.
@@ -82,57 +81,48 @@ async function planOf({ body, header, runner }: Call<ChatRequest>): Promise<Plan
     throw badRequest("messages must end with a user message or a tool result.");
   }
   const sessionId = header("x-session-id");
-  if (sessionId === undefined) return { run: { ...options, history, ephemeral: true }, spent: NO_USAGE };
+  if (sessionId !== undefined) checkSessionId(sessionId);
+  return { sessionId, options, history, idempotencyKey: keyOf(call), isRetry: isRetry(call) };
+}
 
-  const entries = (await runner.store.read(sessionId))?.entries;
-  if (!entries) return { run: { ...options, history, sessionId }, spent: NO_USAGE };
-  // The session has everything up to its last reply, whether or not the client sends that again.
-  const news = history.slice(history.findLastIndex((message) => message.role === "assistant") + 1);
-  const results = news.filter((message) => message.role === "toolResult");
-  const end = entries.findLast((entry) => entry.type.startsWith("run."));
-  if (results.length === 0 || end?.type !== "run.end" || end.result.reason !== "external_tool") {
-    return { run: { ...options, history: news, sessionId }, spent: NO_USAGE };
+type Hear = (event: RunEvent) => void;
+
+/** `stop` aborts when nobody wants the answer any more. */
+async function answer(call: Call, turn: Turn, stop: AbortSignal, hear: Hear = () => {}): Promise<Answer> {
+  const isStored = (turn.sessionId ?? turn.idempotencyKey) !== undefined;
+  const result = await (isStored ? runStored : runUnstored)(call, turn, stop, hear);
+  return answerOf(result, isStored);
+}
+
+function runUnstored(call: Call, { options, history }: Turn, stop: AbortSignal, hear: Hear): Promise<RunResult> {
+  call.toolStarts.refuseRetry(call);
+  let hasStartedTool = false;
+  const onEvent = (event: RunEvent): void => {
+    if (event.type === "tool.start" && options.inheritTools && !hasStartedTool) {
+      hasStartedTool = true;
+      call.toolStarts.add(call.body);
+    }
+    hear(event);
+  };
+  return call.runs.runAttached({ ...options, history, signal: stop, onEvent });
+}
+
+/** The result's usage is this turn's alone. */
+async function runStored({ runs, signal }: Call, turn: Turn, stop: AbortSignal, hear: Hear): Promise<RunResult> {
+  const { runId, after, spent } = await runs.takeTurn(turn);
+  for await (const batch of runs.events(runId, { after, signal: AbortSignal.any([signal, stop]) })) {
+    for (const { event } of batch) {
+      hear(event);
+      if (event.type === "run.end") return { ...event.result, usage: subtractUsage(event.result.usage, spent) };
+    }
   }
-  const { externalTools, inheritTools } = options;
-  const given = Object.fromEntries(results.map((result) => [result.toolCallId, textOf(result.content)]));
-  const said = news.filter((message) => message.role === "user").map(textOnly);
-  const run = {
-    sessionId,
-    runId: end.result.runId,
-    externalTools,
-    inheritTools,
-    results: given,
-    said: said.join("\n\n"),
-  };
-  return { run, spent: end.result.usage };
+  if (!stop.aborted) throw new Refusal("draining", "The gateway is restarting. Send the request again for its answer.");
+  // A client that sent a key can come back for the answer.
+  if (turn.idempotencyKey === undefined) await runs.abort(runId);
+  throw new HttpError(499, "aborted", "The request was given up.");
 }
 
-function textOnly({ content }: Message): string {
-  if (content.every((part) => part.type === "text")) return textOf(content);
-  throw badRequest(
-    "With X-Session-Id, a message that follows tool results can hold only text. Send images afterwards.",
-  );
-}
-
-async function answer(
-  { runs }: Call<ChatRequest>,
-  { run, spent }: Plan,
-  signal: AbortSignal,
-  onEvent?: (event: RunEvent) => void,
-): Promise<Answer> {
-  // A result holds only a final answer, so the text that came with tool calls is taken from the events.
-  let said = "";
-  const hear = (event: RunEvent): void => {
-    if (event.type === "attempt.start") said = "";
-    if (event.type === "text.delta") said += event.text;
-    onEvent?.(event);
-  };
-  const result = await runs.runAttached({ ...run, signal, onEvent: hear });
-  const text = result.status === "paused" ? said : result.text;
-  return answerOf({ ...result, text }, subtractUsage(result.usage, spent), run.sessionId !== undefined);
-}
-
-async function streamAnswer(call: Call<ChatRequest>, plan: Plan): Promise<undefined> {
+async function streamAnswer(call: Call<ChatRequest>, turn: Turn): Promise<undefined> {
   const { body, runner } = call;
   const stream = new EventStream(call.outgoing, KEEP_ALIVE_MS);
   const gate = new TextGate(call.header("x-keelson-stream"));
@@ -145,7 +135,7 @@ async function streamAnswer(call: Call<ChatRequest>, plan: Plan): Promise<undefi
     if (gate.broken) stop.abort();
   };
   try {
-    const whole = await answer(call, plan, AbortSignal.any([call.gone, stop.signal]), onEvent);
+    const whole = await answer(call, turn, AbortSignal.any([call.gone, stop.signal]), onEvent);
     stop.signal.throwIfAborted();
     writer.finish(whole, body.stream_options?.include_usage ?? false);
   } catch (cause) {

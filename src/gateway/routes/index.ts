@@ -1,3 +1,4 @@
+import manifest from "../../../package.json" with { type: "json" };
 import { openAiRoutes } from "../openai/routes.ts";
 import { openApiOf } from "../openapi.ts";
 import { json, type Route } from "../route.ts";
@@ -17,9 +18,6 @@ export const ROUTES: readonly Route[] = [
     path: "/openapi.json",
     summary: "Describe the routes",
     answers: { 200: "This document." },
-    async handle() {
-      const { default: manifest } = await import("../../../package.json", { with: { type: "json" } });
-      return json(openApiOf(ROUTES, manifest.version));
-    },
+    handle: async () => json(openApiOf(ROUTES, manifest.version)),
   },
 ];

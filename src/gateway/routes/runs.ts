@@ -5,13 +5,13 @@ import { checkSessionId } from "../../store/ids.ts";
 import type { JobInput } from "../../store/inbox.ts";
 import { compileSchema } from "../../tools/schema.ts";
 import { badRequest } from "../errors.ts";
+import { KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { checkWithinSettings, RUN_FIELDS } from "../run-options.ts";
 import { anything, imageUrl, words } from "../shapes.ts";
 import { EventStream } from "../sse.ts";
 
 const LONGEST_WAIT_MS = 600_000;
-const LONGEST_KEY = 255;
 const KEEP_ALIVE_MS = 15_000;
 const THE_RUN = 'The `RunResult`, or `{ runId, sessionId, status: "queued" | "running" }`.';
 
@@ -33,6 +33,7 @@ interface ApprovalBody {
   approvals?: Record<string, boolean> | { callId: string; approved: boolean }[];
   callId?: string;
   approved?: boolean;
+  approve?: boolean;
 }
 
 const decision = is.object({ callId: is.text, approved: is.boolean }, { required: ["callId", "approved"] });
@@ -41,8 +42,9 @@ const decisions = is.object<ApprovalBody>(
     approvals: is.either(is.named(is.boolean), is.list(decision), Array.isArray),
     callId: is.text,
     approved: is.about("For `callId`, or without it for every call that waits.", is.boolean),
+    approve: is.about("The same as `approved`.", is.boolean),
   },
-  { aliases: { approve: "approved", id: "callId" } },
+  { aliases: { id: "callId" } },
 );
 
 /** `{ [callId]: true }` */
@@ -54,7 +56,8 @@ function isBareMap(value: unknown): boolean {
 
 function approvalsOf(body: ApprovalBody): Approvals {
   if (isBareMap(body)) return body as Record<string, boolean>;
-  const { approvals = {}, callId, approved } = body;
+  const { approvals = {}, callId, approve, approved = approve } = body;
+  if (approve === !approved) throw badRequest("approve and approved disagree. Send only one of them.");
   const pairs = Array.isArray(approvals)
     ? approvals.map((each) => [each.callId, each.approved])
     : Object.entries(approvals);
@@ -70,17 +73,15 @@ export const runRoutes: Route[] = [
     path: "/v1/runs",
     summary: "Start a run",
     body: submission,
-    headers: { "Idempotency-Key": "The same key and body give the same run. The same key and another body give 409." },
+    headers: KEY_HEADER,
     answers: { 202: "`{ runId, sessionId }`, once the run is stored." },
-    async handle({ body: { sessionId, ...input }, header, runner, runs }) {
+    async handle(call) {
+      const { runner, runs } = call;
+      const { sessionId, ...input } = call.body;
       if (sessionId !== undefined) checkSessionId(sessionId);
       checkWithinSettings(input, runner.settings);
       if (input.outputSchema) compileSchema(input.outputSchema);
-      const idempotencyKey = header("idempotency-key");
-      if (idempotencyKey && idempotencyKey.length > LONGEST_KEY) {
-        throw badRequest(`Idempotency-Key must be at most ${LONGEST_KEY} characters.`);
-      }
-      const { repeated, ...run } = await runs.submit({ sessionId, input, idempotencyKey });
+      const { repeated, ...run } = await runs.submit({ sessionId, input, idempotencyKey: keyOf(call) });
       return json(run, 202, { location: `/v1/runs/${run.runId}`, ...(repeated && { "idempotent-replayed": "true" }) });
     },
   }),

@@ -1,7 +1,7 @@
 import * as is from "../../config/shape.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
 import { Refusal } from "../../jobs/refusal.ts";
-import { type RunTimeline, timelineOf } from "../../runner/timeline.ts";
+import type { RunTimeline } from "../../runner/timeline.ts";
 import type { JobResume } from "../../store/inbox.ts";
 import { outline } from "../../store/summary.ts";
 import { type Call, json, type Route, route } from "../route.ts";
@@ -45,10 +45,10 @@ export const sessionRoutes: Route[] = [
     summary: "Get a page of a run's attempts, waits, tools and compactions",
     query: is.object({ runId: is.about("The last run by default.", is.text), ...paging }),
     answers: { 200: "`{ run, items, offset, total, context, failures, timeMs }`. Without `offset`, the last items." },
-    async handle({ id, runner, query }) {
-      const stored = await runner.store.read(id);
-      if (!stored) throw noSuchSession();
-      const run = timelineOf(stored.entries).runs.findLast(({ runId }) => runId === (query.runId ?? runId));
+    async handle({ id, histories, query }) {
+      const history = await histories.read(id);
+      if (!history) throw noSuchSession();
+      const run = history.runs.findLast(({ runId }) => runId === (query.runId ?? runId));
       if (!run) throw new Refusal("not_found", "The session's journal has no such run.");
       const [items, page] = pageOf(run.items, query);
       const failures = run.items.flatMap(({ kind }, index) => (kind === "failure" ? index : []));
@@ -69,16 +69,15 @@ export const sessionRoutes: Route[] = [
   }),
 ];
 
-async function sessionView({ id, runner, runs: service, query }: Call<unknown, Paging>): Promise<SessionView> {
-  const openRuns = await service.openRuns(id);
-  const record = await runner.sessions.read(id);
+async function sessionView(call: Call<unknown, Paging>): Promise<SessionView> {
+  const { id, runner, query } = call;
+  const openRuns = await call.runs.openRuns(id);
+  const history = await call.histories.read(id);
   const [current] = openRuns;
-  if (!record && !current) throw noSuchSession();
-  const entries = record?.entries ?? [];
-  const createdAt = record?.header.createdAt ?? Date.now();
-  const { runs } = timelineOf(entries);
-  const summary = { id, createdAt, ...outline(entries.toReversed(), createdAt) };
-  const [messages, page] = pageOf(record?.messages ?? [], query);
+  if (!history && !current) throw noSuchSession();
+  const runs = history?.runs ?? [];
+  const summary = { id, ...(history?.summary ?? { createdAt: Date.now(), ...outline([], Date.now()) }) };
+  const [messages, page] = pageOf(history?.messages ?? [], query);
 
   let status: SessionView["status"] = summary.status;
   if (current && current.status !== "paused") status = current.status;

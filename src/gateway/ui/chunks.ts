@@ -2,7 +2,6 @@
 import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { PendingCall, RunResult } from "../../core/run.ts";
-import { MISSED_EVENTS } from "../../jobs/follow.ts";
 import type { NumberedEvent } from "../../jobs/types.ts";
 import { type Released, TEXT_DISCARDED, type TextGate } from "../text-gate.ts";
 import type { UiPart } from "./request.ts";
@@ -70,10 +69,6 @@ export class UiTranslator {
       case "tool.end":
         this.#showCall({ ...event, args: {} });
         this.#chunks.push({ toolCallId: event.callId, ...this.#outputOf(event) });
-        return;
-      case "notice":
-        if (event.message === MISSED_EVENTS)
-          this.#fail("Part of the reply is no longer held. Read it from the session.");
         return;
       case "run.end":
         this.#end(event.result, eventId);

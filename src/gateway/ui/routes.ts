@@ -3,6 +3,7 @@ import { isObject } from "../../core/json.ts";
 import type { RunRef } from "../../jobs/types.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import { badRequest } from "../errors.ts";
+import { KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, type Route, route } from "../route.ts";
 import { checkWithinSettings } from "../run-options.ts";
 import { DONE, EventStream } from "../sse.ts";
@@ -18,7 +19,7 @@ export const uiRoutes: Route[] = [
     path: "/v1/ui/chat",
     summary: "Run the agent for the AI SDK's useChat",
     body: uiRequest,
-    headers: { "X-Session-Id": "Names the session, in place of the chat's id.", ...STREAM_HEADER },
+    headers: { "X-Session-Id": "Names the session, in place of the chat's id.", ...KEY_HEADER, ...STREAM_HEADER },
     answers: { 200: "A UI message stream." },
     produces: ["text/event-stream"],
     async handle(call) {
@@ -56,11 +57,13 @@ async function submit(call: Call<UiRequest>, last: UiMessage): Promise<RunRef> {
   checkSessionId(sessionId);
   const earlier = messages.slice(0, -1);
   const isKnown = async (): Promise<boolean> =>
-    (await runs.openRuns(sessionId)).length > 0 || (await runner.store.read(sessionId)) !== undefined;
+    (await runs.openRuns(sessionId)).length > 0 || (await runner.store.read(sessionId, { live: true })) !== undefined;
   const history = earlier.length === 0 || (await isKnown()) ? undefined : historyOf(earlier);
   const systemMessages = messages.filter((message) => message.role === "system").map(textIn);
   const system = options.system ?? (systemMessages.join("\n\n") || undefined);
-  return runs.submit({ sessionId, input: { ...options, system, prompt, images, history } });
+  const input = { ...options, system, prompt, images, history };
+  const request = [call.header("x-session-id") ?? null, call.body];
+  return runs.submit({ sessionId, input, idempotencyKey: keyOf(call), request });
 }
 
 /**
