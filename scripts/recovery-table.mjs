@@ -10,7 +10,7 @@ export function recoveryTable({ RECOVERY_TABLE, DEFAULT_RETRY_BUDGETS }) {
   const rows = [...new Set(Object.values(RECOVERY_TABLE))].map((row) => {
     const reasons = Object.keys(RECOVERY_TABLE).filter((reason) => RECOVERY_TABLE[reason] === row);
     const remedies = row.remedies.map(cell).join("<br>") || "None: a refusal is not shopped around";
-    return `| ${reasons.map((reason) => `\`${reason}\``).join(", ")} | ${remedies} | ${COOLS[row.blames] ?? ""} |`;
+    return `| ${reasons.map((reason) => `\`${reason}\``).join(", ")} | ${remedies} | ${COOLS[row.blames] ?? "nothing"} |`;
   });
   return ["| Reason | Remedies, in order | Cools |", "|---|---|---|", ...rows].join("\n");
 }

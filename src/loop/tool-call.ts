@@ -5,7 +5,7 @@ import { textContent, textOf } from "../core/messages.ts";
 import { fitOutput, normalizeOutput } from "../tools/output.ts";
 import type { ToolContext, ToolOutput } from "../tools/types.ts";
 import { TO_MODEL } from "./instructions.ts";
-import { checkTime, deadlineOf } from "./limits.ts";
+import { deadlineOf } from "./limits.ts";
 import { type Ending, type Run, Suspension } from "./run.ts";
 import { asStoreError } from "./session.ts";
 import type { Admitted } from "./tool-admission.ts";
@@ -16,6 +16,9 @@ import { endCall, failed } from "./tool-result.ts";
 const TIMEOUT_WIND_DOWN_MS = 1_000;
 /** How long an aborted run waits for a tool before it ends without it. The tool keeps the rest of its grace. */
 const ABORT_WIND_DOWN_MS = 500;
+
+/** The `timeoutMs` of a tool that keeps to the run's limits by itself, as a child run does. */
+export const SELF_LIMITING = Number.MAX_SAFE_INTEGER;
 
 type Settled = { value: unknown } | { error: unknown };
 
@@ -35,7 +38,8 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
   const controller = new AbortController();
   const context = toolContext(run, open, controller.signal);
   const startedAt = clock.now();
-  const timeoutMs = Math.min(tool.timeoutMs ?? run.timeouts.toolMs, deadlineOf(run) - startedAt);
+  const ownMs = tool.timeoutMs ?? run.timeouts.toolMs;
+  const timeoutMs = ownMs === SELF_LIMITING ? Infinity : Math.min(ownMs, deadlineOf(run) - startedAt);
   run.emit({ type: "tool.start", callId: open.call.id, tool: tool.name, args: params });
   const flight: Flight = { ...admitted, context, startedAt, running: begin(run, admitted, context) };
 
@@ -64,11 +68,8 @@ function begin({ session, withinCall }: Run, { tool, args }: Admitted, context: 
 }
 
 async function afterTimeout(run: Run, flight: Flight, timeoutMs: number): Promise<Ending | undefined> {
-  const outOfTime = checkTime(run);
   const late = await race(flight.running, run.clock, Math.min(run.timeouts.graceMs, TIMEOUT_WIND_DOWN_MS), run.signal);
   if (late === "aborted") return afterAbort(run, flight);
-  // It was the run's time that ran out, so a resume with more of it can run the call again.
-  if (outOfTime && flight.tool.replaySafe) return outOfTime;
   if (late === "timeout") return deliver(run, flight, failed(TO_MODEL.timedOutUnknown(timeoutMs)));
   if ("error" in late.value) return settle(run, flight, late.value, (error) => TO_MODEL.timedOut(timeoutMs, error));
 

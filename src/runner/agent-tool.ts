@@ -6,6 +6,7 @@ import { headOf } from "../core/text.ts";
 import { paused, requestApproval } from "../loop/approvals.ts";
 import { checkLimits } from "../loop/limits.ts";
 import { Suspension } from "../loop/run.ts";
+import { SELF_LIMITING } from "../loop/tool-call.ts";
 import { runOf } from "../loop/tool-context.ts";
 import { defineTool } from "../tools/define.ts";
 import { toolOutput } from "../tools/output.ts";
@@ -49,8 +50,7 @@ export function agentTool<Args = { prompt: string }>(options: AgentToolOptions<A
     parameters,
     needsApproval,
     serial,
-    // The child's limits bound it, not the timeout of an ordinary tool.
-    timeoutMs: timeoutMs ?? Number.MAX_SAFE_INTEGER,
+    timeoutMs: timeoutMs ?? SELF_LIMITING,
     // Running it again resumes the same child, which repeats nothing.
     replaySafe: true,
     async execute(args, context) {

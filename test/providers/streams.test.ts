@@ -299,7 +299,7 @@ describe("limits", () => {
   });
 });
 
-test("deltas that arrive together are told as one, in order, before the next read", async () => {
+test("after the first, deltas that arrive together are told as one, in order, before the next read", async () => {
   const told = [];
   const observer = { ...watcher(), onText: (text) => told.push(text), onReasoning: (text) => told.push(`(${text})`) };
   await callModel(requestOf("openai-chat"), observer, async (_, receiver) => {
@@ -309,5 +309,5 @@ test("deltas that arrive together are told as one, in order, before the next rea
     told.push("next read");
     arrive({ content: "e" });
   });
-  expect(told).toEqual(["(ab)", "cd", "next read", "e"]);
+  expect(told).toEqual(["(a)", "(b)", "cd", "next read", "e"]);
 });

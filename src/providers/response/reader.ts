@@ -63,6 +63,8 @@ export abstract class ReplyReader {
       if (part.type !== this.#untoldKind) this.tell();
       this.#untoldKind = part.type;
       this.#untold += delta;
+      // The first words do not wait for the rest of their read to be parsed.
+      if (this.size === delta.length) this.tell();
     }
   }
 

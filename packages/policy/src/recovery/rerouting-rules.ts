@@ -96,7 +96,7 @@ export const nextRound: Rule = {
 };
 
 /** How soon a rate-limited key of the failed model is free again. `guessMs` stands for a wait that nobody named. */
-function soonestKeyMs({ failure, model, key: failedKey, now }: Situation, guessMs: number): number {
+function soonestKeyMs({ failure, model, key: failedKey, streak, now }: Situation, guessMs: number): number {
   if (failure.tokenAllowance) return Infinity;
   const ownMs = isBenchReason(failure.reason)
     ? Infinity
@@ -104,7 +104,8 @@ function soonestKeyMs({ failure, model, key: failedKey, now }: Situation, guessM
   const waits = model.keys.map((key) => {
     if (key.id === failedKey) return ownMs;
     // A key that failed earlier in this streak counts too once its limit has passed.
-    return isBenched(key, now) || !key.limit ? Infinity : statedWaitMs(key.limit, now) || guessMs;
+    const wasLimited = key.limit !== undefined || streak.triedKeys.includes(key.id);
+    return isBenched(key, now) || !wasLimited ? Infinity : statedWaitMs(key.limit, now) || guessMs;
   });
   return Math.min(...waits);
 }
