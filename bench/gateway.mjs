@@ -90,13 +90,23 @@ async function megabytesOf({ child, url }) {
   return /^process_resident_memory_bytes (\d+)/m.exec(await text(await send(`${url}/metrics`)))[1] / 1e6;
 }
 
+/** User and system time, where the kernel tells it, in ticks of 10 ms. */
+function cpuMicrosOf({ child }) {
+  const stat = `/proc/${child.pid}/stat`;
+  if (!existsSync(stat)) return Number.NaN;
+  const [user, system] = readFileSync(stat, "utf8").split(") ").at(-1).split(" ").slice(11, 13).map(Number);
+  return (user + system) * 10_000;
+}
+
 await once(provider.listen({ port: 0, host: "127.0.0.1", backlog: SESSIONS }), "listening");
 const dir = mkdtempSync(join(tmpdir(), "keelson-bench-"));
 const load = loadavg()[0];
 const gateway = await startGateway(dir);
 try {
+  const cpuAtStart = cpuMicrosOf(gateway);
   const outcomes = await Promise.allSettled(Array.from({ length: SESSIONS }, (_, index) => follow(gateway.url, index)));
   const lost = outcomes.filter(({ value }) => !value).length;
+  const cpuPerToken = (cpuMicrosOf(gateway) - cpuAtStart) / delays.length;
   const megabytes = await megabytesOf(gateway);
   const sorted = Float64Array.from(delays).sort();
   const at = (share) => sorted[Math.ceil(share * sorted.length) - 1] ?? Number.NaN;
@@ -107,6 +117,7 @@ try {
     `added delay  median ${at(0.5).toFixed(1)} ms, p99 ${at(0.99).toFixed(1)} ms, most ${at(1).toFixed(1)} ms`,
   );
   console.log(`memory       ${megabytes.toFixed(0)} MB`);
+  if (cpuPerToken) console.log(`CPU          ${cpuPerToken.toFixed(0)} µs a token, with the runs' starts and ends`);
   const met = lost === 0 && streams.most === SESSIONS && megabytes < TARGET.megabytes && at(0.99) < TARGET.p99Ms;
   console.log(`${met ? "Met" : "Missed"}: none lost, under ${TARGET.megabytes} MB, p99 under ${TARGET.p99Ms} ms.`);
   process.exitCode = met ? 0 : 1;

@@ -1,4 +1,5 @@
 import type { ServerResponse } from "node:http";
+import type { Writable } from "node:stream";
 
 /** What a writer that does not wait for its client may have unsent, before the client is dropped. */
 const MOST_UNSENT_BYTES = 32 << 20;
@@ -8,11 +9,14 @@ export class EventStream {
   readonly #outgoing: ServerResponse;
   readonly #headers: Record<string, string>;
   readonly #keepAlive: NodeJS.Timeout;
+  /** The socket itself where it can be: a response makes four corked writes of each chunk, and a token is a chunk. */
+  #wire: Writable;
 
   constructor(outgoing: ServerResponse, keepAliveMs: number, headers: Record<string, string> = {}) {
     this.#outgoing = outgoing;
+    this.#wire = outgoing;
     this.#headers = headers;
-    this.#keepAlive = setInterval(() => outgoing.writableNeedDrain || this.write(": keep-alive\n\n"), keepAliveMs);
+    this.#keepAlive = setInterval(() => this.isBehind || this.write(": keep-alive\n\n"), keepAliveMs);
     outgoing.once("close", () => clearInterval(this.#keepAlive));
   }
 
@@ -20,33 +24,40 @@ export class EventStream {
     return this.#outgoing.headersSent;
   }
 
+  /** The client has not taken what was written. */
+  get isBehind(): boolean {
+    return this.#wire.writableNeedDrain;
+  }
+
   open(): void {
     if (this.isOpen) return;
     const headers = { "content-type": "text/event-stream", "x-accel-buffering": "no", ...this.#headers };
     this.#outgoing.writeHead(200, headers).flushHeaders();
+    if (this.#outgoing.chunkedEncoding) this.#wire = this.#outgoing.socket ?? this.#outgoing;
   }
 
   write(frames: string): void {
-    if (this.#outgoing.destroyed || this.#outgoing.writableEnded) return;
+    if (frames === "" || this.#outgoing.destroyed || this.#outgoing.writableEnded) return;
     this.open();
-    if (this.#outgoing.writableLength > MOST_UNSENT_BYTES) this.#outgoing.destroy();
-    else this.#outgoing.write(frames);
+    if (this.#wire.writableLength > MOST_UNSENT_BYTES) this.#outgoing.destroy();
+    else if (this.#wire === this.#outgoing) this.#wire.write(frames);
+    else if (this.#wire.writable) this.#wire.write(`${Buffer.byteLength(frames).toString(16)}\r\n${frames}\r\n`);
   }
 
-  data(value: unknown): void {
-    this.write(`data: ${JSON.stringify(value)}\n\n`);
+  data(...values: unknown[]): void {
+    this.write(values.map((value) => `data: ${JSON.stringify(value)}\n\n`).join(""));
   }
 
   /** Resolves when the client is ready for more, or `signal` aborts. */
   async ready(signal: AbortSignal): Promise<void> {
-    if (!this.#outgoing.writableNeedDrain || signal.aborted) return;
+    if (!this.isBehind || signal.aborted) return;
     await new Promise<void>((resolve) => {
       const go = (): void => {
-        this.#outgoing.off("drain", go);
+        this.#wire.off("drain", go);
         signal.removeEventListener("abort", go);
         resolve();
       };
-      this.#outgoing.on("drain", go);
+      this.#wire.on("drain", go);
       signal.addEventListener("abort", go);
     });
   }

@@ -40,7 +40,7 @@ export class EventFeed implements EventSink {
 
   publish(numbered: NumberedEvent): void {
     const { runId } = numbered.event;
-    const backlog = this.#backlogs.get(runId) ?? { events: [], sizes: [], bytes: 0, droppedTo: -1 };
+    const backlog = this.#backlogs.get(runId) ?? this.#open(runId);
     // A worker that was replaced may still be talking.
     if (numbered.id <= (backlog.events.at(-1)?.id ?? backlog.droppedTo)) return;
     const size = sizeOf(numbered);
@@ -48,7 +48,6 @@ export class EventFeed implements EventSink {
     backlog.sizes.push(size);
     backlog.bytes += size;
     this.#bytes += size;
-    this.#backlogs.set(runId, backlog);
     this.#settled.delete(runId);
     if (backlog.bytes > this.#limits.runBytes) this.#halve(backlog);
     if (this.#bytes > this.#limits.totalBytes) this.#shrink();
@@ -84,6 +83,12 @@ export class EventFeed implements EventSink {
   /** Passes on the news of every run. */
   listen(listener: EventSink): void {
     this.#listeners.add(listener);
+  }
+
+  #open(runId: string): Backlog {
+    const backlog: Backlog = { events: [], sizes: [], bytes: 0, droppedTo: -1 };
+    this.#backlogs.set(runId, backlog);
+    return backlog;
   }
 
   /** Drops the older half, but never the newest event. */

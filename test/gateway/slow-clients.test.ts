@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer, get, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
+import { type AddressInfo, connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
@@ -46,6 +46,26 @@ test("a writer that waits for a client that does not read holds one batch for it
   }
   expect(outgoing.writableLength).toBeLessThan(2 * 65_536);
   expect(outgoing.destroyed).toBe(false);
+});
+
+test("a stream is framed for a connection that is used again, and not for HTTP/1.0", async () => {
+  const server = createServer((_, outgoing) => {
+    const stream = new EventStream(outgoing, 60_000);
+    stream.data("é😀");
+    stream.data();
+    stream.end("last");
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const exchange = (requests: string) => {
+    const socket = connect((server.address() as AddressInfo).port, "127.0.0.1");
+    socket.write(requests);
+    return text(socket);
+  };
+  const request = "GET / HTTP/1.1\r\nHost: localhost\r\n";
+  const both = await exchange(`${request}\r\n${request}Connection: close\r\n\r\n`);
+  expect(both.split('\r\n\r\n10\r\ndata: "é😀"\n\n\r\n4\r\nlast\r\n0\r\n\r\n')).toHaveLength(3);
+  expect(await exchange("GET / HTTP/1.0\r\n\r\n")).toMatch(/\r\n\r\ndata: "é😀"\n\nlast$/);
 });
 
 test("a client that stops reading holds up nobody, is told what it missed, and still gets the end", async () => {

@@ -146,8 +146,8 @@ async function streamEvents(call: Call<unknown, { after?: number }>): Promise<Re
   if (status === "queued" || status === "running") stream.open();
   for await (const batch of runs.events(id, { after, signal })) {
     stream.write(batch.map(frameOf).join(""));
-    await stream.ready(signal);
-    if (call.gone.aborted) break;
+    if (stream.isBehind) await stream.ready(signal);
+    if (call.outgoing.destroyed) break;
   }
   stream.end();
   // 204 is what stops an EventSource from connecting again.

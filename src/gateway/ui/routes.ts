@@ -101,8 +101,8 @@ async function streamRun(
   const translator = new UiTranslator(new TextGate(call.header("x-keelson-stream")), from?.message.parts);
   stream.data({ type: "start", messageId: from?.message.id ?? runId, messageMetadata: { runId, sessionId } });
   for await (const batch of runs.events(runId, { after: from?.after, signal })) {
-    for (const chunk of batch.flatMap((numbered) => translator.translate(numbered))) stream.data(chunk);
-    await stream.ready(signal);
+    stream.data(...batch.flatMap((numbered) => translator.translate(numbered)));
+    if (stream.isBehind) await stream.ready(signal);
     if (translator.isOver || call.gone.aborted) break;
   }
   if (!translator.isOver) {
