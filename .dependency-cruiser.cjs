@@ -23,6 +23,9 @@ const MAY_IMPORT = {
 /** Any layer below the runner may name the shapes in these files, which hold no code. */
 const CONTRACTS = "^src/(config|store|tools)/(types|entries)\\.ts$";
 
+/** Built into dist/, and so not installed with it. */
+const BUNDLED = "^(packages/policy|node_modules/eventsource-parser)/";
+
 module.exports = {
   forbidden: [
     ...Object.entries(MAY_IMPORT).map(([layer, allowed]) => ({
@@ -56,7 +59,7 @@ module.exports = {
       name: "no-development-dependencies",
       severity: "error",
       from: { path: "^src/" },
-      to: { dependencyTypes: ["npm-dev"], dependencyTypesNot: ["type-only"], pathNot: "^packages/policy/" },
+      to: { dependencyTypes: ["npm-dev"], dependencyTypesNot: ["type-only"], pathNot: BUNDLED },
     },
   ],
   options: {

@@ -41,7 +41,13 @@ function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
   return `/*! This file includes ${INLINED}.\n\n${readFileSync(`node_modules/${INLINED}/LICENSE`, "utf8")}*/`;
 }
 
-const common: UserConfig = { platform: "node", target: "node20", fixedExtension: false, dts: true };
+const common: UserConfig = {
+  platform: "node",
+  target: "node20",
+  fixedExtension: false,
+  dts: true,
+  checks: { pluginTimings: false },
+};
 
 export default defineConfig([
   {

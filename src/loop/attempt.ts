@@ -41,7 +41,7 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
   // A stream that broke off is billed although its usage never came.
   const output = reply ? replyTokens(reply) : Math.ceil(chars / 4);
   const estimated = !reported && (reply !== undefined || chars > 0);
-  const usage: Usage = { ...NO_USAGE, ...(estimated ? { input: target.promptTokens, output } : reported) };
+  const usage: Usage = Object.assign({}, NO_USAGE, estimated ? { input: target.promptTokens, output } : reported);
   if (reported && !reply) usage.output = Math.max(usage.output, output);
   const { costOf } = await loadFacts(target.model);
   if (costOf) usage.costUsd ??= costOf(usage);
@@ -58,7 +58,7 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
   const failure = outcome && failureOf(run, outcome);
   if (failure)
     return { ...call, record, failure: { ...failure, message: run.settings.secrets.redact(failure.message) } };
-  return { ...call, record, reply };
+  return { record, reply, ...call };
 }
 
 /** Sits out a wait without holding a lane. Ends early on abort or at the deadline. */
@@ -85,7 +85,7 @@ function replyTokens({ content }: Reply): number {
 /** Streams until the call ends, goes quiet for too long, or is cut short. */
 async function listen(run: Run, call: Call): Promise<Heard> {
   const { clock, signal } = run;
-  const controller = new AbortController();
+  const controller = controllerFor(run, call.target);
   const { idleMs, firstMs } = patienceFor(run, call);
   let quietUntil = clock.now() + firstMs;
   let chars = 0;
@@ -117,6 +117,13 @@ async function listen(run: Run, call: Call): Promise<Heard> {
   const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
   const message = `No ${awaited} came for ${(chars > 0 ? idleMs : firstMs) / 1000} s.`;
   return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, chars };
+}
+
+/** A signal is costly to make, so one serves until it has fired. A user's adapter may leave listeners, and gets a new one. */
+function controllerFor(run: Run, { model }: Target): AbortController {
+  if (model.provider.adapter) return new AbortController();
+  if (!run.attemptController || run.attemptController.signal.aborted) run.attemptController = new AbortController();
+  return run.attemptController;
 }
 
 async function send(

@@ -28,9 +28,17 @@ export function stepRequest(run: Run, target: Target): ModelRequest {
 /** Fits what is asked to one model: its own options, and what its errors have taught. */
 export function buildRequest(run: Run, target: Target, streak: Streak, subject: Subject): ModelRequest {
   const { model, key, lessons } = target;
+  const { system, messages, tools, toolChoice, sampling, outputSchema, conversation } = subject;
   return {
-    ...subject,
+    system,
+    messages,
+    tools,
+    toolChoice,
+    sampling,
+    outputSchema,
+    conversation,
     model,
+    key: undefined,
     origin: `${model.ref} ${key.id}`,
     thinking: resolveThinkingLevel(subject.thinking, lessons),
     maxOutputTokens: outputReservation(target, streak, subject.maxOutputTokens),

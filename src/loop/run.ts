@@ -42,6 +42,7 @@ export interface Run extends Services {
   signal: AbortSignal;
   /** Aborts when the runner closes, which ends every grace. */
   abandoned: AbortSignal;
+  attemptController?: AbortController;
   /** The run whose limits this one spends from. */
   parent: Run | undefined;
   /** Tools that were told to stop and have not. The run keeps its lane until they end or their grace does. */

@@ -47,7 +47,8 @@ export class Session {
   /** Changes the state now. The entry reaches the store, with its neighbours, at the next `commit`. */
   record(body: EntryBody): void {
     if (this.#closed) return;
-    const entry: Entry = { ...body, at: this.clock.now() };
+    // Not a spread: adding a field after one makes V8 build a new object shape every time.
+    const entry: Entry = Object.assign(body, { at: this.clock.now() });
     apply(this.state, entry);
     this.#unwritten.push(entry);
     if (body.type === "compaction") {

@@ -111,7 +111,7 @@ async function askGuards(
 async function needsApproval(run: Run, { open, tool, args }: Admitted): Promise<boolean> {
   if (typeof tool.needsApproval !== "function") return true;
   try {
-    const checking = Promise.resolve(tool.needsApproval(args, toolContext(run, open, run.signal)));
+    const checking = Promise.resolve(tool.needsApproval(args, toolContext(run, open, run)));
     const answer = await race(checking, run.clock, HOOKS.before_tool_call.timeoutMs, run.signal);
     return typeof answer !== "object" || Boolean(answer.value);
   } catch {

@@ -36,12 +36,12 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
   if (signal.aborted) return tool.replaySafe ? undefined : void endCall(run, open, failed(TO_MODEL.notRun));
 
   const controller = new AbortController();
-  const context = toolContext(run, open, controller.signal);
+  const context = toolContext(run, open, controller);
   const startedAt = clock.now();
   const ownMs = tool.timeoutMs ?? run.timeouts.toolMs;
   const timeoutMs = ownMs === SELF_LIMITING ? Infinity : Math.min(ownMs, deadlineOf(run) - startedAt);
   run.emit({ type: "tool.start", callId: open.call.id, tool: tool.name, args: params });
-  const flight: Flight = { ...admitted, context, startedAt, running: begin(run, admitted, context) };
+  const flight: Flight = { context, startedAt, running: begin(run, admitted, context), ...admitted };
 
   const outcome = await race(flight.running, clock, timeoutMs, signal);
   if (typeof outcome === "object") return settle(run, flight, outcome.value, TO_MODEL.threw);

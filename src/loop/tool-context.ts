@@ -30,11 +30,14 @@ class Host implements ToolHost {
   }
 }
 
-export function toolContext(run: Run, open: OpenCall, signal: AbortSignal): ToolContext {
+export function toolContext(run: Run, open: OpenCall, source: { readonly signal: AbortSignal }): ToolContext {
   const { state, id: sessionId } = run.session;
   const callId = open.call.id;
   return {
-    signal,
+    // A signal is costly to make, and many tools never look at theirs.
+    get signal() {
+      return source.signal;
+    },
     sessionId,
     runId: run.id,
     callId,

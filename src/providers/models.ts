@@ -3,7 +3,7 @@ import { apiOfEndpoint, baseUrlOf, isLoopback, parseAddress } from "./base-url.t
 import { PRESETS, type Preset, presetName } from "./presets.ts";
 import type { Api, Model, Provider, ProviderConfig } from "./types.ts";
 
-export const APIS: readonly Api[] = ["openai-chat", "openai-responses", "anthropic", "gemini"];
+const APIS: readonly Api[] = ["openai-chat", "openai-responses", "anthropic", "gemini"];
 
 const PRESET_NAMES = Object.keys(PRESETS).join(", ");
 

@@ -52,7 +52,7 @@ export class Routes {
     const client = url.protocol === "https:" ? await import("node:https") : http;
     const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
     const { protocol, hostname, port, auth } = urlToHttpOptions(url);
-    const options: RequestOptions = { method: "POST", protocol, hostname, port, auth, path, agent };
+    const options: RequestOptions = { method: "POST", protocol, hostname, port, auth, path, agent, headers: {} };
     return (headers) => client.request({ ...options, headers });
   }
 

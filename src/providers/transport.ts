@@ -28,7 +28,7 @@ function exchange(
   return new Promise((resolve, reject) => {
     signal.throwIfAborted();
     const length = body.reduce((sum, piece) => sum + piece.length, 0);
-    const outgoing = route({ ...headers, "content-length": String(length) });
+    const outgoing = route(Object.assign({}, headers, { "content-length": String(length) }));
     let state: "waiting" | "reading" | "settled" = "waiting";
 
     const settle = (resendTo?: string): void => {

@@ -93,11 +93,18 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest): Assist
   for (const part of message.content) {
     const opaque = foreign ? undefined : part.opaque;
     if (part.type === "toolCall")
-      content.push({ ...part, id: wireId(part.id, request), name: wireName(part.name), opaque });
+      content.push({
+        type: "toolCall",
+        id: wireId(part.id, request),
+        name: wireName(part.name),
+        arguments: part.arguments,
+        opaque,
+      });
     else if (part.type === "reasoning") {
       // Signed reasoning cannot be scrubbed without breaking its signature.
       if (opaque && !(part.text.includes(REFUSAL_TRIGGER) && isClaude(request.model))) content.push(part);
-    } else if (hasWords(part.text) || opaque?.thoughtSignature) content.push({ ...part, opaque });
+    } else if (hasWords(part.text) || opaque?.thoughtSignature)
+      content.push({ type: part.type, text: part.text, opaque });
   }
   // Reasoning is refused unless what it led to follows.
   while (content.at(-1)?.type === "reasoning") content.pop();
