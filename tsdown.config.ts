@@ -11,8 +11,9 @@ const SHARED_BY_PROTOCOLS = /[\\/]providers[\\/](request|response)[\\/]/;
 const libraryChunk: Rolldown.CodeSplittingGroup = {
   name(id, graph) {
     const importers = new Set(graph.getModuleInfo(id)?.importers);
-    for (const module of importers)
+    for (const module of importers) {
       for (const next of graph.getModuleInfo(module)?.importers ?? []) importers.add(next);
+    }
     const isNeeded = SHARED_BY_PROTOCOLS.test(id) || [...importers].some((module) => LIBRARY_ENTRY.test(module));
     return isNeeded ? "library" : null;
   },

@@ -63,8 +63,9 @@ async function insist(wanted, ...request) {
     const { status, body } = await cluster.call(gateway, ...request).catch(() => ({ status: "no answer" }));
     if (status === wanted) return body;
     answers[status] = (answers[status] ?? 0) + 1;
-    if (status !== 503 && status !== "no answer")
+    if (status !== 503 && status !== "no answer") {
       problems.push(`${request[0]} gave ${status}: ${JSON.stringify(body)}`);
+    }
     await delay(250);
   }
 }

@@ -34,8 +34,9 @@ export function registerHooks(sets: Hooks | readonly Hooks[] = []): HookRegistry
       throw new KeelsonError("usage", `There is no hook "${name}". The hooks are: ${Object.keys(HOOKS).join(", ")}.`);
     }
     const added = [given ?? []].flat().map((registration) => toHandler(name, registration));
-    if (added.length > 0)
+    if (added.length > 0) {
       registry[name] = [...(registry[name] ?? []), ...added].sort((a, b) => b.priority - a.priority);
+    }
   }
   return registry;
 }

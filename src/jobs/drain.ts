@@ -105,8 +105,9 @@ class JobRun {
     const { runId, sessionId, abort } = this.#job;
     const { open, jobs } = await changeJobs(this.#context, sessionId, (open) => ({ open, jobs: interrupts(open) }));
     if ([...open, ...jobs].some((job) => job.runId === runId && job.abort)) return abort ? undefined : handle.abort();
-    for (const job of steersFor(open, this.#job))
+    for (const job of steersFor(open, this.#job)) {
       if (!this.#offered.has(job.runId) && !this.#offer(handle, job)) return;
+    }
   }
 
   /** False when the run has ended or is full. The message then waits for the next look, or runs by itself. */

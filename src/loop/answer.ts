@@ -12,16 +12,18 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
   const { answer, cut } = run.session.state.run;
   const { continuations, outputRetries } = run.budgets;
   if (cut) {
-    if (correctionsFor(run, "output_limit") < continuations)
+    if (correctionsFor(run, "output_limit") < continuations) {
       return correct(run, "output_limit", "continue", TO_MODEL.continueText(answer));
+    }
     const message = `The answer was still cut off by the output limit after ${continuations} requests for the rest. Resume for more, or raise the model's \`maxOutputTokens\`.`;
     return { status: "blocked", reason: "output_limit", message };
   }
 
   const output = run.outputSchema && (await readOutput(answer, run.outputSchema));
   if (output && !output.ok) {
-    if (correctionsFor(run, "invalid_output") < outputRetries)
+    if (correctionsFor(run, "invalid_output") < outputRetries) {
       return correct(run, "invalid_output", "ask_again", TO_MODEL.badOutput(output.problem));
+    }
     const message = `The answer did not fit \`outputSchema\` in ${outputRetries + 1} tries. ${output.problem}\nSimplify the schema, or resume with another model.`;
     return { status: "blocked", reason: "invalid_output", message };
   }
@@ -60,8 +62,9 @@ async function askForRevision(run: Run): Promise<string | undefined> {
     if (
       verdict.action !== "revise" ||
       revisions >= Math.min(verdict.retry?.maxAttempts ?? MAX_REVISIONS, MAX_REVISIONS)
-    )
+    ) {
       continue;
+    }
     return (
       [...new Set([verdict.reason, verdict.retry?.instruction])].filter(Boolean).join("\n\n") || "Revise your answer."
     );

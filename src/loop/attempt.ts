@@ -56,8 +56,9 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
     contextWindow: target.contextWindow,
   };
   const failure = outcome && failureOf(run, outcome);
-  if (failure)
+  if (failure) {
     return { ...call, record, failure: { ...failure, message: run.settings.secrets.redact(failure.message) } };
+  }
   return { record, reply, ...call };
 }
 

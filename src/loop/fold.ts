@@ -130,8 +130,9 @@ const reducers: Reducers = {
   },
 
   "approval.request"({ batch }, { call, allowOnExpiry }) {
-    if (batch)
+    if (batch) {
       batch.approvals = [...batch.approvals.filter(({ callId }) => callId !== call.callId), { ...call, allowOnExpiry }];
+    }
   },
 
   "approval.decision"({ batch }, { callId, approved, expired }) {

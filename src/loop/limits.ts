@@ -56,8 +56,9 @@ export function checkLoops(run: Run): Ending | undefined {
   const { guard, loopWarned } = run.session.state.run.counters;
   const verdict = judgeLoop(guard, run.budgets);
   if (verdict.action === "continue") return undefined;
-  if (verdict.action === "warn")
+  if (verdict.action === "warn") {
     return loopWarned ? undefined : correct(run, "tool_loop", "warn", TO_MODEL.loopWarning(verdict.repeats));
+  }
 
   const tool = run.session.state.messages.findLast((message) => message.role === "toolResult")?.toolName;
   const what = `The model repeated the same calls (last: ${tool}) with the same results ${verdict.repeats} times`;

@@ -28,19 +28,21 @@ export async function carryOut(run: Run, failed: FailedAttempt, decision: Decisi
   const { target, failure, record } = failed;
   session.record({ type: "failure", attempt: record, failure, decision });
   if (decision.cools) await run.health.cool(decision.cools, target.model, target.key.id, failure);
-  if (decision.action === "stop")
+  if (decision.action === "stop") {
     return { status: "blocked", reason: decision.reason, message: explainStop(run, failed, decision) };
+  }
 
   if (decision.action === "instruct") instructOnce(run, AFTER_EMPTY[decision.instruction]);
   await session.commit();
   const recovery = session.state.run.recoveries.at(-1);
-  if (recovery)
+  if (recovery) {
     run.emit({
       type: "recovery",
       ...recovery,
       message: failure.message,
       nextModel: "model" in decision ? decision.model : undefined,
     });
+  }
 
   if ("waitMs" in decision) await pause(run, decision.waitMs, failed.deadline);
   // The other remedies changed the state, and the next turn follows it.

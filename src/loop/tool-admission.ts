@@ -33,23 +33,26 @@ export async function admit(run: Run, open: OpenCall): Promise<Admission> {
   const tool = run.toolbox.tools.get(call.name);
   if (open.refused) return refuse(open.refused);
   if (open.started && !tool?.replaySafe) return refuse(TO_MODEL.outcomeUnknown);
-  if (run.toolbox.external.has(call.name))
+  if (run.toolbox.external.has(call.name)) {
     return { kind: "wait", call: { callId: call.id, tool: call.name, args: call.arguments } };
-  if (!tool)
+  }
+  if (!tool) {
     return refuse(
       TO_MODEL.unknownTool(
         call.name,
         run.toolbox.specs.map(({ name }) => name),
       ),
     );
+  }
 
   const approval = approvalOf(run, call.id);
   if (!approval) return admitAfresh(run, open, tool);
   if (approval.verdict === "denied" || approval.verdict === "expired") return refuse(TO_MODEL[approval.verdict]);
   // What runs is exactly what was shown for approval.
   const allowed = approval.verdict === "approved";
-  if (allowed || (run.settings.tools.approval === "allow" && !approval.description))
+  if (allowed || (run.settings.tools.approval === "allow" && !approval.description)) {
     return validate(open, tool, approval.args);
+  }
   return run.settings.tools.approval === "deny" ? refuse(TO_MODEL.denied) : { kind: "wait", call: pendingOf(approval) };
 }
 
@@ -66,8 +69,9 @@ async function admitAfresh(run: Run, open: OpenCall, tool: Tool): Promise<Admiss
 
   // `allow` speaks for the tools' own flags. A hook that asks for approval is always heard.
   const mode = run.settings.tools.approval;
-  if (!requirement && (mode === "allow" || !tool.needsApproval || !(await needsApproval(run, admission))))
+  if (!requirement && (mode === "allow" || !tool.needsApproval || !(await needsApproval(run, admission)))) {
     return admission;
+  }
   if (mode === "deny" || run.signal.aborted) return refuse(TO_MODEL.denied);
   return {
     kind: "wait",

@@ -35,12 +35,14 @@ export function createToolbox(
 }
 
 function byName<Named extends { name: string }>(list: readonly Named[]): Map<string, Named> {
-  if (!Array.isArray(list))
+  if (!Array.isArray(list)) {
     throw new KeelsonError("usage", "`tools` must be an array of tools made with `defineTool`.");
+  }
   const named = new Map<string, Named>();
   for (const item of list) {
-    if (named.has(item?.name))
+    if (named.has(item?.name)) {
       throw new KeelsonError("usage", `Two tools are named "${item.name}". Rename one of them.`);
+    }
     named.set(item?.name, item);
   }
   return named;

@@ -46,8 +46,9 @@ async function callProtocol(
   transport: Transport,
 ): Promise<Outcome> {
   const { provider } = request.model;
-  if (!SENDABLE_KEY.test(request.key ?? ""))
+  if (!SENDABLE_KEY.test(request.key ?? "")) {
     return { error: { status: 401, body: "Invalid API key: it holds a character that no key has. Copy it again." } };
+  }
 
   let http: HttpRequest;
   try {

@@ -50,10 +50,12 @@ function checked(outcome: unknown, provider: string): Outcome {
   if (!isObject(outcome)) return invalid("no object. Return { reply } or { error }");
   const usage = isObject(outcome.usage) ? checkedUsage(outcome.usage) : undefined;
   const { error, reply } = outcome;
-  if (error)
+  if (error) {
     return { error: isObject(error) && "body" in error ? { ...error, body: error.body } : thrown(error), usage };
-  if (!isObject(reply) || !Array.isArray(reply.content))
+  }
+  if (!isObject(reply) || !Array.isArray(reply.content)) {
     return invalid("neither { error } nor { reply: { content: [] } }");
+  }
   const finish = FINISHES.find((known) => known === (reply.finish ?? "stop"));
   if (!finish) return invalid(`a finish that is none of ${FINISHES.join(", ")}`);
   const content = reply.content.map(checkedPart);

@@ -10,16 +10,19 @@ const PRESET_NAMES = Object.keys(PRESETS).join(", ");
 /** Fills in what the preset knows, and puts the base URL in its usual form. */
 export function resolveProvider(name: string, config: ProviderConfig = {}): Provider {
   const named = presetName(config.preset ?? name);
-  if (config.preset !== undefined && !named)
+  if (config.preset !== undefined && !named) {
     throw mistake(`providers.${name}.preset: there is no preset "${config.preset}". Use one of ${PRESET_NAMES}.`);
-  if (config.api !== undefined && !APIS.includes(config.api))
+  }
+  if (config.api !== undefined && !APIS.includes(config.api)) {
     throw mistake(`providers.${name}.api: there is no protocol "${config.api}". Use one of ${APIS.join(", ")}.`);
+  }
 
   const keys = config.keys ?? [];
   const known = named ? PRESETS[named] : undefined;
   const address = config.baseUrl?.trim() || known?.baseUrl;
-  if (!address && config.adapter)
+  if (!address && config.adapter) {
     return { ...config, name, preset: named, api: config.api ?? "openai-chat", baseUrl: "", keys, local: false };
+  }
   if (!address) throw missingAddress(name, known);
   const url = parseAddress(address);
   // The text is not quoted, since it may hold a password or be a key pasted in the wrong place.
@@ -40,8 +43,9 @@ export function resolveModel(ref: string, providers: Record<string, ProviderConf
   const slash = ref.indexOf("/");
   const given = ref.slice(0, Math.max(0, slash)).trim();
   const id = ref.slice(slash + 1).trim();
-  if (!given || !id)
+  if (!given || !id) {
     throw mistake(`The model "${ref}" is not in the form provider/model. Write it like "${exampleFor(id || given)}".`);
+  }
 
   const name = configuredName(given, Object.keys(providers)) ?? presetName(given);
   if (!name) {

@@ -12,8 +12,9 @@ export function createHttpTransport(env: NodeJS.ProcessEnv = process.env): Trans
   const routes = new Routes(env);
   const transport: Transport = async (request, receiver) => {
     let url: string | undefined = request.url;
-    for (let resends = 0; url !== undefined; resends++)
+    for (let resends = 0; url !== undefined; resends++) {
       url = await exchange(await routes.to(url), { ...request, url }, receiver, resends);
+    }
   };
   return Object.assign(transport, { close: () => routes.close() });
 }

@@ -107,9 +107,11 @@ function outputOf(
   if (status === "paused") {
     const lift = (call: PendingCall): PendingCall => ({ ...call, callId: `${callId}/${call.callId}` });
     const lifted = pending.map(lift);
-    for (const call of lifted)
-      if (!parent.session.state.batch?.approvals.some((known) => known.callId === call.callId))
+    for (const call of lifted) {
+      if (!parent.session.state.batch?.approvals.some((known) => known.callId === call.callId)) {
         requestApproval(parent, call);
+      }
+    }
     throw new Suspension(paused("approval", lifted));
   }
   const parentStop = reason === "budget" && checkLimits(parent);

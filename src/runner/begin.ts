@@ -84,8 +84,9 @@ export async function resumeRun({ generation, order, session, toolbox }: Beginni
   }
 
   session.record({ type: "run.resume", changes, totals });
-  for (const [callId, approved] of Object.entries(order.approvals))
+  for (const [callId, approved] of Object.entries(order.approvals)) {
     answerApproval({ session, clock }, callId, approved);
+  }
   for (const { id, name } of open.filter(({ id }) => Object.hasOwn(order.results, id))) {
     const content = textContent(settings.secrets.redact(order.results[id] || "(no output)"));
     const message = { role: "toolResult", toolCallId: id, toolName: name, content } as const;

@@ -64,8 +64,9 @@ async function start(
   const move = firstMove(order, session);
   if (move !== "begin") ticket.runId = stored.id;
   if (typeof move === "object") {
-    if (!order.runId)
+    if (!order.runId) {
       ticket.emit({ type: "notice", message: "The run had already completed. This is its stored result." });
+    }
     return move;
   }
   await seat.take(order.request.lane ?? stored.request.lane, stored.request.trigger);
@@ -84,8 +85,9 @@ async function start(
   const parts = { generation, order, session, runId, signal, hooks, toolbox, seat, emit };
   const begun = await (move === "resume" ? resumeRun : beginRun)(parts);
   if (!begun.stored) return { ...unstartedResult(generation, order, ticket, begun.ending), text: begun.text };
-  if (move === "begin" && stored.result?.status === "paused")
+  if (move === "begin" && stored.result?.status === "paused") {
     notice(`This run takes the place of the paused run ${stored.id}.`);
+  }
   const run = assembleRun(parts);
   if (tracingIsOn(generation.settings)) await traceRun(run, ticket);
   return { run, ending: begun.ending };

@@ -114,11 +114,12 @@ export class Generation implements Services {
         onBusy,
       });
       let journal = await Promise.race([opening, busy]);
-      if (!journal)
+      if (!journal) {
         emit({
           type: "notice",
           message: `Session ${JSON.stringify(sessionId)} is busy in another process; waiting for its turn.`,
         });
+      }
       journal ??= await (seat ? seat.idle(opening) : opening);
       return await Session.open(sessionId, journal, this.clock);
     } catch (error) {
@@ -127,8 +128,9 @@ export class Generation implements Services {
   }
 
   checkOpen(): void {
-    if (this.closed.aborted)
+    if (this.closed.aborted) {
       throw new KeelsonError("usage", "This runner is closed. Make another with `createRunner`.");
+    }
   }
 
   /** From the call on, no run of this generation starts and no tool gets its grace. Once it resolves, none can write. */

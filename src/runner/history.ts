@@ -28,8 +28,9 @@ export function withFreshIds(messages: readonly Message[], used: Set<string>): M
   const renamed = new Map<string, string>();
   return messages.map((message) => {
     if (message.role === "user") return message;
-    if (message.role === "toolResult")
+    if (message.role === "toolResult") {
       return { ...message, toolCallId: renamed.get(message.toolCallId) ?? message.toolCallId };
+    }
     const content = message.content.map((part) => {
       if (part.type !== "toolCall") return part;
       const id = claimId(part.id, used);

@@ -68,8 +68,9 @@ function common(sessionId: string, runId: string | undefined, options: LiveOptio
   if (runId !== undefined && !(typeof runId === "string" && /^[\w.:-]{1,100}$/.test(runId))) {
     throw misuse("`runId` must be 1 to 100 letters, digits, dots, colons, hyphens or underscores.");
   }
-  if (signal !== undefined && typeof signal?.addEventListener !== "function")
+  if (signal !== undefined && typeof signal?.addEventListener !== "function") {
     throw misuse("`signal` must be an AbortSignal.");
+  }
   const request = checkRunRequest(stored);
   if (request.cwd) request.cwd = resolve(request.cwd);
   if (outputSchema) request.outputSchema = compileSchema(outputSchema).json;

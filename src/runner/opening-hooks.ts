@@ -42,8 +42,9 @@ export async function openingHooks(
   }
 
   const additions = [];
-  for await (const addition of hooks.ask("before_prompt_build", () => ({ prompt: asked, messages })))
+  for await (const addition of hooks.ask("before_prompt_build", () => ({ prompt: asked, messages }))) {
     additions.push(addition);
+  }
   if (additions.length > 0 || opening.notes) {
     request.system = joinTexts(
       ...additions.map((addition) => addition.prependSystemContext),
@@ -75,10 +76,12 @@ export async function guardMessage(
   payload: HookPayload<"before_agent_run">,
 ): Promise<string | undefined> {
   for await (const verdict of hooks.ask("before_agent_run", () => payload)) {
-    if (verdict.failed)
+    if (verdict.failed) {
       return "The before_agent_run hook failed, so the message was blocked. Mend the hook and send it again.";
-    if (verdict.outcome === "block")
+    }
+    if (verdict.outcome === "block") {
       return joinTexts(verdict.message) || "A before_agent_run hook blocked this message.";
+    }
   }
   return undefined;
 }

@@ -19,8 +19,9 @@ const EXPECTED = "It must have a default export like { tools: [ … ], hooks: { 
 /** A package is looked for beside the config, then beside Keelson. Never in the working folder, which the agent writes. */
 function locate(plugin: string, configFile: string | undefined): string {
   if (isAbsolute(plugin)) {
-    if (!existsSync(plugin))
+    if (!existsSync(plugin)) {
       throw new Error("There is no such file. Paths in a config start from the config's folder.");
+    }
     return pathToFileURL(plugin).href;
   }
   try {

@@ -65,12 +65,13 @@ export function endingAfter({ settings }: Generation, { signal, abortReason }: T
     const message = `The session could not be stored, so the run stopped before doing more. ${words}\nOnce that is mended, resume the run; nothing will be repeated.`;
     return { status: "blocked", reason: "store_error", message };
   }
-  if (signal.aborted)
+  if (signal.aborted) {
     return {
       status: "aborted",
       ...(abortReason && { reason: abortReason }),
       message: `${ABORTS[abortReason ?? "caller"]} Resume it to go on.`,
     };
+  }
   const bug = `Keelson itself failed: ${words}\nPlease report this. The run can be resumed.`;
   return { status: "blocked", reason: "internal_error", message: error instanceof KeelsonError ? words : bug };
 }

@@ -67,8 +67,9 @@ export function sessionsOf(store: Store, current: () => Generation): Sessions {
       const stored = await store.read(sessionId);
       if (!stored) throw missing(sessionId);
       await holding(copyId, undefined, async (copy) => {
-        if (copy.state.messages.length > 0 || copy.state.run.id)
+        if (copy.state.messages.length > 0 || copy.state.run.id) {
           throw new KeelsonError("usage", `The ${named(copyId)} exists already. Fork to a new id.`);
+        }
         addHistory(copy, conversationOf(stored.entries, "closed"));
         const compaction = stored.entries.findLast((entry) => entry.type === "compaction");
         if (!compaction) return;

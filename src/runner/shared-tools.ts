@@ -34,9 +34,9 @@ export class SharedTools {
   ): Promise<Toolbox> {
     if (!inherit) return createToolbox([], tools, externalTools);
     const names = Object.keys(this.#unstarted);
-    if (names.length > 0 && this.clock.now() < this.#nextTryAt)
+    if (names.length > 0 && this.clock.now() < this.#nextTryAt) {
       onNotice(`These MCP servers are down, so their tools are missing: ${names.join(", ")}.`);
-    else if (names.length > 0) {
+    } else if (names.length > 0) {
       this.#starting ??= this.#start(onNotice).finally(() => {
         this.#starting = undefined;
       });

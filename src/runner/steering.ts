@@ -32,13 +32,15 @@ export class Steering {
   }
 
   send(content: Content, id?: string): Promise<boolean> {
-    if (!this.#open)
+    if (!this.#open) {
       throw new KeelsonError("usage", "The run has ended, so it cannot be steered. Start a new run with this message.");
-    if (this.full)
+    }
+    if (this.full) {
       throw new KeelsonError(
         "usage",
         `${this.limit} messages already wait for this run. Send it later, or raise \`queue.maxPerSession\`.`,
       );
+    }
     this.#onTheirWay += 1;
     const sent = this.#last
       .then(async () => (await (await this.#store)?.(content, id)) ?? false)

@@ -49,8 +49,9 @@ export class InboxState {
     this.#count(job, 1);
     this.jobs.set(job.runId, job);
     if (!isOpen(job)) this.#close(job);
-    else
+    else {
       this.openBySession.set(job.sessionId, (this.openBySession.get(job.sessionId) ?? new Map()).set(job.runId, job));
+    }
   }
 
   #close({ sessionId, runId }: Job): void {

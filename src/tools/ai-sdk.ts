@@ -76,8 +76,9 @@ async function finalValue(result: unknown): Promise<unknown> {
 
 function fromModelOutput(output: unknown): ToolOutput {
   const { type, value, reason }: JsonObject = isObject(output) ? output : { value: output };
-  if (type === "content" && Array.isArray(value))
+  if (type === "content" && Array.isArray(value)) {
     return toolOutput({ content: value.filter(isObject).flatMap(partOf) });
+  }
   if (type === "execution-denied") return toolOutput({ text: String(reason ?? "The call was denied."), isError: true });
   return toolOutput({
     content: normalizeOutput(value).content,

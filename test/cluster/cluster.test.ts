@@ -66,8 +66,9 @@ describeWithPostgres("a cluster", (server) => {
     const prompts = (session) => [0, 1, 2, 3, 4].map((n) => `${session}${n}`);
     const runSession = async (session) => {
       const runIds = [];
-      for (const [n, prompt] of prompts(session).entries())
+      for (const [n, prompt] of prompts(session).entries()) {
         runIds.push(await submit(n % 2 ? one : two, prompt, session));
+      }
       for (const runId of runIds) expect(await one.get(runId, WAIT)).toMatchObject({ status: "completed" });
       expect(sent.filter((text) => text.startsWith(session))).toEqual(prompts(session));
     };

@@ -45,8 +45,9 @@ test("every route that the OpenAPI document marks needs the token, and only two 
 test("the Host must be loopback, or configured", async () => {
   const { url } = await serve([], { config: { gateway: { allowedHosts: ["Agents.Example:8443"] } } });
   const statusFor = async (host: string) => (await raw(url, "/v1/keys", { host })).statusCode;
-  for (const host of ["localhost:1", "127.0.0.1", "[::1]:80", "agents.example"])
+  for (const host of ["localhost:1", "127.0.0.1", "[::1]:80", "agents.example"]) {
     expect(await statusFor(host)).toBe(200);
+  }
   for (const host of ["other.example", "127.0.0.1.other.example", "192.0.2.1"]) expect(await statusFor(host)).toBe(403);
 });
 

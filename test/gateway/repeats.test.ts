@@ -97,8 +97,9 @@ test("a message whose run stopped is in the session once, however it is sent aga
 test("a message that has its answer can be said again, unless it is a retry", async () => {
   const { complete } = await connect(["One.", "Two."]);
   const texts = [];
-  for (const more of [{}, {}, retry])
+  for (const more of [{}, {}, retry]) {
     texts.push((await complete({ messages: [user("Yes.")] }, { ...inSession, ...more })).text);
+  }
   expect(texts).toEqual(["One.", "Two.", "Two."]);
 });
 
@@ -112,8 +113,9 @@ test("tool calls and tool results can be sent again, after a failure and after t
 
   const body = { tools, messages: [user("Weather?"), asked.body.choices[0].message, snow, user("Hurry.")] };
   expect((await complete(body)).status).toBe(400);
-  for (const _ of ["resumed", "stored"])
+  for (const _ of ["resumed", "stored"]) {
     expect(await complete(body)).toMatchObject({ text: "Cold.", body: { usage: { total_tokens: 8 } } });
+  }
   expect(said(provider.requests.at(-1))).toEqual(["Weather?", "Looking.", "Snow", "Hurry."]);
   expect(provider.requests).toHaveLength(3);
   const stray = await complete({ tools, messages: [{ ...snow, tool_call_id: "other" }] });

@@ -19,8 +19,9 @@ class LossyFeed extends EventFeed {
 
   override publish({ id, event }: NumberedEvent) {
     const pieces = event.type === "text.delta" ? [...event.text].map((text) => ({ ...event, text })) : [event];
-    for (const [index, each] of pieces.entries())
+    for (const [index, each] of pieces.entries()) {
       if (!this.loses(each)) super.publish({ id: id + this.#extra + index, event: each });
+    }
     this.#extra += pieces.length - 1;
   }
 }

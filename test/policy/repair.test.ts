@@ -50,8 +50,9 @@ describe("chat histories", () => {
   test("a forced stop strips only what was not finished", () => {
     const cut = { ...calls("c"), content: "next", function_call: {}, rawToolCalls: [] };
     const history = [calls("a", "b"), result("a"), cut];
-    for (const clean of [strip, repair])
+    for (const clean of [strip, repair]) {
       expect(clean(history, aborted)).toEqual([calls("a"), result("a"), say("next")]);
+    }
   });
 
   test('"stop" is an ordinary stop unless the caller lists it', () => {

@@ -88,8 +88,9 @@ describe("a root union", () => {
         anyOf: variants.map((fields) => object(mapped(fields, describe), Object.keys(fields))),
       });
       const validator = new Validator(structuredClone(flat));
-      for (const fields of variants)
+      for (const fields of variants) {
         expect(validator.validate(mapped(fields, ([example]) => example)).errors).toEqual([]);
+      }
     });
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
@@ -134,8 +135,9 @@ describe("cleaning for Gemini", () => {
 
   test("cuts references that double at each level, without starving the properties after them", () => {
     const $defs = { leaf: string };
-    for (let at = 0; at < 60; at++)
+    for (let at = 0; at < 60; at++) {
       $defs[at] = object({ l: { $ref: `#/$defs/${at + 1}` }, r: { $ref: `#/$defs/${at + 1}` } });
+    }
     const cleaned = forGemini({ ...object({ tree: { $ref: "#/$defs/0" }, last: { $ref: "#/$defs/leaf" } }), $defs });
     expect(JSON.stringify(cleaned).length).toBeLessThan(500_000);
     expect(cleaned).toMatchObject(object({ tree: object({ r: object({ r: { type: "object" } }) }), last: string }));
@@ -198,8 +200,9 @@ describe("function tools", () => {
       toolCalls: [call],
       responseText: "a\nb",
     });
-    for (const body of ["{", "null", '{"choices":[null]}'])
+    for (const body of ["{", "null", '{"choices":[null]}']) {
       expect(parse(body)).toEqual({ toolCalls: [], responseText: "" });
+    }
   });
 
   test("calls and results become chat messages", () => {

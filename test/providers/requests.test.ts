@@ -196,8 +196,9 @@ test("Claude never sees the refusal trigger, on any protocol; other models do", 
     result("c", [text(TRIGGER)]),
   ];
   const fields = { messages, system: TRIGGER, tools: [{ ...tools[0], description: TRIGGER }] };
-  for (const target of ["anthropic", "openrouter/anthropic/claude-sonnet-4.6"])
+  for (const target of ["anthropic", "openrouter/anthropic/claude-sonnet-4.6"]) {
     expect((await sent(target, fields)).raw).not.toMatch(new RegExp(`${TRIGGER}|"signature"`));
+  }
   expect((await sent("openai-chat", fields)).raw).toContain(TRIGGER);
 });
 
@@ -276,16 +277,18 @@ describe("an output schema", () => {
     });
     expect((await bodyOf("anthropic/claude-opus-4-6", fields)).output_config.format.schema).toEqual(closed);
     expect((await bodyOf("gemini", fields)).generationConfig.responseJsonSchema).toEqual(outputSchema);
-    for (const ref of ["llamacpp/m", "google/gemini-2.5-pro", "anthropic/claude-3-7-sonnet"])
+    for (const ref of ["llamacpp/m", "google/gemini-2.5-pro", "anthropic/claude-3-7-sonnet"]) {
       expect((await sent(ref, fields)).raw).not.toContain("minimum");
+    }
   });
 
   test("is not strict when it has optional or free fields", async () => {
-    for (const schema of [{ ...outputSchema, required: [] }, { type: "object" }])
+    for (const schema of [{ ...outputSchema, required: [] }, { type: "object" }]) {
       expect((await bodyOf("llamacpp/m", { outputSchema: schema })).response_format.json_schema).toMatchObject({
         schema,
         strict: false,
       });
+    }
   });
 });
 

@@ -15,11 +15,12 @@ async function family({ steps = 2, needsApproval = false, ...options } = {}) {
   function script({ system, messages }) {
     const results = messages.filter(({ role }) => role === "tool");
     const usage = { input: 100, output: 0 };
-    if (system !== "You help.")
+    if (system !== "You help.") {
       return {
         usage,
         ...(results[0] ? { text: `It said: ${results[0].text}` } : call("helper", { prompt: "Help." }, "p")),
       };
+    }
     const n = results.length + 1;
     return { usage, delayMs: 100, ...(n > steps ? { text: "helped" } : call("step", { n }, `c${n}`)) };
   }

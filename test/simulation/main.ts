@@ -40,8 +40,9 @@ async function main(options: ReturnType<typeof readOptions>): Promise<void> {
   for await (const outcome of outcomes(options)) {
     requests += outcome.requests;
     for (const what of outcome.seen) seen.set(what, (seen.get(what) ?? 0) + 1);
-    if (outcome.problems.length > 0 && ++failures <= MOST_FAILURES_SHOWN)
+    if (outcome.problems.length > 0 && ++failures <= MOST_FAILURES_SHOWN) {
       console.log(`FAILED ${describeFailure(outcome)}`);
+    }
     if (++runs === options.runs) break;
     if (runs % PROGRESS_EVERY === 0) console.log(`${runs} runs, ${failures} failed`);
   }

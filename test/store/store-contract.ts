@@ -33,8 +33,9 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
     for (const id of ids) expect((await store.read(id)).entries).toEqual([said(id)]);
     expect((await store.list()).map(({ id }) => id).sort()).toEqual(ids.sort());
     for (const id of ["", "x".repeat(201), 5, undefined]) {
-      for (const call of ["open", "read", "delete"])
+      for (const call of ["open", "read", "delete"]) {
         await expect(store[call](id, {})).rejects.toMatchObject({ code: "usage" });
+      }
     }
   });
 
@@ -161,8 +162,9 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
       expect(Buffer.compare(await reader.read(at, length), bytes.subarray(at, at + length))).toBe(0);
     }
     await reader.close();
-    for (const path of [`${writer.path}x`, import.meta.filename, "\0"])
+    for (const path of [`${writer.path}x`, import.meta.filename, "\0"]) {
       expect(await outputs.open(path)).toBeUndefined();
+    }
     expect(await (await two.open("other", {})).outputs.open(writer.path)).toBeUndefined();
   });
 

@@ -26,8 +26,9 @@ export async function networkTo(url: string) {
     let doomed = false;
     near.on("data", (bytes) => {
       if (network.isCut) return;
-      if (network.loseAnswerTo && bytes.includes(network.loseAnswerTo))
+      if (network.loseAnswerTo && bytes.includes(network.loseAnswerTo)) {
         [doomed, network.loseAnswerTo] = [true, undefined];
+      }
       far.write(bytes);
     });
     // The server says "ready for query" only once it has committed.

@@ -140,8 +140,9 @@ test("a certificate fault is not about the key, and waiting does not mend it", (
     "certificate has expired",
     "DEPTH_ZERO_SELF_SIGNED_CERT",
     { code: "UNABLE_TO_GET_ISSUER_CERT_LOCALLY" },
-  ])
+  ]) {
     expect(classifyProviderError({ body })).toMatchObject({ reason: "server_error", waitCanHelp: false });
+  }
 });
 
 test.each([

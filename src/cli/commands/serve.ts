@@ -39,8 +39,9 @@ export default defineCommand({
           const gateway = await startGateway({ runner, service, host, port, token: token.value, log });
           print(`listening on ${gateway.url}`);
           announce(gateway, token, log);
-          if (!isLoopback(host))
+          if (!isLoopback(host)) {
             log("warn", "gateway.exposed", { advice: "The token travels in clear: put TLS in front." });
+          }
           if (!signal.aborted) await once(signal, "abort");
           log("info", "gateway.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
           await gateway.close();

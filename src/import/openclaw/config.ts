@@ -54,9 +54,9 @@ export async function convertConfig(source: Source): Promise<Config> {
     const hasKey = providers[name]?.keys || keyVariablesOf(name).usual.some((variable) => source.env[variable]);
     const lostKey = !hasKey && ref !== chain[0] && profiles.some(({ provider }) => provider === name);
     if (!Object.hasOwn(providers, name)) source.omit(`model ${ref}`, "Its provider was not carried.");
-    else if (lostKey)
+    else if (lostKey) {
       source.omit(`model ${ref}`, "Its provider has no key that Keelson can use. Add one, then the model.");
-    else return true;
+    } else return true;
     return false;
   }
 
@@ -112,6 +112,7 @@ function listTheRest(source: Source): void {
     const why = "One config is one agent. Use --model and --cwd, or a config for each.";
     if (settings.length > 0) source.omit(`agent ${wordAt(agent, "id")}: ${settings.join(", ")}`, why);
   }
-  for (const [name, why] of Object.entries(FOLDERS))
+  for (const [name, why] of Object.entries(FOLDERS)) {
     if (existsSync(join(source.folder, name))) source.omit(`${name}/`, why);
+  }
 }

@@ -84,10 +84,12 @@ function modelOf(source: Source, ref: string, described: unknown, provider: unkn
     const own = valueAt(described, name);
     return own !== undefined && own !== valueAt(provider, name);
   });
-  if (unknown.length > 0)
+  if (unknown.length > 0) {
     source.omit(`${ref}: ${unknown.join(", ")}`, "Add what the provider takes to the model's params.");
-  if (ownRoute.length > 0)
+  }
+  if (ownRoute.length > 0) {
     source.omit(`${ref}: its own ${ownRoute.join(", ")}`, "Give the model a provider of its own.");
+  }
 
   for (const name of ["contextWindow", "maxTokens"]) {
     const isUnusable = valueAt(described, name) != null && !positiveAt(described, name);
@@ -109,8 +111,9 @@ function modelOf(source: Source, ref: string, described: unknown, provider: unkn
 }
 
 function thinkingOf(source: Source, level: unknown): ThinkingLevel | undefined {
-  if (level === undefined || listAt(thinkingShape.json, "enum").includes(level))
+  if (level === undefined || listAt(thinkingShape.json, "enum").includes(level)) {
     return level as ThinkingLevel | undefined;
+  }
   source.omit(`thinking level ${JSON.stringify(level)}`, "Keelson has no such level, so the model's default holds.");
   return undefined;
 }

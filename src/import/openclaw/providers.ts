@@ -55,8 +55,9 @@ export async function providersOf(
     ...profiles.flatMap(({ provider, key }) => (key ? provider : [])),
   ]);
   const presets = [...names].map(presetName);
-  for (const name of Object.keys(PRESETS))
+  for (const name of Object.keys(PRESETS)) {
     if (!presets.includes(name) && keysInFiles(source, name).length > 0) names.add(name);
+  }
 
   const providers: [string, ProviderConfig][] = [];
   for (const name of names) {
@@ -89,8 +90,9 @@ async function providerFrom(
   if (theirApi && !PROTOCOLS.has(theirApi)) throw new Error(`Keelson does not speak its protocol, ${theirApi}.`);
   const { endpoint, ...protocol } = PROTOCOLS.get(theirApi ?? "") ?? {};
   const address = wordAt(settings, "baseUrl");
-  if (!address && !presetName(name))
+  if (!address && !presetName(name)) {
     throw new Error("Keelson has no preset for it. Add it with its api, baseUrl and keys.");
+  }
 
   const provider = pruned({
     ...protocol,
@@ -142,9 +144,9 @@ async function keysOf(
     if (!key?.startsWith("${")) source.secrets.add(key ?? given);
     if (!key) source.omit(what, "It holds characters that no key has. Copy it again from the provider.");
     // An unset variable stops Keelson from starting, so it stays only where nothing would work without it.
-    else if (unset && (hasUsable || !inUse))
+    else if (unset && (hasUsable || !inUse)) {
       source.omit(what, `${unset} is not set. Set it, and add "${key}" to the keys.`);
-    else keys.add(key);
+    } else keys.add(key);
   }
   return [...keys];
 }

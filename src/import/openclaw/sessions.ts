@@ -71,8 +71,9 @@ async function transcriptsIn(source: Source, folder: string): Promise<Map<string
     const file = join(folder, win32.basename(wordAt(row, "sessionFile") ?? `${id}.jsonl`));
     if (found.has(file)) found.set(file, { key, id });
     else source.omit(`session ${key}`, `Its transcript is not in ${relative(source.folder, folder)}.`);
-    if (wordAt(row, "modelOverride"))
+    if (wordAt(row, "modelOverride")) {
       source.omit(`session ${key}: its own model`, "Pass --model when you go on with it.");
+    }
   }
   for (const name of names.filter((each) => ARCHIVE.test(each))) {
     source.omit(name, "It was reset or deleted. To import it, make its name end in .jsonl in a copy of the folder.");

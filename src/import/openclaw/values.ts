@@ -53,8 +53,9 @@ async function fromFile(source: Source, provider: string, pointer: string): Prom
   if (!path) return undefined;
   // The folder may be a copy, so its usual place stands for wherever it is now.
   const file = cleanPath(path.replace(/^~[\\/]\.openclaw[\\/]/, ""), source.folder);
-  if (settings.mode === "singleValue")
+  if (settings.mode === "singleValue") {
     return wordAt(await readOptional(source, file, () => savedText(readFileSync(file))));
+  }
   const steps = pointer.split("/").map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
   return wordAt(await readOptional(source, file, readConfigFile), ...steps.slice(1));
 }

@@ -87,8 +87,9 @@ function reconcile(body: JsonObject, request: ModelRequest): void {
 }
 
 function renderTurn(turn: Turn): JsonObject[] {
-  if (turn.role === "user")
+  if (turn.role === "user") {
     return [{ role: "user", content: [...turn.results.map(resultBlock), ...inputBlocks(turn.content)] }];
+  }
   // Text after a call is read as standing where the result should be.
   const calls = turn.content.filter((part) => part.type === "toolCall");
   const said = turn.content.filter((part) => part.type !== "toolCall");

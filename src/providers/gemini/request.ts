@@ -75,8 +75,9 @@ function modelContent(turn: AssistantTurn): JsonObject {
   const [firstCall] = callsOf(turn);
   const parts = turn.content.map((part) => {
     const thoughtSignature = part.opaque?.thoughtSignature ?? (part === firstCall ? PLACEHOLDER_SIGNATURE : undefined);
-    if (part.type === "toolCall")
+    if (part.type === "toolCall") {
       return { functionCall: { id: part.opaque?.id, name: part.name, args: part.arguments }, thoughtSignature };
+    }
     return { text: part.text, thought: part.type === "reasoning" || undefined, thoughtSignature };
   });
   return { role: "model", parts };

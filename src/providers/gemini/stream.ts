@@ -91,7 +91,8 @@ function setArgument(args: JsonObject, { jsonPath, stringValue, numberValue, boo
     if (next) {
       holder[key] = typeof known === "object" && known !== null ? known : next[2] ? [] : {};
       holder = holder[key] as JsonObject;
-    } else
+    } else {
       holder[key] = typeof stringValue === "string" ? asText(known) + stringValue : (numberValue ?? boolValue ?? null);
+    }
   }
 }

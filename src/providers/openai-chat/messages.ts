@@ -63,10 +63,11 @@ function userMessages({ results, content }: UserTurn, request: ModelRequest): Js
   }));
   const said = [...displacedImages(results), ...content];
   if (said.length === 0) return messages;
-  if (results.length > 0 && wantsStrictHistory(request))
+  if (results.length > 0 && wantsStrictHistory(request)) {
     messages.push(
       assistantMessage({ role: "assistant", content: [{ type: "text", text: BRIDGE }], foreign: true }, request),
     );
+  }
   return [...messages, { role: "user", content: contentOf(said, asParts) }];
 }
 

@@ -71,8 +71,9 @@ export class ChatReader extends ReplyReader {
       this.#refused = true;
       this.extend(this.#text, asText(refusal));
     }
-    if (tool_calls)
+    if (tool_calls) {
       for (const [position, call] of asList(tool_calls).entries()) this.#readCall(asObject(call), position);
+    }
   }
 
   /** Mistral's content is a list. */
@@ -87,11 +88,12 @@ export class ChatReader extends ReplyReader {
     this.#reasoning.opaque = { details: this.#details };
     this.progress(asText(piece.data).length + asText(piece.signature).length);
     if (!last || last.type !== piece.type || last.index !== piece.index || piece.data) this.#details.push({ ...piece });
-    else
+    else {
       for (const [field, value] of Object.entries(piece)) {
         if (field === "text" || field === "summary") last[field] = asText(last[field]) + asText(value);
         else if (value) last[field] = value;
       }
+    }
   }
 
   #readCall(piece: JsonObject, position: number): void {

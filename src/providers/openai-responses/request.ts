@@ -62,8 +62,9 @@ function renderTurn(turn: Turn, _previous: Turn | undefined, { portable }: Model
 /** No item carries its id: nothing is stored, and ids only give the server more to check. */
 function outputItem(part: AssistantTurn["content"][number]): JsonObject {
   if (part.type === "reasoning") return { type: "reasoning", summary: [], ...part.opaque };
-  if (part.type === "toolCall")
+  if (part.type === "toolCall") {
     return { type: "function_call", call_id: part.id, name: part.name, arguments: toJson(part.arguments) };
+  }
   const content = [{ type: "output_text", text: part.text }];
   return { type: "message", role: "assistant", content, phase: part.opaque?.phase };
 }

@@ -40,9 +40,9 @@ export class ResponsesReader extends ReplyReader {
     if (kind) this.extend(this.#partAt(key, kind), asText(event.delta));
     else if (event.type === "response.output_item.added") this.#open(key, item);
     else if (event.type === "response.output_item.done") this.#close(this.#open(key, item), item);
-    else if (event.type === "response.reasoning_summary_part.added" && event.summary_index)
+    else if (event.type === "response.reasoning_summary_part.added" && event.summary_index) {
       this.extend(this.#partAt(key, "reasoning"), PARAGRAPH);
-    else {
+    } else {
       const status = /^response\.(completed|incomplete|failed)$/.exec(asText(event.type))?.[1];
       const response = asObject(event.response);
       // Some servers report a response that was cut short in an event named completed.

@@ -23,8 +23,9 @@ export function renderBody(protocol: Protocol, request: ModelRequest): Uint8Arra
   const { unsignedTurn } = rendered.history;
   const inputs = [model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey];
   const all = [...inputs, thinking && unsignedTurn];
-  if (!rendered.head?.inputs.every((input, i) => input === all[i]))
+  if (!rendered.head?.inputs.every((input, i) => input === all[i])) {
     rendered.head = { inputs: all, bytes: renderHead(protocol, request, unsignedTurn) };
+  }
   return [rendered.head.bytes, ...rendered.history.pieces(request), TAIL];
 }
 

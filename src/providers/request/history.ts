@@ -73,8 +73,9 @@ export class History {
       from = at;
     }
     if (last) pieces.push(...this.#bytes.slice(from, last.bytes));
-    if (last?.turn.role !== "user")
+    if (last?.turn.role !== "user") {
       pieces.push(Buffer.from(this.#json(this.#protocol.renderTurn(CLOSING, last?.turn, request), request)));
+    }
     return pieces;
   }
 
@@ -87,8 +88,9 @@ export class History {
   #append(turn: Turn, messages: number, request: ModelRequest): void {
     const previous = this.#entries.at(-1);
     const items = this.#protocol.renderTurn(turn, previous?.turn, request);
-    if (!previous && turn.role === "assistant")
+    if (!previous && turn.role === "assistant") {
       items.unshift(...this.#protocol.renderTurn(OPENING, undefined, request));
+    }
     this.#bytes.truncate(previous?.bytes ?? 0);
     this.#bytes.append(this.#json(items, request));
     this.#entries.push({ turn, messages, bytes: this.#bytes.length, unsignedTurn: isUnsigned(turn, previous) });

@@ -59,8 +59,9 @@ function drop(fields: JsonObject, name: string): void {
   for (const { holder, key } of find(fields, name)) {
     delete holder[key];
     const emptied = Object.values(holder).every((value) => value === undefined);
-    if (emptied)
+    if (emptied) {
       for (const place of places(fields)) if (place.holder[place.key] === holder) delete place.holder[place.key];
+    }
   }
 }
 

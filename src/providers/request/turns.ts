@@ -92,7 +92,7 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest): Assist
   const content: AssistantTurn["content"] = [];
   for (const part of message.content) {
     const opaque = foreign ? undefined : part.opaque;
-    if (part.type === "toolCall")
+    if (part.type === "toolCall") {
       content.push({
         type: "toolCall",
         id: wireId(part.id, request),
@@ -100,11 +100,12 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest): Assist
         arguments: part.arguments,
         opaque,
       });
-    else if (part.type === "reasoning") {
+    } else if (part.type === "reasoning") {
       // Signed reasoning cannot be scrubbed without breaking its signature.
       if (opaque && !(part.text.includes(REFUSAL_TRIGGER) && isClaude(request.model))) content.push(part);
-    } else if (hasWords(part.text) || opaque?.thoughtSignature)
+    } else if (hasWords(part.text) || opaque?.thoughtSignature) {
       content.push({ type: part.type, text: part.text, opaque });
+    }
   }
   // Reasoning is refused unless what it led to follows.
   while (content.at(-1)?.type === "reasoning") content.pop();

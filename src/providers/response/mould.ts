@@ -17,8 +17,12 @@ export class Mould {
   static of(event: string, text: string): Mould | undefined {
     const literal = JSON.stringify(text);
     const at = event.indexOf(literal);
-    if (at !== event.lastIndexOf(literal) || !/"(content|text|delta)": ?$/.test(event.slice(Math.max(0, at - 12), at)))
+    if (
+      at !== event.lastIndexOf(literal) ||
+      !/"(content|text|delta)": ?$/.test(event.slice(Math.max(0, at - 12), at))
+    ) {
       return undefined;
+    }
     return new Mould(event.slice(0, at + 1), event.slice(at + literal.length - 1));
   }
 

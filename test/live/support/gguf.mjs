@@ -113,8 +113,9 @@ function tensorsOf(checkpoint, config) {
     if (dtype !== "BF16") throw new Error(`${given} is ${dtype}, and only BF16 checkpoints can be converted.`);
     const name = NAMES.reduce((text, [from, to]) => text.replace(from, to), given);
     let values = widen(checkpoint.subarray(start + range[0], start + range[1]));
-    if (/attn_[qk]\./.test(name))
+    if (/attn_[qk]\./.test(name)) {
       values = interleave(values, shape[1], config.hidden_size / config.num_attention_heads);
+    }
     return shape.length === 1
       ? { name, shape, type: TENSOR.float32, data: bytesOf(values) }
       : { name, shape, type: TENSOR.q8, data: quantize(values) };

@@ -21,8 +21,9 @@ export function installServer() {
   if (existsSync(cached)) return cached;
   if (isOnPath("llama-server")) return "llama-server";
   const installer = ["micromamba", "mamba", "conda"].find(isOnPath);
-  if (!installer)
+  if (!installer) {
     throw new Error("The live suite needs llama-server on PATH, or micromamba to install it. Install either.");
+  }
 
   console.error(`Installing llama.cpp from conda-forge into ${prefix}`);
   const build = process.platform === "linux" ? "llama.cpp=*=cpu*" : "llama.cpp";
@@ -36,8 +37,9 @@ export function installServer() {
 async function download(url, target) {
   if (existsSync(target)) return;
   const response = await fetch(url);
-  if (!response.ok)
+  if (!response.ok) {
     throw new Error(`${url} answered ${response.status}. Set KEELSON_LIVE_GGUF to a model file instead.`);
+  }
   await pipeline(response.body, createWriteStream(`${target}.part`));
   await rename(`${target}.part`, target);
 }

@@ -29,10 +29,12 @@ export function Messages({ messages, offset, unanswered }: Props): JSX.Element {
   );
 
   function draw(message: Message): JSX.Element | undefined {
-    if (message.role === "assistant")
+    if (message.role === "assistant") {
       return <Reply content={message.content} results={results} unanswered={unanswered} />;
-    if (message.role === "user")
+    }
+    if (message.role === "user") {
       return message.note ? <Note text={textOf(message.content)} /> : <Said content={message.content} />;
+    }
     return called.has(message.toolCallId) ? undefined : (
       <Call name={message.toolName} result={message} unanswered={unanswered} />
     );

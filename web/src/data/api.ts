@@ -48,8 +48,9 @@ async function refusalOf(response: Response): Promise<ApiError> {
 
 function sessionPath(id: string): string {
   // A browser resolves these away, however they are encoded.
-  if (id === "." || id === "..")
+  if (id === "." || id === "..") {
     throw new ApiError(400, `No address can name this session. Use "keelson sessions show".`);
+  }
   return `sessions/${encodeURIComponent(id)}`;
 }
 

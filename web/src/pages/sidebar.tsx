@@ -81,12 +81,13 @@ function Sessions({ search, place, news }: Pick<Props, "place" | "news"> & { sea
   );
   useEffect(() => void (news > 0 && refresh()), [news]);
 
-  if (!data)
+  if (!data) {
     return error ? (
       <Problem title="No list of sessions" error={error} onRetry={refresh} />
     ) : (
       <Loading what="sessions" />
     );
+  }
   const { sessions, nextOffset } = data;
   return (
     <>

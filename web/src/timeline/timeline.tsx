@@ -66,12 +66,13 @@ function Run({ session, runId }: { session: SessionView; runId: string }): JSX.E
   const endedAt = session.runs.find((run) => run.runId === runId)?.endedAt ?? 0;
   useEffect(() => void (view && endedAt > view.run.endedAt && refresh()), [session]);
 
-  if (!view)
+  if (!view) {
     return error ? (
       <Problem title="This run could not be opened" error={error} onRetry={refresh} />
     ) : (
       <Loading what="the run" />
     );
+  }
   const { items, failures, total } = view;
 
   function move(to: number | undefined): void {

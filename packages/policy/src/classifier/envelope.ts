@@ -118,8 +118,9 @@ function visitMessage(text: string, depth: number, found: Findings): void {
   }
   const kept = clip(text).replace(ECHOED_VALUE, "$1''");
   found.messages.push({ text: kept, depth });
-  if (/^[a-z]+(?:[_.A-Z][A-Za-z]+){1,8}$/.test(kept.slice(0, 40)))
+  if (/^[a-z]+(?:[_.A-Z][A-Za-z]+){1,8}$/.test(kept.slice(0, 40))) {
     found.codes.push({ text: kept.slice(0, 100), depth });
+  }
   for (const [, name = "", double, single, number] of kept.matchAll(PAIR)) {
     const key = squash(name);
     if (!ECHO_KEY.test(key)) visit(unescaped(double ?? single ?? number ?? ""), key || "_", depth + 1, found);

@@ -49,8 +49,9 @@ export function judgeLoop(
     const repeats = Math.floor(length / period);
     if (sinceCompaction !== undefined && sinceCompaction - length < RIGHT_AFTER) {
       const repeatsSince = Math.floor(Math.min(length, sinceCompaction) / period);
-      if (repeatsSince >= budgets.compactionLoopStop)
+      if (repeatsSince >= budgets.compactionLoopStop) {
         return { action: "stop", reason: "compaction_loop", repeats: repeatsSince };
+      }
     }
     if (repeats >= budgets.toolLoopStop) return { action: "stop", reason: "tool_loop", repeats };
     if (length === budgets.toolLoopWarning * period) return { action: "warn", reason: "tool_loop", repeats };
