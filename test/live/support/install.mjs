@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { CHECKPOINT_FILES, convertToGguf } from "./gguf.mjs";
 
-export const MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct";
+const MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct";
 
 const CACHE = fileURLToPath(new URL("../../../.cache/live", import.meta.url));
 const HUB = process.env.HF_ENDPOINT || "https://huggingface.co";
