@@ -49,12 +49,9 @@ function check(name, source) {
   run(folder, "npm", "install", "--no-audit", "--no-fund", "--loglevel=error", source);
   assert.equal(run(folder, process.execPath, "job.js"), "Written. made\n");
 
-  const types = ["--types", "node", "--typeRoots", join(root, "node_modules/@types")];
-  tool(
-    "typescript/bin/tsc",
-    ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", ...types, "types.ts"],
-    { cwd: folder },
-  );
+  tool("typescript/bin/tsc", ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "types.ts"], {
+    cwd: folder,
+  });
 
   const files = readdirSync(join(folder, "node_modules"), { recursive: true });
   const megabytes =

@@ -11,6 +11,8 @@ const args = process.argv.slice(2);
 // npm runs scripts in the package's folder, and the job belongs where the person typed it.
 const cwd = process.env.INIT_CWD ?? process.cwd();
 
+process.env.KEELSON_PROGRAM = "npm start --";
+
 const outputOf = (...words) => spawnSync(process.execPath, [cli, ...words], { cwd, encoding: "utf8" }).stdout;
 
 async function keelson(...words) {

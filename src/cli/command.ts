@@ -6,6 +6,9 @@ import { print } from "./output.ts";
 
 export const EXIT = { completed: 0, blocked: 1, usage: 2, paused: 3, aborted: 130 } as const;
 
+/** How the person started this program, for the commands that it suggests. `npm start` sets the variable. */
+export const PROGRAM: string = process.env.KEELSON_PROGRAM ?? "keelson";
+
 export interface Flag {
   /** What the help calls its value. A flag without one is a switch. */
   value?: string;
@@ -31,6 +34,8 @@ export interface CommandSpec<Known extends Flags = Flags> {
   flags: Known;
   /** The most words that it takes beside flags. None by default. */
   maxWords?: number;
+  /** Its words are a prompt. */
+  takesProse?: true;
   /** Resolves to the exit code. The process then exits, whatever is still open. */
   run(flags: FlagValues<Known>, words: string[]): Promise<number>;
 }
@@ -46,7 +51,15 @@ const HELP: Flags = { help: { short: "h", help: "Show this help" } };
 /** A pasted list such as "- fix this" is a prompt, not a row of switches. */
 const isProse = (word: string): boolean => /^-[^=\s]*\s/.test(word);
 
-function tokensOf(flags: Flags, argv: string[]): NonNullable<ReturnType<typeof parseArgs>["tokens"]> {
+type Token = NonNullable<ReturnType<typeof parseArgs>["tokens"]>[number];
+
+/** In `run what does rm -y do`, the switch is one of the prompt's words, and must not approve every call. */
+function isAmidProse({ index }: Token, tokens: Token[], argv: string[]): boolean {
+  const words = tokens.filter((token) => token.kind === "positional" && /^[^\s-]\S*$/.test(argv[token.index] ?? ""));
+  return argv[index] !== "-h" && [-1, 1].every((side) => words.some((word) => Math.sign(word.index - index) === side));
+}
+
+function tokensOf(flags: Flags, argv: string[]): Token[] {
   const options = Object.entries(flags).map(([name, { value, short }]) => [
     name,
     { type: value ? "string" : "boolean", ...(short && { short }) },
@@ -55,11 +68,17 @@ function tokensOf(flags: Flags, argv: string[]): NonNullable<ReturnType<typeof p
   return parseArgs({ args, options: Object.fromEntries(options), strict: false, tokens: true }).tokens;
 }
 
-function parse(command: string, known: Flags, argv: string[]): { flags: Record<string, unknown>; words: string[] } {
+function parse(
+  command: string,
+  known: Flags,
+  argv: string[],
+  takesProse: boolean,
+): { flags: Record<string, unknown>; words: string[] } {
   const flags: Record<string, boolean | string | string[]> = {};
   const words: string[] = [];
   const wrong = (problem: string): KeelsonError => usageError(`${problem} See "keelson ${command} --help".`);
-  for (const token of tokensOf(known, argv)) {
+  const tokens = tokensOf(known, argv);
+  for (const token of tokens) {
     if (token.kind === "positional") {
       const word = argv[token.index] ?? "";
       const meant = /^[–—]-?([a-z-]+)$/.exec(word)?.[1];
@@ -74,6 +93,9 @@ function parse(command: string, known: Flags, argv: string[]): { flags: Record<s
     }
     if (!flag.value) {
       if (token.inlineValue) throw wrong(`${token.rawName} takes no value.`);
+      if (takesProse && isAmidProse(token, tokens, argv)) {
+        throw wrong(`${token.rawName} stands in the middle of the prompt. Put the prompt in quotes.`);
+      }
       flags[token.name] = true;
       continue;
     }
@@ -88,7 +110,7 @@ function parse(command: string, known: Flags, argv: string[]): { flags: Record<s
 export function defineCommand<const Known extends Flags>(spec: CommandSpec<Known>): Command {
   return async (name, argv) => {
     const known = { ...spec.flags, ...HELP };
-    const { flags, words } = parse(name, known, argv);
+    const { flags, words } = parse(name, known, argv, spec.takesProse === true);
     if (flags.help) {
       const { helpOf } = await import("./help.ts");
       print(helpOf(name, { ...spec, flags: known }));

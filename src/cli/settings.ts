@@ -3,6 +3,7 @@ import { resolveConfig } from "../config/resolve.ts";
 import type { Settings } from "../config/types.ts";
 import { KeelsonError } from "../core/errors.ts";
 import { PRESETS } from "../providers/presets.ts";
+import { PROGRAM } from "./command.ts";
 import { hideSecrets } from "./output.ts";
 
 /** The settings that the flags and the environment call for. Their secrets are hidden from then on. */
@@ -25,7 +26,7 @@ export function requireModel(settings: Settings): string {
     `  export ${usual[0]}=…     (or ${usual.slice(1, 4).join(", ")}, …)`,
     "For a local server, pass --model ollama/MODEL (or llamacpp, vllm, lmstudio).",
     `Keys and models can also go in ${defaultConfigFile(process.env)}.`,
-    'To see Keelson work with no key, run "keelson demo".',
+    `To see Keelson work with no key, run "${PROGRAM} demo".`,
   );
   throw new KeelsonError("config", lines.join("\n"));
 }

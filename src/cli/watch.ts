@@ -2,6 +2,7 @@
 import type { RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
 import type { LiveOptions } from "../runner/types.ts";
+import { PROGRAM } from "./command.ts";
 import type { AgentFlags, OutputFlags, PlaceFlags } from "./flags.ts";
 import { printJson, say, stdoutClosed, write } from "./output.ts";
 import { Approver, describeCall } from "./terminal/approval.ts";
@@ -53,7 +54,7 @@ function resumeCommand(flags: WatchFlags, sessionId: string): string {
     value ? `--${flag}${value.startsWith("-") ? "=" : " "}${shellWord(value)}` : [],
   );
   return [
-    "keelson resume",
+    `${PROGRAM} resume`,
     ...words,
     ...(flags.database ? ["--database URL"] : []),
     ...(flags.yes ? ["--yes"] : []),

@@ -4,6 +4,9 @@ const PLACEHOLDER =
   /^(sk-)?(lm-?studio|not-?(needed|required)|no-?key(-required|-needed)?|placeholder|anything|whatever)$/i;
 const OWN_VARIABLES = /^(KEELSON_TOKEN|KEELSON_DATABASE_URL)$/i;
 
+/** As `process.env`, in a type that needs no Node typings. */
+export type Environment = Record<string, string | undefined>;
+
 /** The keys, tokens and URLs that must never reach output, a journal or a tool's process. */
 export class Secrets {
   #values: string[] = [];
@@ -31,7 +34,7 @@ export class Secrets {
   }
 
   /** `env` without the variables that hold a secret. */
-  cleanEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  cleanEnv(env: Environment): Environment {
     const isSecret = (name: string, value = ""): boolean =>
       OWN_VARIABLES.test(name) || this.#variables.has(name) || this.#values.some((secret) => value.includes(secret));
     return Object.fromEntries(Object.entries(env).filter(([name, value]) => !isSecret(name, value)));

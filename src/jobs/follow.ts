@@ -22,7 +22,9 @@ export interface Source {
 /** The job, or the one that it joined. */
 export async function findJob(inbox: Inbox, runId: string): Promise<Job> {
   const job = /^[\w-]{1,200}$/.test(runId) ? await inbox.get(runId) : undefined;
-  if (!job) throw new Refusal("not_found", "There is no such run. It may have been removed with its session.");
+  if (!job) {
+    throw new Refusal("not_found", "There is no such run. Check its id; `gateway.retentionDays` removes old ones.");
+  }
   return job.joinedTo ? findJob(inbox, job.joinedTo) : job;
 }
 

@@ -9,7 +9,7 @@ import type { ModelRequest, Outcome, Reply } from "../providers/types.ts";
 import type { AttemptRecord } from "../store/entries.ts";
 import { faultIn } from "./reply.ts";
 import type { Run } from "./run.ts";
-import type { Target } from "./target.ts";
+import { type Target, windowOf } from "./target.ts";
 
 const IDLE_MS = 120_000;
 const SLOW_START_MS = 300_000;
@@ -53,7 +53,7 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
     usage,
     estimated: estimated || undefined,
     contextTokens: promptTokens(usage) || target.promptTokens,
-    contextWindow: target.contextWindow,
+    contextWindow: windowOf(run, target.model),
   };
   const failure = outcome && failureOf(run, outcome);
   if (failure) {

@@ -18,7 +18,7 @@ export function checkLimits(run: Run): Ending | undefined {
   for (const { limit, unit, used } of METERS) {
     const allowed = run.limits[limit];
     if (allowed === null || used(run) < allowed) continue;
-    const spent = `${Number(used(run).toPrecision(6))} ${unit}`;
+    const spent = `${Number(used(run).toPrecision(6))} ${used(run) === 1 ? unit.replace(/(?<!m)s$/, "") : unit}`;
     return {
       status: "blocked",
       reason: "budget",

@@ -62,7 +62,7 @@ export function unstartedResult(
 export function endingAfter({ settings }: Generation, { signal, abortReason }: Ticket, error?: unknown): Ending {
   const words = settings.secrets.redact(messageOf(error));
   if (error instanceof KeelsonError && error.code === "store") {
-    const message = `The session could not be stored, so the run stopped before doing more. ${words}\nOnce that is mended, resume the run; nothing will be repeated.`;
+    const message = `The session could not be stored, so the run stopped before doing more. ${words}\nOnce that is mended, resume the run: nothing will be repeated. If even its prompt was not stored, send that again.`;
     return { status: "blocked", reason: "store_error", message };
   }
   if (signal.aborted) {

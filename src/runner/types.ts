@@ -3,6 +3,7 @@ import type { Clock } from "../core/clock.ts";
 import type { CompactionReport, RunEvent } from "../core/events.ts";
 import type { ImagePart, Message } from "../core/messages.ts";
 import type { PendingCall, RunRequest, RunResult } from "../core/run.ts";
+import type { Environment } from "../core/secrets.ts";
 import type { Hooks } from "../hooks/types.ts";
 import type { ToolSpec, Transport } from "../providers/types.ts";
 import type { Entry, Header } from "../store/entries.ts";
@@ -21,7 +22,7 @@ export interface RunnerOptions {
   /** The working folder of new runs. */
   cwd?: string;
   /** Where keys and `${VARIABLES}` come from. */
-  env?: NodeJS.ProcessEnv;
+  env?: Environment;
   /** Hears every event of every run. */
   onEvent?(event: RunEvent): void;
   clock?: Clock;

@@ -31,6 +31,8 @@ describe("usage", () => {
     [["run", "x", "--image", "absent.png"], /no such file/],
     [["run", "x", "--model", "opnai/a"], /--model names an unknown provider.*"openai"/],
     [["run", " \n"], /no prompt/],
+    [["run", "what", "does", "rm", "-y", "do"], /-y stands in the middle of the prompt/],
+    [["keys", "reset", "opnai"], /no provider "opnai"/],
     [["resume"], /no session to resume/],
     [["sessions", "show", "absent"], /no session "absent"/],
   ])("refuses %j with exit code 2, before any request", async (args, expected) => {

@@ -13,6 +13,7 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { builtinTools } from "../../src/tools/builtins/index.ts";
 import { readPage } from "../../src/tools/builtins/page.ts";
+import { decoderFor, detectFormat, encodeText } from "../../src/tools/builtins/text-format.ts";
 import { PNG, tempFolder, workspace } from "./helpers.ts";
 
 const crlf = (text) => text.replaceAll("\n", "\r\n");
@@ -202,4 +203,12 @@ describe("the workspace", () => {
     expect([lstatSync(at("link")).isSymbolicLink(), readFileSync(at("..notes"), "utf8")]).toEqual([true, "kept"]);
     expect((await write({ path: "loop", content: "" })).text).toContain("loop of symbolic links");
   });
+});
+
+it("reads and keeps the quotes and the euro sign of Windows-1252", () => {
+  const bytes = Buffer.from([0x93, 0x68, 0x94, 0x20, 0x80]);
+  const format = detectFormat(bytes);
+  const decode = decoderFor(format);
+  expect(decode(bytes) + decode()).toBe("“h” €");
+  expect(encodeText("“h” €", format)).toEqual(bytes);
 });

@@ -1,3 +1,5 @@
+import { quoted } from "../../config/mistake.ts";
+import { suggest } from "../../config/nearest.ts";
 import { createRunner } from "../../runner/create.ts";
 import type { KeyReport } from "../../runner/types.ts";
 import type { HealthRecord } from "../../store/types.ts";
@@ -25,6 +27,11 @@ export default defineCommand({
     await withStore(flags, async (store) => {
       const runner = await createRunner({ config, store });
       if (action === "reset") {
+        const { records } = await runner.keys.report();
+        const known = [...Object.keys(config.providers), ...records.map((record) => record.provider)];
+        if (provider && !known.includes(provider)) {
+          throw usageError(`There is no provider ${quoted(provider)}. ${suggest(provider, known)}`);
+        }
         const reset = await runner.keys.reset({ provider, key: flags.key, model: flags.model });
         if (flags.json) printJson({ reset });
         else print(`Forgot ${count(reset, "record")}.`);

@@ -11,7 +11,7 @@ import { showNextStep, watchRun } from "../watch.ts";
 export default defineCommand({
   usage: ["[options] [PROMPT | -]"],
   about: `Gives the agent a job and runs it to the end. The answer goes to stdout and progress to stderr.
-Stdin is read only for "-", or when there is no prompt.`,
+Stdin is read only for "-", or when there is no prompt. After "--", every word is part of the prompt.`,
   flags: {
     session: { value: "ID", short: "s", help: "Go on from this session's history (default: a new session)" },
     ...AGENT_FLAGS,
@@ -22,6 +22,7 @@ Stdin is read only for "-", or when there is no prompt.`,
     ...PLACE_FLAGS,
   },
   maxWords: Infinity,
+  takesProse: true,
   async run(flags, words) {
     const { system, thinking, limits } = checkRunRequest({
       system: flags.system,

@@ -2,7 +2,7 @@
 import { detectEncoding, type TextEncoding } from "../../core/text.ts";
 
 export interface TextFormat {
-  encoding: TextEncoding | "latin1";
+  encoding: TextEncoding | "windows-1252";
   hasBom: boolean;
   lineEnd: "\n" | "\r\n";
 }
@@ -18,9 +18,9 @@ export function detectFormat(bytes: Uint8Array): TextFormat | undefined {
   const text = new TextDecoder(unicode, { ignoreBOM: true }).decode(bytes, { stream: true });
   if (text.includes("\0")) return undefined;
   // A stray byte among real UTF-8 is damage. Only stray bytes mean an older encoding.
-  const isLatin1 = unicode === "utf-8" && /^[^\u0080-\ufffc]*$/.test(text) && !isUtf8Start(bytes);
+  const isLegacy = unicode === "utf-8" && /^[^\u0080-\ufffc]*$/.test(text) && !isUtf8Start(bytes);
   return {
-    encoding: isLatin1 ? "latin1" : unicode,
+    encoding: isLegacy ? "windows-1252" : unicode,
     hasBom: text.startsWith("\ufeff"),
     lineEnd: countOf(text, "\r\n") * 2 > countOf(text, "\n") ? "\r\n" : "\n",
   };
@@ -28,7 +28,6 @@ export function detectFormat(bytes: Uint8Array): TextFormat | undefined {
 
 /** Decodes a file piece by piece, without its byte order mark. Call it with nothing after the last piece. */
 export function decoderFor({ encoding }: TextFormat): (bytes?: Uint8Array) => string {
-  if (encoding === "latin1") return (bytes) => (bytes ? Buffer.from(bytes).toString("latin1") : "");
   const decoder = new TextDecoder(encoding);
   return (bytes) => decoder.decode(bytes, { stream: bytes !== undefined });
 }
@@ -36,8 +35,20 @@ export function decoderFor({ encoding }: TextFormat): (bytes?: Uint8Array) => st
 /** `undefined` when the encoding lacks one of the characters. */
 export function encodeText(text: string, { encoding, hasBom }: TextFormat): Buffer | undefined {
   const marked = hasBom && !text.startsWith("\ufeff") ? `\ufeff${text}` : text;
-  if (encoding === "latin1" && /[\u0100-\uffff]/.test(text)) return undefined;
+  if (encoding === "windows-1252") return encodeLegacy(text);
   return encoding === "utf-16be" ? Buffer.from(marked, "utf16le").swap16() : Buffer.from(marked, encoding);
+}
+
+function encodeLegacy(text: string): Buffer | undefined {
+  const everyByte = Uint8Array.from({ length: 256 }, (_, byte) => byte);
+  const characters = new TextDecoder("windows-1252").decode(everyByte, { stream: true });
+  const bytes = Buffer.alloc(text.length);
+  for (let at = 0; at < text.length; at++) {
+    const byte = characters.indexOf(text.charAt(at));
+    if (byte < 0) return undefined;
+    bytes[at] = byte;
+  }
+  return bytes;
 }
 
 export function withLineEnds(text: string, lineEnd: TextFormat["lineEnd"]): string {

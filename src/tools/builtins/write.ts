@@ -53,7 +53,11 @@ export function edit(args: EditArgs, context: ToolContext): Promise<string> {
 
     const kept = textAround(text, args);
     const changed = encodeText(kept.join(withLineEnds(args.newText, format.lineEnd)), format);
-    if (!changed) throw new Error(`${path} is not saved as Unicode, and cannot hold the characters of newText.`);
+    if (!changed) {
+      throw new Error(
+        `${path} is not saved as Unicode, and cannot hold the characters of newText. Use write, which saves it as UTF-8.`,
+      );
+    }
     await replaceFile(realPath, changed, old);
     return `Replaced ${kept.length - 1} ${kept.length === 2 ? "occurrence" : "occurrences"} in ${path}.`;
   });
