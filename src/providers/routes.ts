@@ -2,9 +2,10 @@ import { setMaxListeners } from "node:events";
 import http, { type ClientRequest, type RequestOptions } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { proxyFor } from "./proxy.ts";
+import { mergeHeaders } from "./request/headers.ts";
 
-/** Starts a POST to one URL. */
-export type Route = (headers: Record<string, string>) => ClientRequest;
+/** Starts a POST to one URL, for a body of `length` bytes. */
+export type Route = (headers: Record<string, string>, length: number) => ClientRequest;
 
 /** `timeout` closes only idle sockets, before a load balancer is likely to. A server's own hint shortens it. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 30_000, maxFreeSockets: 4096 };
@@ -45,15 +46,16 @@ export class Routes {
     // Plain HTTP is handed to the proxy whole, because most proxies tunnel only to port 443.
     const route = await this.#direct(new URL(proxy.origin), undefined, url.origin + url.pathname + url.search);
     const extra = { host: url.host, ...basicAuth("proxy-authorization", proxy), ...basicAuth("authorization", url) };
-    return (headers) => route({ ...extra, ...headers });
+    return (headers, length) => route({ ...extra, ...headers }, length);
   }
 
   async #direct(url: URL, tunnel?: http.Agent, path = url.pathname + url.search): Promise<Route> {
     const client = url.protocol === "https:" ? await import("node:https") : http;
     const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
-    const { protocol, hostname, port, auth } = urlToHttpOptions(url);
-    const options: RequestOptions = { method: "POST", protocol, hostname, port, auth, path, agent, headers: {} };
-    return (headers) => client.request({ ...options, headers });
+    const { protocol, hostname, port } = urlToHttpOptions(url);
+    const options: RequestOptions = { method: "POST", protocol, hostname, port, path, agent, headers: [] };
+    const defaults = { host: url.host, ...basicAuth("authorization", url) };
+    return (headers, length) => client.request({ ...options, headers: headerList(defaults, headers, length) });
   }
 
   async #tunnel(proxy: URL): Promise<http.Agent> {
@@ -70,6 +72,15 @@ export class Routes {
     this.#agents.set(key, agent);
     return agent;
   }
+}
+
+/** Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request. */
+function headerList(defaults: Record<string, string>, headers: Record<string, string>, length: number): string[] {
+  const merged = mergeHeaders(defaults, headers);
+  merged["content-length"] = String(length);
+  const list: string[] = [];
+  for (const name in merged) list.push(name, merged[name] as string);
+  return list;
 }
 
 function basicAuth(header: string, url: URL): Record<string, string> {

@@ -1,4 +1,4 @@
-import type { IncomingMessage } from "node:http";
+import type { ClientRequest, IncomingMessage } from "node:http";
 import { type Route, Routes } from "./routes.ts";
 import type { HttpReceiver, HttpRequest, Transport } from "./types.ts";
 
@@ -13,23 +13,31 @@ export function createHttpTransport(env: NodeJS.ProcessEnv = process.env): Trans
   const transport: Transport = async (request, receiver) => {
     let url: string | undefined = request.url;
     for (let resends = 0; url !== undefined; resends++) {
-      url = await exchange(await routes.to(url), { ...request, url }, receiver, resends);
+      const route = await routes.to(url);
+      url = await receive(send(route, request), url, request.signal, receiver, resends);
     }
   };
   return Object.assign(transport, { close: () => routes.close() });
 }
 
+function send(route: Route, { headers, body, signal }: HttpRequest): ClientRequest {
+  signal.throwIfAborted();
+  const length = body.reduce((sum, piece) => sum + piece.length, 0);
+  const outgoing = route(headers, length);
+  // Node holds these writes back until it has a socket, and then sends them in one system call.
+  for (const piece of body) outgoing.write(piece);
+  return outgoing.end();
+}
+
 /** Resolves to a URL when the request must be sent again, and the receiver has then heard nothing. */
-function exchange(
-  route: Route,
-  { url, headers, body, signal }: HttpRequest,
+function receive(
+  outgoing: ClientRequest,
+  url: string,
+  signal: AbortSignal,
   receiver: HttpReceiver,
   resends: number,
 ): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
-    const length = body.reduce((sum, piece) => sum + piece.length, 0);
-    const outgoing = route(Object.assign({}, headers, { "content-length": String(length) }));
     let state: "waiting" | "reading" | "settled" = "waiting";
 
     const settle = (resendTo?: string): void => {
@@ -84,9 +92,6 @@ function exchange(
         fail(error);
       }
     });
-    // Node holds these writes back until it has a socket, and then sends them in one system call.
-    for (const piece of body) outgoing.write(piece);
-    outgoing.end();
   });
 }
 

@@ -18,6 +18,23 @@ test("one socket serves step after step", async () => {
   expect(new Set(requests.map(({ socket }) => socket)).size).toBe(1);
 });
 
+test("a request names its host and its length, and the config's headers outrank the URL's", async () => {
+  const { ask, host, requests } = await serve(healthy);
+  await ask("anthropic", watcher(), { baseUrl: `http://me:secret@${host}` });
+  await ask("anthropic", watcher(), { headers: { Host: "models.invalid", "Content-Length": "1" } });
+  expect(requests.map(({ headers }) => headers)).toMatchObject([
+    { host, authorization: `Basic ${btoa("me:secret")}`, "content-length": `${Buffer.byteLength(requests[0].body)}` },
+    { host: "models.invalid", "content-length": `${Buffer.byteLength(requests[0].body)}` },
+  ]);
+});
+
+test("a header value cannot start another header", async () => {
+  const { ask, requests } = await serve(healthy);
+  const { error } = await ask("openai-chat", watcher(), { headers: { "x-team": "a\r\nx-admin: yes" } });
+  expect(error.body).toContain("x-team");
+  expect(requests).toEqual([]);
+});
+
 test("the end marker is enough, and a response that stays open after it is closed", async () => {
   const { ask, requests } = await serve((res) => res.write(streamOf("anthropic")));
   expect((await ask("anthropic")).reply.finish).toBe("stop");

@@ -125,6 +125,7 @@ export class ResponsesReader extends ReplyReader {
 
   /** The item outranks its deltas, which some servers never send. */
   #settle(part: Part, final: string): void {
+    this.tell();
     const streamed = part.type === "toolCall" ? part.arguments : part.text;
     if (final === "" || final.startsWith(streamed)) this.extend(part, final.slice(streamed.length));
     else if (part.type === "toolCall") part.arguments = final;

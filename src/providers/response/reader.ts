@@ -5,8 +5,10 @@ import { Mould } from "./mould.ts";
 
 export type Part = Reply["content"][number];
 
+type Words = Exclude<Part, { type: "toolCall" }>;
+
 interface TextAddition {
-  part: Part;
+  part: Words;
   delta: string;
 }
 
@@ -26,9 +28,9 @@ export abstract class ReplyReader {
 
   protected readonly parts: Part[] = [];
   readonly #observer: StreamObserver;
-  /** Deltas of one kind that the observer has not heard yet. */
-  #untold = "";
-  #untoldKind: "text" | "reasoning" = "text";
+  /** Deltas of one part that neither it nor the observer has yet. Joined, they hold on to no read and no other delta. */
+  readonly #untold: string[] = [];
+  #untoldPart: Words | undefined;
 
   #additions = 0;
   #lastText: TextAddition | undefined;
@@ -73,10 +75,12 @@ export abstract class ReplyReader {
 
   /** Called after each read from the network, so that deltas which arrived together make one event and none waits. */
   tell(): void {
-    const text = this.#untold;
-    if (text === "") return;
-    this.#untold = "";
-    if (this.#untoldKind === "text") this.#observer.onText(text);
+    const part = this.#untoldPart;
+    if (!part || this.#untold.length === 0) return;
+    const text = this.#untold.join("");
+    this.#untold.length = 0;
+    part.text += text;
+    if (part.type === "text") this.#observer.onText(text);
     else this.#observer.onReasoning(text);
   }
 
@@ -95,10 +99,9 @@ export abstract class ReplyReader {
       part.arguments += delta;
       this.#observer.onProgress();
     } else {
-      part.text += delta;
-      if (part.type !== this.#untoldKind) this.tell();
-      this.#untoldKind = part.type;
-      this.#untold += delta;
+      if (part !== this.#untoldPart) this.tell();
+      this.#untoldPart = part;
+      this.#untold.push(delta);
       // The first words do not wait for the rest of their read to be parsed.
       if (this.size === delta.length) this.tell();
     }
