@@ -4,6 +4,8 @@ import type { Run } from "./run.ts";
 import type { OpenCall } from "./state.ts";
 import { windowOf } from "./target.ts";
 
+type SignalSource = { readonly signal: AbortSignal };
+
 /** Keeps the run out of the tool's sight, while a tool that is an agent can still find its parent. */
 class Host implements ToolHost {
   readonly maxResultChars: number;
@@ -11,11 +13,13 @@ class Host implements ToolHost {
   readonly secrets: ToolHost["secrets"];
   readonly trackProcess: ToolHost["trackProcess"];
   readonly #run: Run;
+  readonly #source: SignalSource;
 
-  constructor(run: Run, callId: string) {
+  constructor(run: Run, callId: string, source: SignalSource) {
     const { session, chain } = run;
     const model = chain.find(({ ref }) => ref === session.state.run.model) ?? chain[0];
     this.#run = run;
+    this.#source = source;
     this.maxResultChars = maxResultChars(model ? windowOf(run, model) : 0);
     this.outputs = session.journal.outputs;
     this.secrets = run.settings.secrets;
@@ -28,16 +32,21 @@ class Host implements ToolHost {
   static runOf(host: ToolHost): Run | undefined {
     return #run in host ? host.#run : undefined;
   }
+
+  /** A signal is costly to make, and many tools never look at theirs. One getter serves all, so contexts share a shape. */
+  static readonly lazySignal: PropertyDescriptor = {
+    enumerable: true,
+    configurable: true,
+    get(this: { host: Host }): AbortSignal {
+      return this.host.#source.signal;
+    },
+  };
 }
 
-export function toolContext(run: Run, open: OpenCall, source: { readonly signal: AbortSignal }): ToolContext {
+export function toolContext(run: Run, open: OpenCall, source: SignalSource): ToolContext {
   const { state, id: sessionId } = run.session;
   const callId = open.call.id;
-  return {
-    // A signal is costly to make, and many tools never look at theirs.
-    get signal() {
-      return source.signal;
-    },
+  const context: Omit<ToolContext, "signal"> = {
     sessionId,
     runId: run.id,
     callId,
@@ -45,8 +54,9 @@ export function toolContext(run: Run, open: OpenCall, source: { readonly signal:
     idempotencyKey: `${run.session.cacheKey.slice(0, 8)}-${run.id}-${state.run.steps}-${state.batch?.calls.indexOf(open)}`,
     context: run.context,
     cwd: run.cwd,
-    host: new Host(run, callId),
+    host: new Host(run, callId, source),
   };
+  return Object.defineProperty(context, "signal", Host.lazySignal) as ToolContext;
 }
 
 export function runOf({ host }: ToolContext): Run | undefined {

@@ -31,6 +31,17 @@ function failingAt(store, type) {
   };
 }
 
+test("a tool's context keeps its signal when it is copied or wrapped", async () => {
+  const signals = [];
+  const execute = (_, context) => {
+    const forms = [context, { ...context }, Object.create(context), new Proxy(context, {})];
+    signals.push(...forms.map(({ signal }) => signal));
+  };
+  const { another } = await stage({ script: [calls("look"), "Done."], tools: [defineTool({ name: "look", execute })] });
+  await (await another()).run({ sessionId: "s", prompt: "Go." });
+  expect(signals.map((signal) => signal instanceof AbortSignal && signal === signals[0])).toEqual(Array(4).fill(true));
+});
+
 describe("scheduling", () => {
   test("calls run side by side unless serial, and results keep the order of the calls", async () => {
     const log = [];
