@@ -3,6 +3,8 @@ import type { Limits } from "../../src/core/run.ts";
 import { totalTokens } from "../../src/core/usage.ts";
 import { SESSION, type World } from "./world.ts";
 
+const BEGINNINGS = new Set(["run.start", "run.resume"]);
+
 interface Account {
   limits: Partial<Limits>;
   spent: { maxSteps: number; maxTokens: number; maxCostUsd: number };
@@ -27,7 +29,9 @@ export function accountOf({ stored }: World): Account {
 export function checkWithinLimits(world: World): void {
   if (Object.keys(world.plan.limits).length === 0) return;
   const { limits, spent } = accountOf(world);
-  const used = { ...spent, maxDurationMs: world.clock.now() - world.askedAt };
+  // A run's time starts when it gets its session, which a tool of an aborted run may hold for its grace.
+  const began = world.stored.findLast(({ sessionId, entry }) => sessionId === SESSION && BEGINNINGS.has(entry.type));
+  const used = { ...spent, maxDurationMs: began ? world.clock.now() - began.entry.at : 0 };
   for (const name of Object.keys(used) as (keyof Limits)[]) {
     world.check(used[name] - (limits[name] ?? Infinity) < -1e-12, `a request was sent after ${name} was reached`);
   }

@@ -80,7 +80,6 @@ export class User {
     // After a crash, repeating the call is as good as a resume.
     const starts = !isStored || (last === "killed" && this.#dice.chance(0.5));
     world.log(starts ? "start" : "resume", () => this.#changes);
-    world.askedAt = clock.now();
     this.#abortedAt = undefined;
     this.#handle = starts
       ? runner.start({

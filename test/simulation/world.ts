@@ -39,8 +39,6 @@ export class World {
   weather: Plan["weather"];
   /** Whether a crash, a store error, an abort or a shutdown has happened. */
   disturbed = false;
-  /** When the runner was last asked to start or resume. */
-  askedAt = 0;
   readonly #counts = { request: 0, write: 0 };
   readonly #watchers: ((what: Moment, count: number) => void)[] = [];
   readonly #start: number;
