@@ -2,10 +2,9 @@ import { setMaxListeners } from "node:events";
 import http, { type ClientRequest, type RequestOptions } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { proxyFor } from "./proxy.ts";
-import { mergeHeaders } from "./request/headers.ts";
 
-/** Starts a POST to one URL, for a body of `length` bytes. */
-export type Route = (headers: Record<string, string>, length: number) => ClientRequest;
+/** Starts a POST to one URL. Header names are in lower case. */
+export type Route = (headers: Record<string, string>) => ClientRequest;
 
 /** `timeout` closes only idle sockets, before a load balancer is likely to. A server's own hint shortens it. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 30_000, maxFreeSockets: 4096 };
@@ -46,7 +45,7 @@ export class Routes {
     // Plain HTTP is handed to the proxy whole, because most proxies tunnel only to port 443.
     const route = await this.#direct(new URL(proxy.origin), undefined, url.origin + url.pathname + url.search);
     const extra = { host: url.host, ...basicAuth("proxy-authorization", proxy), ...basicAuth("authorization", url) };
-    return (headers, length) => route({ ...extra, ...headers }, length);
+    return (headers) => route({ ...extra, ...headers });
   }
 
   async #direct(url: URL, tunnel?: http.Agent, path = url.pathname + url.search): Promise<Route> {
@@ -55,7 +54,11 @@ export class Routes {
     const { protocol, hostname, port } = urlToHttpOptions(url);
     const options: RequestOptions = { method: "POST", protocol, hostname, port, path, agent, headers: [] };
     const defaults = { host: url.host, ...basicAuth("authorization", url) };
-    return (headers, length) => client.request({ ...options, headers: headerList(defaults, headers, length) });
+    // Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request.
+    return (headers) => {
+      const list = Object.entries(Object.assign({}, defaults, headers)).flat();
+      return client.request({ ...options, headers: list });
+    };
   }
 
   async #tunnel(proxy: URL): Promise<http.Agent> {
@@ -72,15 +75,6 @@ export class Routes {
     this.#agents.set(key, agent);
     return agent;
   }
-}
-
-/** Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request. */
-function headerList(defaults: Record<string, string>, headers: Record<string, string>, length: number): string[] {
-  const merged = mergeHeaders(defaults, headers);
-  merged["content-length"] = String(length);
-  const list: string[] = [];
-  for (const name in merged) list.push(name, merged[name] as string);
-  return list;
 }
 
 function basicAuth(header: string, url: URL): Record<string, string> {

@@ -23,7 +23,7 @@ export function createHttpTransport(env: NodeJS.ProcessEnv = process.env): Trans
 function send(route: Route, { headers, body, signal }: HttpRequest): ClientRequest {
   signal.throwIfAborted();
   const length = body.reduce((sum, piece) => sum + piece.length, 0);
-  const outgoing = route(headers, length);
+  const outgoing = route(Object.assign({}, headers, { "content-length": String(length) }));
   // Node holds these writes back until it has a socket, and then sends them in one system call.
   for (const piece of body) outgoing.write(piece);
   return outgoing.end();
