@@ -1,5 +1,5 @@
 import type { Message } from "../core/messages.ts";
-import { fold } from "../loop/fold.ts";
+import { fold } from "../loop/state/fold.ts";
 import { type RunTimeline, timelineOf } from "../runner/timeline.ts";
 import type { Runner } from "../runner/types.ts";
 import { type Outline, outline } from "../store/summary.ts";

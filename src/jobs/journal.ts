@@ -1,8 +1,8 @@
 // What a session's journal says of its jobs. The CLI and the library work on sessions too, and tell no inbox.
 import { canonicalJson } from "../core/json.ts";
 import type { RunResult } from "../core/run.ts";
-import { fold } from "../loop/fold.ts";
-import type { SessionState } from "../loop/state.ts";
+import { fold } from "../loop/state/fold.ts";
+import type { SessionState } from "../loop/state/state.ts";
 import type { Entry } from "../store/entries.ts";
 import type { Job } from "../store/inbox.ts";
 import type { Store } from "../store/types.ts";

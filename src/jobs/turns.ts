@@ -2,7 +2,7 @@
 import { KeelsonError } from "../core/errors.ts";
 import { type Message, textOf } from "../core/messages.ts";
 import type { RunRequest, RunResult } from "../core/run.ts";
-import type { SessionState } from "../loop/state.ts";
+import type { SessionState } from "../loop/state/state.ts";
 import type { JobInput } from "../store/inbox.ts";
 import { hashOf } from "./keys.ts";
 import type { Turn, TurnJob, TurnResume } from "./types.ts";

@@ -2,8 +2,8 @@
 import { judgeLoop } from "@keelson/policy";
 import type { Limits } from "../core/run.ts";
 import { totalTokens, type Usage } from "../core/usage.ts";
-import { correct } from "./correction.ts";
 import { TO_MODEL } from "./instructions.ts";
+import { correct } from "./recovery/correction.ts";
 import type { Ending, Run } from "./run.ts";
 
 const METERS: { limit: keyof Limits; unit: string; used(run: Run): number }[] = [

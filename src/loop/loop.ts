@@ -1,12 +1,12 @@
-import { judgeAnswer } from "./answer.ts";
-import { causeToCompact, compact } from "./compaction.ts";
 import { checkLimits, checkLoops } from "./limits.ts";
-import { carryOut, decide } from "./recovery.ts";
+import { judgeAnswer } from "./model/answer.ts";
+import { attemptStep } from "./model/step.ts";
+import { chooseTarget } from "./model/target.ts";
+import { causeToCompact, compact } from "./recovery/compaction.ts";
+import { carryOut, decide } from "./recovery/recovery.ts";
 import type { Ending, Run } from "./run.ts";
-import { hasAnswer } from "./state.ts";
-import { attemptStep } from "./step.ts";
-import { chooseTarget } from "./target.ts";
-import { runTools } from "./tool-batch.ts";
+import { hasAnswer } from "./state/state.ts";
+import { runTools } from "./tools/batch.ts";
 
 /**
  * The one loop. Each turn looks at the state and does the next thing, so a new run, a retry

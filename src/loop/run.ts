@@ -7,10 +7,10 @@ import type { HookDispatch } from "../hooks/dispatch.ts";
 import type { Model, Transport } from "../providers/types.ts";
 import type { NoteStore } from "../store/types.ts";
 import type { CompiledSchema } from "../tools/types.ts";
-import type { HealthBook } from "./health.ts";
-import type { Models } from "./models.ts";
-import type { Session } from "./session.ts";
-import type { Toolbox } from "./toolbox.ts";
+import type { Models } from "./model/models.ts";
+import type { HealthBook } from "./recovery/health.ts";
+import type { Session } from "./state/session.ts";
+import type { Toolbox } from "./tools/toolbox.ts";
 
 /** What all the runs of a runner share. */
 export interface Services {

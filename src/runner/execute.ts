@@ -5,7 +5,7 @@ import type { RunResult } from "../core/run.ts";
 import { elapsedMs } from "../loop/limits.ts";
 import { runLoop } from "../loop/loop.ts";
 import type { Ending, Run } from "../loop/run.ts";
-import type { Session } from "../loop/session.ts";
+import type { Session } from "../loop/state/session.ts";
 import { assembleRun, type HostedRun } from "./assemble.ts";
 import { beginRun, resumeRun } from "./begin.ts";
 import type { Generation } from "./generation.ts";

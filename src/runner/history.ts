@@ -4,7 +4,7 @@ import { isObject } from "../core/json.ts";
 import { type Message, textContent } from "../core/messages.ts";
 import type { Secrets } from "../core/secrets.ts";
 import { errorResult, TO_MODEL } from "../loop/instructions.ts";
-import { claimId } from "../loop/reply.ts";
+import { claimId } from "../loop/model/reply.ts";
 import { isMessage } from "../store/shapes.ts";
 import type { MessageInput } from "./types.ts";
 

@@ -1,6 +1,6 @@
 import type { Settings } from "../config/types.ts";
 import { type Clock, race } from "../core/clock.ts";
-import { createToolbox, type Toolbox } from "../loop/toolbox.ts";
+import { createToolbox, type Toolbox } from "../loop/tools/toolbox.ts";
 import type { McpTools } from "../tools/mcp/index.ts";
 import type { Tool } from "../tools/types.ts";
 import type { LiveOptions } from "./types.ts";

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
 import { importOpenClaw } from "../../src/import/openclaw/index.ts";
-import { fold } from "../../src/loop/fold.ts";
+import { fold } from "../../src/loop/state/fold.ts";
 import { fileStore } from "../../src/store/file/index.ts";
 
 export const AGENT = "agents/main/agent";

@@ -6,7 +6,7 @@ import { textOf } from "../../src/core/messages.ts";
 import { Secrets } from "../../src/core/secrets.ts";
 import { journalOf } from "../../src/import/openclaw/journal.ts";
 import { parseTranscript } from "../../src/import/openclaw/transcript.ts";
-import { fold } from "../../src/loop/fold.ts";
+import { fold } from "../../src/loop/state/fold.ts";
 import { isEntry } from "../../src/store/shapes.ts";
 import { answer, call, imported, result, SESSIONS, transcript, user, writeFiles } from "./openclaw.ts";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { defineTool, memoryStore } from "../../src/index.ts";
-import { fold } from "../../src/loop/fold.ts";
+import { fold } from "../../src/loop/state/fold.ts";
 import { call, faults, stage } from "./stage.ts";
 
 const never = () => new Promise(() => {});

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
-import { createSessionState } from "../../src/loop/state.ts";
+import { createSessionState } from "../../src/loop/state/state.ts";
 
 export const usage = { input: 10, output: 5, cacheRead: 0, cacheWrite: 0 };
 

@@ -1,5 +1,5 @@
 import type { RunRequest, RunResult } from "../../core/run.ts";
-import { fold } from "../../loop/fold.ts";
+import { fold } from "../../loop/state/fold.ts";
 import { CHILD_SESSION_PREFIX } from "../../runner/ids.ts";
 import type { Store } from "../../store/types.ts";
 import { withAgent, workingFolder } from "../agent.ts";

@@ -6,11 +6,11 @@ import {
   type Streak,
   type ThinkingLevel,
 } from "@keelson/policy";
-import { sendsParameter } from "../providers/call.ts";
-import type { Model } from "../providers/types.ts";
-import type { FailedAttempt } from "./attempt.ts";
-import type { Run } from "./run.ts";
-import { healthOf } from "./target.ts";
+import { sendsParameter } from "../../providers/call.ts";
+import type { Model } from "../../providers/types.ts";
+import type { FailedAttempt } from "../model/attempt.ts";
+import { healthOf } from "../model/target.ts";
+import type { Run } from "../run.ts";
 
 /** Steps and summaries recover by the same table, each with a chain and counters of its own. */
 export interface Standing {

@@ -1,14 +1,14 @@
 import { classifyProviderError, type Failure } from "@keelson/policy";
-import { textTokens } from "../context/tokens.ts";
-import { race, sleep } from "../core/clock.ts";
-import { messageOf } from "../core/errors.ts";
-import { NO_USAGE, promptTokens, type Usage } from "../core/usage.ts";
-import { callModel } from "../providers/call.ts";
-import { loadFacts } from "../providers/catalogue.ts";
-import type { ModelRequest, Outcome, Reply } from "../providers/types.ts";
-import type { AttemptRecord } from "../store/entries.ts";
+import { textTokens } from "../../context/tokens.ts";
+import { race, sleep } from "../../core/clock.ts";
+import { messageOf } from "../../core/errors.ts";
+import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
+import { callModel } from "../../providers/call.ts";
+import { loadFacts } from "../../providers/catalogue.ts";
+import type { ModelRequest, Outcome, Reply } from "../../providers/types.ts";
+import type { AttemptRecord } from "../../store/entries.ts";
+import type { Run } from "../run.ts";
 import { faultIn } from "./reply.ts";
-import type { Run } from "./run.ts";
 import { type Target, windowOf } from "./target.ts";
 
 const IDLE_MS = 120_000;

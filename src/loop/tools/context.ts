@@ -1,8 +1,8 @@
-import { maxResultChars } from "../context/tokens.ts";
-import type { ToolContext, ToolHost } from "../tools/types.ts";
-import type { Run } from "./run.ts";
-import type { OpenCall } from "./state.ts";
-import { windowOf } from "./target.ts";
+import { maxResultChars } from "../../context/tokens.ts";
+import type { ToolContext, ToolHost } from "../../tools/types.ts";
+import { windowOf } from "../model/target.ts";
+import type { Run } from "../run.ts";
+import type { OpenCall } from "../state/state.ts";
 
 type SignalSource = { readonly signal: AbortSignal };
 

@@ -1,16 +1,16 @@
 import { compactionThreshold, shouldRunMemoryFlush } from "@keelson/policy";
-import { digest } from "../context/digest.ts";
-import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, takeNotes } from "../context/memory.ts";
-import { type CompactionPlan, planCompaction, replacementFor } from "../context/plan.ts";
-import { type Ask, summarise } from "../context/summary.ts";
-import { estimatePrompt } from "../context/tokens.ts";
-import { messageOf } from "../core/errors.ts";
-import type { CompactionCause, CompactionReport } from "../core/events.ts";
-import { loadFacts } from "../providers/catalogue.ts";
-import { checkLimits, deadlineOf } from "./limits.ts";
-import type { Run } from "./run.ts";
-import { askAside } from "./side-request.ts";
-import { type Target, windowOf } from "./target.ts";
+import { digest } from "../../context/digest.ts";
+import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, takeNotes } from "../../context/memory.ts";
+import { type CompactionPlan, planCompaction, replacementFor } from "../../context/plan.ts";
+import { type Ask, summarise } from "../../context/summary.ts";
+import { estimatePrompt } from "../../context/tokens.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { CompactionCause, CompactionReport } from "../../core/events.ts";
+import { loadFacts } from "../../providers/catalogue.ts";
+import { checkLimits, deadlineOf } from "../limits.ts";
+import { askAside } from "../model/side-request.ts";
+import { type Target, windowOf } from "../model/target.ts";
+import type { Run } from "../run.ts";
 
 /** Compacting ahead of need must free this share of the window, or it would be paid for at every step. */
 const WORTHWHILE = 0.1;

@@ -1,17 +1,17 @@
 // Decides whether a call runs, is refused, or waits.
-import { race } from "../core/clock.ts";
-import { messageOf } from "../core/errors.ts";
-import { isObject } from "../core/json.ts";
-import type { PendingCall } from "../core/run.ts";
-import { HOOKS } from "../hooks/registry.ts";
-import type { ApprovalRequirement } from "../hooks/types.ts";
-import { describeTool } from "../tools/define.ts";
-import type { Tool } from "../tools/types.ts";
+import { race } from "../../core/clock.ts";
+import { messageOf } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
+import type { PendingCall } from "../../core/run.ts";
+import { HOOKS } from "../../hooks/registry.ts";
+import type { ApprovalRequirement } from "../../hooks/types.ts";
+import { describeTool } from "../../tools/define.ts";
+import type { Tool } from "../../tools/types.ts";
+import { TO_MODEL } from "../instructions.ts";
+import type { Run } from "../run.ts";
+import type { OpenCall } from "../state/state.ts";
 import { approvalOf, pendingOf, requestApproval } from "./approvals.ts";
-import { TO_MODEL } from "./instructions.ts";
-import type { Run } from "./run.ts";
-import type { OpenCall } from "./state.ts";
-import { toolContext } from "./tool-context.ts";
+import { toolContext } from "./context.ts";
 
 export interface Admitted {
   kind: "run";

@@ -1,11 +1,11 @@
 // What a journal folds to. It is plain JSON, and a checkpoint stores it whole: add fields, never change one.
 import { createLoopGuard, createStreak, type LoopGuard, type Streak } from "@keelson/policy";
-import type { TokenAnchor } from "../context/tokens.ts";
-import type { CompactionCause } from "../core/events.ts";
-import type { Message, ToolCallPart, ToolResultMessage, UserMessage } from "../core/messages.ts";
-import type { PendingCall, Recovery, RunRequest, RunResult } from "../core/run.ts";
-import { NO_USAGE, type Usage } from "../core/usage.ts";
-import type { ProcessIdentity, SessionTotals } from "../store/entries.ts";
+import type { TokenAnchor } from "../../context/tokens.ts";
+import type { CompactionCause } from "../../core/events.ts";
+import type { Message, ToolCallPart, ToolResultMessage, UserMessage } from "../../core/messages.ts";
+import type { PendingCall, Recovery, RunRequest, RunResult } from "../../core/run.ts";
+import { NO_USAGE, type Usage } from "../../core/usage.ts";
+import type { ProcessIdentity, SessionTotals } from "../../store/entries.ts";
 
 export interface SessionState {
   /** The live context. The results of an open batch join it together, in the order of their calls. */

@@ -1,8 +1,8 @@
-import { dataTokens } from "../context/tokens.ts";
-import { KeelsonError } from "../core/errors.ts";
-import type { ToolSpec } from "../providers/types.ts";
-import { describeTool } from "../tools/define.ts";
-import type { Tool } from "../tools/types.ts";
+import { dataTokens } from "../../context/tokens.ts";
+import { KeelsonError } from "../../core/errors.ts";
+import type { ToolSpec } from "../../providers/types.ts";
+import { describeTool } from "../../tools/define.ts";
+import type { Tool } from "../../tools/types.ts";
 
 /** The tools of a run. */
 export interface Toolbox {

@@ -1,16 +1,16 @@
 // Runs one call whose start is already on disk.
-import { race } from "../core/clock.ts";
-import { messageOf } from "../core/errors.ts";
-import { textContent, textOf } from "../core/messages.ts";
-import { fitOutput, normalizeOutput } from "../tools/output.ts";
-import type { ToolContext, ToolOutput } from "../tools/types.ts";
-import { TO_MODEL } from "./instructions.ts";
-import { deadlineOf } from "./limits.ts";
-import { type Ending, type Run, Suspension } from "./run.ts";
-import { asStoreError } from "./session.ts";
-import type { Admitted } from "./tool-admission.ts";
-import { toolContext } from "./tool-context.ts";
-import { endCall, failed } from "./tool-result.ts";
+import { race } from "../../core/clock.ts";
+import { messageOf } from "../../core/errors.ts";
+import { textContent, textOf } from "../../core/messages.ts";
+import { fitOutput, normalizeOutput } from "../../tools/output.ts";
+import type { ToolContext, ToolOutput } from "../../tools/types.ts";
+import { TO_MODEL } from "../instructions.ts";
+import { deadlineOf } from "../limits.ts";
+import { type Ending, type Run, Suspension } from "../run.ts";
+import { asStoreError } from "../state/session.ts";
+import type { Admitted } from "./admission.ts";
+import { toolContext } from "./context.ts";
+import { endCall, failed } from "./result.ts";
 
 /** How long a tool has to stop after its timeout, before the model is told that its outcome is unknown. */
 const TIMEOUT_WIND_DOWN_MS = 1_000;

@@ -1,9 +1,9 @@
-import { messageOf } from "../core/errors.ts";
-import { parseJson } from "../core/json.ts";
-import type { CompiledSchema, Validation } from "../tools/types.ts";
-import { correct, correctionsFor } from "./correction.ts";
-import { TO_MODEL } from "./instructions.ts";
-import type { Ending, Run } from "./run.ts";
+import { messageOf } from "../../core/errors.ts";
+import { parseJson } from "../../core/json.ts";
+import type { CompiledSchema, Validation } from "../../tools/types.ts";
+import { TO_MODEL } from "../instructions.ts";
+import { correct, correctionsFor } from "../recovery/correction.ts";
+import type { Ending, Run } from "../run.ts";
 
 const MAX_REVISIONS = 3;
 

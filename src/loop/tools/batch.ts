@@ -1,15 +1,15 @@
 import { resolveParallelToolCallScheduling } from "@keelson/policy";
-import type { PendingCall } from "../core/run.ts";
-import { endProcessGroup } from "../tools/processes.ts";
+import type { PendingCall } from "../../core/run.ts";
+import { endProcessGroup } from "../../tools/processes.ts";
+import { checkTime } from "../limits.ts";
+import type { Ending, Run } from "../run.ts";
+import { resultOfAbandoned } from "../state/fold.ts";
+import type { Session } from "../state/session.ts";
+import type { OpenCall } from "../state/state.ts";
+import { type Admitted, admit } from "./admission.ts";
 import { askForApproval, paused } from "./approvals.ts";
-import { resultOfAbandoned } from "./fold.ts";
-import { checkTime } from "./limits.ts";
-import type { Ending, Run } from "./run.ts";
-import type { Session } from "./session.ts";
-import type { OpenCall } from "./state.ts";
-import { type Admitted, admit } from "./tool-admission.ts";
-import { runCall } from "./tool-call.ts";
-import { endCall, failed } from "./tool-result.ts";
+import { runCall } from "./call.ts";
+import { endCall, failed } from "./result.ts";
 
 /** Runs the open calls of the last reply in order, side by side where they may be. Stops at one that must wait. */
 export async function runTools(run: Run): Promise<Ending | undefined> {

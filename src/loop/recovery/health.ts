@@ -7,11 +7,11 @@ import {
   mergeLessons,
   nextCooldown,
 } from "@keelson/policy";
-import type { Clock } from "../core/clock.ts";
-import { fingerprint } from "../core/hash.ts";
-import type { Model } from "../providers/types.ts";
-import type { HealthRecord, HealthStore } from "../store/types.ts";
-import type { Key } from "./models.ts";
+import type { Clock } from "../../core/clock.ts";
+import { fingerprint } from "../../core/hash.ts";
+import type { Model } from "../../providers/types.ts";
+import type { HealthRecord, HealthStore } from "../../store/types.ts";
+import type { Key } from "../model/models.ts";
 
 /** Servers get upgraded and restarted with other settings, so a lesson is learnt again after a while. */
 const LESSON_LIFE_MS = 6 * 60 * 60_000;

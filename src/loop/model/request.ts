@@ -1,6 +1,6 @@
 import { resolveThinkingLevel, type Streak } from "@keelson/policy";
-import type { ModelRequest } from "../providers/types.ts";
-import type { Run } from "./run.ts";
+import type { ModelRequest } from "../../providers/types.ts";
+import type { Run } from "../run.ts";
 import type { Target } from "./target.ts";
 
 const SMALLEST_RESERVATION = 1_024;

@@ -1,9 +1,9 @@
-import { race } from "../core/clock.ts";
-import { messageOf } from "../core/errors.ts";
-import type { PendingCall } from "../core/run.ts";
-import type { ApprovalRequirement } from "../hooks/types.ts";
-import type { Ending, Run } from "./run.ts";
-import type { Approval, OpenCall } from "./state.ts";
+import { race } from "../../core/clock.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { PendingCall } from "../../core/run.ts";
+import type { ApprovalRequirement } from "../../hooks/types.ts";
+import type { Ending, Run } from "../run.ts";
+import type { Approval, OpenCall } from "../state/state.ts";
 
 type Keeper = Pick<Run, "session" | "clock">;
 

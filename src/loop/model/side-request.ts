@@ -1,13 +1,13 @@
 import { advanceStreak, createStreak, type RetryBudgets } from "@keelson/policy";
-import type { SideAnswer } from "../context/summary.ts";
-import { dataTokens } from "../context/tokens.ts";
-import { textContent } from "../core/messages.ts";
-import type { Model } from "../providers/types.ts";
+import type { SideAnswer } from "../../context/summary.ts";
+import { dataTokens } from "../../context/tokens.ts";
+import { textContent } from "../../core/messages.ts";
+import type { Model } from "../../providers/types.ts";
+import { chargeParents, checkLimits } from "../limits.ts";
+import { decideAfter } from "../recovery/decision.ts";
+import type { Run } from "../run.ts";
 import { attempt, pause } from "./attempt.ts";
-import { decideAfter } from "./decision.ts";
-import { chargeParents, checkLimits } from "./limits.ts";
 import { buildRequest } from "./request.ts";
-import type { Run } from "./run.ts";
 import { chooseTarget } from "./target.ts";
 
 export interface SideRequest {

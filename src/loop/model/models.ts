@@ -1,8 +1,8 @@
-import type { Settings } from "../config/types.ts";
-import { fingerprint } from "../core/hash.ts";
-import type { Secrets } from "../core/secrets.ts";
-import { resolveModel } from "../providers/models.ts";
-import type { KeySource, Model, Provider } from "../providers/types.ts";
+import type { Settings } from "../../config/types.ts";
+import { fingerprint } from "../../core/hash.ts";
+import type { Secrets } from "../../core/secrets.ts";
+import { resolveModel } from "../../providers/models.ts";
+import type { KeySource, Model, Provider } from "../../providers/types.ts";
 
 /** Callers may name any model, so the cache of them must not grow for ever. */
 const MAX_CACHED_MODELS = 1_000;

@@ -1,10 +1,10 @@
 // Turns what a model sent into what may be stored: valid JSON arguments and unique ids.
 import type { EmptyKind, Failure } from "@keelson/policy";
-import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../core/json.ts";
-import type { AssistantMessage } from "../core/messages.ts";
-import { clipMiddle } from "../core/text.ts";
-import type { RawToolCall, Reply } from "../providers/types.ts";
-import { TO_MODEL } from "./instructions.ts";
+import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../../core/json.ts";
+import type { AssistantMessage } from "../../core/messages.ts";
+import { clipMiddle } from "../../core/text.ts";
+import type { RawToolCall, Reply } from "../../providers/types.ts";
+import { TO_MODEL } from "../instructions.ts";
 
 const USABLE_ID = /^[\w.:|-]{1,128}$/;
 const MAX_ARGUMENT_DEPTH = 100;

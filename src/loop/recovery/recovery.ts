@@ -1,13 +1,13 @@
 // Asks the policy what follows a failed attempt, and does it. The rules themselves are in the policy's table.
 import type { Decision } from "@keelson/policy";
-import { imagesIn } from "../context/rewrite.ts";
-import { textOf } from "../core/messages.ts";
-import { type FailedAttempt, pause } from "./attempt.ts";
+import { imagesIn } from "../../context/rewrite.ts";
+import { textOf } from "../../core/messages.ts";
+import { AFTER_EMPTY, instruction } from "../instructions.ts";
+import { type FailedAttempt, pause } from "../model/attempt.ts";
+import type { Ending, Run } from "../run.ts";
 import { planFor } from "./compaction.ts";
 import { decideAfter } from "./decision.ts";
 import { explainStop } from "./explain.ts";
-import { AFTER_EMPTY, instruction } from "./instructions.ts";
-import type { Ending, Run } from "./run.ts";
 
 export function decide(run: Run, failed: FailedAttempt): Promise<Decision> {
   const { messages, run: state } = run.session.state;

@@ -1,5 +1,5 @@
-import { instruction } from "./instructions.ts";
-import type { Run } from "./run.ts";
+import { instruction } from "../instructions.ts";
+import type { Run } from "../run.ts";
 
 /** Tells the model something because of its last reply, and counts that under `reason`. */
 export function correct(run: Run, reason: string, action: string, text: string): undefined {

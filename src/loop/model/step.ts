@@ -1,11 +1,11 @@
-import { textOf } from "../core/messages.ts";
-import type { Usage } from "../core/usage.ts";
-import type { ModelRequest } from "../providers/types.ts";
+import { textOf } from "../../core/messages.ts";
+import type { Usage } from "../../core/usage.ts";
+import type { ModelRequest } from "../../providers/types.ts";
+import { chargeParents, deadlineOf } from "../limits.ts";
+import type { Run } from "../run.ts";
 import { attempt, type FailedAttempt, pause } from "./attempt.ts";
-import { chargeParents, deadlineOf } from "./limits.ts";
 import { type AcceptedReply, acceptReply } from "./reply.ts";
 import { stepRequest } from "./request.ts";
-import type { Run } from "./run.ts";
 import type { Target } from "./target.ts";
 
 /** One attempt at the run's next step. A reply is recorded; a failure is returned, and leaves no message behind. */

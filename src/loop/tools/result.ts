@@ -1,9 +1,9 @@
-import { fingerprint } from "../core/hash.ts";
-import { canonicalJson } from "../core/json.ts";
-import { type ToolResultMessage, textContent, textOf } from "../core/messages.ts";
-import type { ToolOutput } from "../tools/types.ts";
-import type { Run } from "./run.ts";
-import type { OpenCall } from "./state.ts";
+import { fingerprint } from "../../core/hash.ts";
+import { canonicalJson } from "../../core/json.ts";
+import { type ToolResultMessage, textContent, textOf } from "../../core/messages.ts";
+import type { ToolOutput } from "../../tools/types.ts";
+import type { Run } from "../run.ts";
+import type { OpenCall } from "../state/state.ts";
 
 export function failed(text: string): ToolOutput {
   return { content: textContent(text), isError: true };

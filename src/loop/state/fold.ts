@@ -1,11 +1,11 @@
 // Live runs and resumed runs change their state here and nowhere else.
 import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeToolStep } from "@keelson/policy";
-import { unsealed, withoutImages, withoutRefusedInput } from "../context/rewrite.ts";
-import { callsOf, type Message, textOf } from "../core/messages.ts";
-import type { RunRequest } from "../core/run.ts";
-import { addUsage, promptTokens, type Usage } from "../core/usage.ts";
-import type { Entry, EntryOf } from "../store/entries.ts";
-import { errorResult, instruction, TO_MODEL } from "./instructions.ts";
+import { unsealed, withoutImages, withoutRefusedInput } from "../../context/rewrite.ts";
+import { callsOf, type Message, textOf } from "../../core/messages.ts";
+import type { RunRequest } from "../../core/run.ts";
+import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
+import type { Entry, EntryOf } from "../../store/entries.ts";
+import { errorResult, instruction, TO_MODEL } from "../instructions.ts";
 import { createCounters, createRunState, createSessionState, type OpenCall, type SessionState } from "./state.ts";
 
 /** A refusal of a prompt smaller than this says too little about the window. */

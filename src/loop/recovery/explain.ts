@@ -1,8 +1,8 @@
 // Every stop says what happened, what was tried, and what the user can do.
 import type { Decision } from "@keelson/policy";
-import type { FailedAttempt } from "./attempt.ts";
-import type { Run } from "./run.ts";
-import type { Counters } from "./state.ts";
+import type { FailedAttempt } from "../model/attempt.ts";
+import type { Run } from "../run.ts";
+import type { Counters } from "../state/state.ts";
 
 const OUTAGE = "Resume when the provider is back, add a model to `fallbacks`, or raise `retries.maxOutageMs`.";
 

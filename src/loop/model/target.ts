@@ -1,9 +1,9 @@
 import { chooseRoute, type Lessons, type ModelHealth, type Streak } from "@keelson/policy";
-import { estimatePrompt } from "../context/tokens.ts";
-import { knownFacts, loadFacts } from "../providers/catalogue.ts";
-import type { Model, ModelFacts } from "../providers/types.ts";
+import { estimatePrompt } from "../../context/tokens.ts";
+import { knownFacts, loadFacts } from "../../providers/catalogue.ts";
+import type { Model, ModelFacts } from "../../providers/types.ts";
+import type { Run } from "../run.ts";
 import type { Key } from "./models.ts";
-import type { Run } from "./run.ts";
 
 /** For a model that neither the config nor the catalogue knows, until an overflow teaches better. */
 const ASSUMED_WINDOW = 128_000;

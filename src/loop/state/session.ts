@@ -1,9 +1,9 @@
-import type { Clock } from "../core/clock.ts";
-import { KeelsonError, messageOf } from "../core/errors.ts";
-import { fingerprint } from "../core/hash.ts";
-import type { JsonObject } from "../core/json.ts";
-import type { Entry, EntryBody } from "../store/entries.ts";
-import type { Journal } from "../store/types.ts";
+import type { Clock } from "../../core/clock.ts";
+import { KeelsonError, messageOf } from "../../core/errors.ts";
+import { fingerprint } from "../../core/hash.ts";
+import type { JsonObject } from "../../core/json.ts";
+import type { Entry, EntryBody } from "../../store/entries.ts";
+import type { Journal } from "../../store/types.ts";
 import { apply, fold } from "./fold.ts";
 import type { SessionState } from "./state.ts";
 
