@@ -19,24 +19,6 @@ const libraryChunk: Rolldown.CodeSplittingGroup = {
   },
 };
 
-const LEADING_IMPORTS = /^(?:(?:#!|import ).*\n)+/;
-const BUILTIN_IMPORT = /^import (?:\* as )?(.+) from ("node:[\w/]+");$/gm;
-
-/** An `import` of a built-in module reads its lazy exports too: on Node 24, `node:http` then loads all of undici. */
-const lazyBuiltins: Rolldown.Plugin = {
-  name: "lazy-builtins",
-  renderChunk(code, { fileName }) {
-    if (!fileName.endsWith(".js")) return undefined;
-    return code.replace(LEADING_IMPORTS, (imports) => imports.replace(BUILTIN_IMPORT, asConstants));
-  },
-};
-
-/** `bindings` is `name`, `{ a, b as c }`, or both. */
-function asConstants(_line: string, bindings: string, id: string): string {
-  const patterns = bindings.replaceAll(" as ", ": ").split(/, (?=\{)/);
-  return patterns.map((pattern) => `const ${pattern} = process.getBuiltinModule(${id});`).join("\n");
-}
-
 function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
   if (!moduleIds.some((id) => id.includes(INLINED))) return "";
   return `/*! This file includes ${INLINED}.\n\n${readFileSync(`node_modules/${INLINED}/LICENSE`, "utf8")}*/`;
@@ -55,7 +37,6 @@ export default defineConfig([
     ...common,
     entry: { index: "src/index.ts", cli: "src/cli/main.ts", testing: "src/testing/index.ts" },
     deps: { alwaysBundle: [INLINED], onlyBundle: false },
-    plugins: [lazyBuiltins],
     outputOptions: { codeSplitting: { groups: [libraryChunk] }, postFooter: licenceOfInlined },
   },
   // Built apart, so that the library carries only the rules that it uses.

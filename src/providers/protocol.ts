@@ -2,7 +2,7 @@ import type { JsonObject } from "../core/json.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Turn } from "./request/turns.ts";
 import type { ReplyReader } from "./response/reader.ts";
-import type { Api, ModelRequest, StreamObserver } from "./types.ts";
+import type { ModelRequest, StreamObserver } from "./types.ts";
 
 /** One wire protocol: how to ask, and how to read the answer. */
 export interface Protocol {
@@ -21,19 +21,4 @@ export interface Protocol {
   /** Whether a reply that claims to be whole was in fact cut by a limit. */
   hidesCut?(request: ModelRequest, usage: Usage): boolean;
   createReader(observer: StreamObserver): ReplyReader;
-}
-
-const MODULES: Record<Api, () => Promise<{ protocol: Protocol }>> = {
-  "openai-chat": () => import("./openai-chat/request.ts"),
-  "openai-responses": () => import("./openai-responses/request.ts"),
-  anthropic: () => import("./anthropic/request.ts"),
-  gemini: () => import("./gemini/request.ts"),
-};
-
-/** `import()` is slow even for a module that is already loaded. */
-const loaded: Partial<Record<Api, Protocol>> = {};
-
-export async function loadProtocol(api: Api): Promise<Protocol> {
-  loaded[api] ??= (await MODULES[api]()).protocol;
-  return loaded[api];
 }

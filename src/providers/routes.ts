@@ -1,7 +1,10 @@
 import { setMaxListeners } from "node:events";
-import http, { type ClientRequest, type RequestOptions } from "node:http";
+import type { Agent, ClientRequest, RequestOptions } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { proxyFor } from "./proxy.ts";
+
+// An `import` would read the module's lazy exports too, which from Node 22 on loads all of undici.
+const http = process.getBuiltinModule("node:http");
 
 /** Starts a POST to one URL. Header names are in lower case. */
 export type Route = (headers: Record<string, string>) => ClientRequest;
@@ -14,7 +17,7 @@ const MOST_ROUTES = 256;
 export class Routes {
   readonly #env: NodeJS.ProcessEnv;
   readonly #routes = new Map<string, Route>();
-  readonly #agents = new Map<string, http.Agent>();
+  readonly #agents = new Map<string, Agent>();
   #closing: AbortController | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
@@ -48,7 +51,7 @@ export class Routes {
     return (headers) => route({ ...extra, ...headers });
   }
 
-  async #direct(url: URL, tunnel?: http.Agent, path = url.pathname + url.search): Promise<Route> {
+  async #direct(url: URL, tunnel?: Agent, path = url.pathname + url.search): Promise<Route> {
     const client = url.protocol === "https:" ? await import("node:https") : http;
     const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
     const { protocol, hostname, port } = urlToHttpOptions(url);
@@ -61,7 +64,7 @@ export class Routes {
     };
   }
 
-  async #tunnel(proxy: URL): Promise<http.Agent> {
+  async #tunnel(proxy: URL): Promise<Agent> {
     const { HttpsProxyAgent } = await import("https-proxy-agent");
     // A socket that still waits for the proxy's answer belongs to no pool, so only this signal can close it.
     this.#closing ??= new AbortController();
@@ -70,7 +73,7 @@ export class Routes {
     return this.#agent(proxy.href, () => new HttpsProxyAgent(proxy, { ...KEEP_ALIVE, signal }));
   }
 
-  #agent(key: string, create: () => http.Agent): http.Agent {
+  #agent(key: string, create: () => Agent): Agent {
     const agent = this.#agents.get(key) ?? create();
     this.#agents.set(key, agent);
     return agent;

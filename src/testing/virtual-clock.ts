@@ -1,5 +1,5 @@
 import type { Clock } from "../core/clock.ts";
-import { loadProtocol } from "../providers/protocol.ts";
+import { loadProtocol } from "../providers/load-protocol.ts";
 import { compileSchema } from "../tools/schema.ts";
 import { APIS } from "./engine.ts";
 

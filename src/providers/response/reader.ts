@@ -1,19 +1,10 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { Reply, StreamObserver } from "../types.ts";
-import { Mould } from "./mould.ts";
 
 export type Part = Reply["content"][number];
 
 type Words = Exclude<Part, { type: "toolCall" }>;
-
-interface TextAddition {
-  part: Words;
-  delta: string;
-}
-
-/** Some servers number or pad every event, so no mould will ever fit. */
-const MOST_IDLE_MOULDS = 3;
 
 /** Builds a reply from a protocol's events, and tells the observer of content as it comes. */
 export abstract class ReplyReader {
@@ -32,36 +23,11 @@ export abstract class ReplyReader {
   readonly #untold: string[] = [];
   #untoldPart: Words | undefined;
 
-  #additions = 0;
-  #lastText: TextAddition | undefined;
-  #mould: Mould | undefined;
-  #idleMoulds = 0;
-
   constructor(observer: StreamObserver) {
     this.#observer = observer;
   }
 
   abstract readEvent(event: JsonObject): void;
-
-  /** Reads an event that was parsed from `source`. If all that it added was text, the next may be read by its mould. */
-  readParsed(event: JsonObject, source: string): void {
-    const additions = this.#additions;
-    this.#mould = undefined;
-    this.#lastText = undefined;
-    this.readEvent(event);
-    const added = this.#lastText as TextAddition | undefined;
-    if (!added || this.#additions !== additions + 1 || this.#idleMoulds++ >= MOST_IDLE_MOULDS) return;
-    this.#mould = Mould.of(source, added.delta);
-  }
-
-  /** False when the event must be parsed. */
-  readByMould(source: string): boolean {
-    const text = this.#mould?.read(source);
-    if (text === undefined || !this.#lastText) return false;
-    this.#idleMoulds = 0;
-    this.extend(this.#lastText.part, text);
-    return true;
-  }
 
   /** The one JSON body of a server that does not stream. */
   abstract readWhole(body: JsonObject): void;
@@ -93,8 +59,6 @@ export abstract class ReplyReader {
   protected extend(part: Part, delta: string): void {
     if (delta === "") return;
     this.size += delta.length;
-    this.#additions += 1;
-    if (part.type === "text") this.#lastText ??= { part, delta };
     if (part.type === "toolCall") {
       part.arguments += delta;
       this.#observer.onProgress();
@@ -110,7 +74,6 @@ export abstract class ReplyReader {
   /** Content of another kind has come, such as a signature or the name of a call. */
   protected progress(size = 0): void {
     this.size += size;
-    this.#additions += 1;
     this.#observer.onProgress();
   }
 }

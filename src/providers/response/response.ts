@@ -77,7 +77,6 @@ export class ResponseReader {
     if (!this.#wantsMore()) return;
     if (data.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
     else if (event === "error") this.#readError(data);
-    else if (this.#reader.readByMould(data)) this.#checkSize();
     else if (data.startsWith("{") || data.trimStart().startsWith("{")) this.#readJson(data, false);
     else this.#reader.readMarker(data.trim());
   }
@@ -101,25 +100,20 @@ export class ResponseReader {
 
   #readJson(text: string, isDocument: boolean): void {
     const json = parseJson(text);
-    if (isObject(json)) this.#read(json, isDocument ? undefined : text);
-    else if (Array.isArray(json)) for (const event of json) this.#read(event, "");
+    if (isObject(json)) this.#read(json, isDocument);
+    else if (Array.isArray(json)) for (const event of json) this.#read(event, false);
     else if (!text.includes("\n")) this.#failure = GARBLED;
     // Some servers leave out the blank line between events, and some the framing altogether.
     else for (const data of text.split("\n")) this.#onEvent({ data });
   }
 
-  /** `source` is the text of an event, and is absent for a whole body. */
-  #read(json: unknown, source: string | undefined): void {
+  #read(json: unknown, isDocument: boolean): void {
     if (!isObject(json) || !this.#wantsMore()) return;
     const reader = this.#reader;
-    if (source === undefined) reader.readWhole(json);
-    else reader.readParsed(json, source);
+    if (isDocument) reader.readWhole(json);
+    else reader.readEvent(json);
     if (isError(json)) reader.error ??= json;
-    this.#checkSize();
-  }
-
-  #checkSize(): void {
-    if (this.#reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
+    if (reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
   }
 
   #readRest(): void {
