@@ -10,6 +10,13 @@ export interface CompactionReport {
   tokensAfter: number;
 }
 
+/** How far a running tool has come. `done` counts up to `total`, in any unit. */
+export interface ToolProgress {
+  message?: string;
+  done?: number;
+  total?: number;
+}
+
 /** Every `attempt.start` is closed by one `attempt.end` or one `attempt.discarded`. */
 export type EventBody =
   /** `resumes` counts how often this run has been resumed; `seq` starts again each time. */
@@ -25,6 +32,8 @@ export type EventBody =
   /** `message` is the provider's words; `nextModel` is set when the run moves. */
   | ({ type: "recovery"; message: string; nextModel?: string } & Recovery)
   | { type: "tool.start"; callId: string; tool: string; args: unknown }
+  /** Not stored, and never shown to the model. */
+  | ({ type: "tool.progress"; callId: string; tool: string } & ToolProgress)
   /** A call that was refused or denied has a `tool.end` and no `tool.start`. */
   | { type: "tool.end"; callId: string; tool: string; isError: boolean; text: string; durationMs: number }
   | ({ type: "approval.needed" } & PendingCall)

@@ -1,6 +1,6 @@
 import type { RunEvent } from "../core/events.ts";
 
-/** Past this many unread events, deltas are joined and heartbeats dropped, so a slow reader costs little. */
+/** Past this many unread events, deltas are joined and heartbeats and progress dropped, so a slow reader costs little. */
 const BACKLOG = 10_000;
 const DONE: IteratorResult<RunEvent> = { done: true, value: undefined };
 
@@ -47,7 +47,8 @@ export class EventStream implements AsyncIterableIterator<RunEvent> {
 
   #absorb(event: RunEvent): boolean {
     const last = this.#unread.at(-1);
-    if (event.type !== "text.delta" && event.type !== "reasoning.delta") return event.type === "heartbeat";
+    if (event.type === "heartbeat" || event.type === "tool.progress") return true;
+    if (event.type !== "text.delta" && event.type !== "reasoning.delta") return false;
     if (last?.type !== event.type) return false;
     this.#unread[this.#unread.length - 1] = { ...event, text: last.text + event.text };
     return true;

@@ -1,3 +1,4 @@
+import type { ToolProgress } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Content } from "../core/messages.ts";
 import type { Secrets } from "../core/secrets.ts";
@@ -43,6 +44,8 @@ export interface ToolContext<Context = unknown> {
   context: Context;
   /** The run's working folder. */
   cwd: string;
+  /** Sends a `tool.progress` event. Text is short for `{ message }`. It does nothing once the call has its result. */
+  progress(report: string | ToolProgress): void;
   host: ToolHost;
 }
 

@@ -1,8 +1,12 @@
 import { maxResultChars } from "../../context/tokens.ts";
+import type { ToolProgress } from "../../core/events.ts";
+import { clipMiddle } from "../../core/text.ts";
 import type { ToolContext, ToolHost } from "../../tools/types.ts";
 import { windowOf } from "../model/target.ts";
 import type { Run } from "../run.ts";
 import type { OpenCall } from "../state/state.ts";
+
+const LONGEST_PROGRESS = 2000;
 
 type SignalSource = { readonly signal: AbortSignal };
 
@@ -54,9 +58,23 @@ export function toolContext(run: Run, open: OpenCall, source: SignalSource): Too
     idempotencyKey: `${run.session.cacheKey.slice(0, 8)}-${run.id}-${state.run.steps}-${state.batch?.calls.indexOf(open)}`,
     context: run.context,
     cwd: run.cwd,
+    progress: (report) => reportProgress(run, open, report),
     host: new Host(run, callId, source),
   };
   return Object.defineProperty(context, "signal", Host.lazySignal) as ToolContext;
+}
+
+function reportProgress(run: Run, { call, result }: OpenCall, report: string | ToolProgress): void {
+  if (result || run.signal.aborted) return;
+  const { message, done, total }: ToolProgress = typeof report === "string" ? { message: report } : report;
+  run.emit({
+    type: "tool.progress",
+    callId: call.id,
+    tool: call.name,
+    ...(message && { message: clipMiddle(run.settings.secrets.redact(String(message)), LONGEST_PROGRESS) }),
+    ...(Number.isFinite(done) && { done }),
+    ...(Number.isFinite(total) && { total }),
+  });
 }
 
 export function runOf({ host }: ToolContext): Run | undefined {
