@@ -24,7 +24,7 @@ const MAY_IMPORT = {
 const CONTRACTS = "^src/(config|store|tools)/(types|entries)\\.ts$";
 
 /** Built into dist/, and so not installed with it. */
-const BUNDLED = "^(packages/policy|node_modules/eventsource-parser)/";
+const BUNDLED = "^(packages/policy|node_modules/(@exodus/bytes|eventsource-parser|valibot))/";
 
 module.exports = {
   forbidden: [
@@ -50,9 +50,16 @@ module.exports = {
       to: { path: "^packages/policy/", pathNot: "^packages/policy/src/index\\.ts$" },
     },
     {
+      name: "no-cycles",
+      comment: "Imports of types and imports on demand count too.",
+      severity: "error",
+      from: { pathNot: "^src/(runner|jobs|gateway|cluster)/" },
+      to: { circular: true },
+    },
+    {
       name: "no-cycles-at-run-time",
       severity: "error",
-      from: {},
+      from: { path: "^src/(runner|jobs|gateway|cluster)/" },
       to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only", "dynamic-import"] } },
     },
     {

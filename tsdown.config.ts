@@ -1,9 +1,9 @@
 // The build is shaped for a fast start: few files to load, and no module that a run does not use.
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
-/** Small, and needed by every run. */
-const INLINED = "eventsource-parser";
+/** Development dependencies that are built into dist/, without the parts that go unused. */
+const INLINED = ["@exodus/bytes", "eventsource-parser", "valibot"];
 const LIBRARY_ENTRY = /(?<!policy)[\\/]src[\\/]index\.ts$/;
 const SHARED_BY_PROTOCOLS = /[\\/]providers[\\/](request|response)[\\/]/;
 
@@ -20,8 +20,13 @@ const libraryChunk: Rolldown.CodeSplittingGroup = {
 };
 
 function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
-  if (!moduleIds.some((id) => id.includes(INLINED))) return "";
-  return `/*! This file includes ${INLINED}.\n\n${readFileSync(`node_modules/${INLINED}/LICENSE`, "utf8")}*/`;
+  const paths = moduleIds.map((id) => id.replaceAll("\\", "/"));
+  const included = INLINED.filter((name) => paths.some((path) => path.includes(`node_modules/${name}/`)));
+  const notices = included.map((name) => {
+    const licence = readdirSync(`node_modules/${name}`).find((file) => /^licen[cs]e/i.test(file));
+    return `/*! This file includes ${name}.\n\n${readFileSync(`node_modules/${name}/${licence}`, "utf8")}*/`;
+  });
+  return notices.join("\n");
 }
 
 const common: UserConfig = {
@@ -36,7 +41,7 @@ export default defineConfig([
   {
     ...common,
     entry: { index: "src/index.ts", cli: "src/cli/main.ts", testing: "src/testing/index.ts" },
-    deps: { alwaysBundle: [INLINED], onlyBundle: false },
+    deps: { alwaysBundle: INLINED.map((name) => new RegExp(`^${name}(/|$)`)), onlyBundle: false },
     outputOptions: { codeSplitting: { groups: [libraryChunk] }, postFooter: licenceOfInlined },
   },
   // Built apart, so that the library carries only the rules that it uses.

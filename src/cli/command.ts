@@ -112,7 +112,7 @@ export function defineCommand<const Known extends Flags>(spec: CommandSpec<Known
     const known = { ...spec.flags, ...HELP };
     const { flags, words } = parse(name, known, argv, spec.takesProse === true);
     if (flags.help) {
-      const { helpOf } = await import("./help.ts");
+      const { helpOf } = await import("./command-help.ts");
       print(helpOf(name, { ...spec, flags: known }));
       return EXIT.completed;
     }

@@ -1,7 +1,7 @@
 import { quoted } from "../config/mistake.ts";
 import { nearest } from "../config/nearest.ts";
 import type { KeelsonError } from "../core/errors.ts";
-import { type CommandSpec, usageError } from "./command.ts";
+import { usageError } from "./command.ts";
 import { table } from "./terminal/format.ts";
 
 export function overviewOf(commands: Record<string, { summary: string }>): string {
@@ -13,15 +13,6 @@ ${table(Object.entries(commands).map(([name, { summary }]) => [`  ${name}`, summ
 
 "keelson COMMAND --help" gives a command's options, and "keelson --version" the version.
 Exit codes: 0 completed, 1 blocked, 2 bad usage or config, 3 paused, 130 aborted.`;
-}
-
-export function helpOf(name: string, { usage, about, flags }: Omit<CommandSpec, "run">): string {
-  const forms = usage.map((form) => `keelson ${name} ${form}`.trim());
-  const options = Object.entries(flags).map(([flag, { short, value = "", help }]) => [
-    `  ${short ? `-${short},` : "   "} --${flag} ${value}`,
-    help,
-  ]);
-  return `Usage: ${forms.join("\n       ")}\n\n${about}\n\nOptions:\n${table(options)}`;
 }
 
 export function unknownCommand(name: string, names: string[]): KeelsonError {

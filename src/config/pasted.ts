@@ -1,8 +1,7 @@
 // Values as people paste them and files as editors save them.
-import { isUtf8 } from "node:buffer";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { decodeText, detectEncoding } from "../core/text.ts";
+import { decodeText } from "../core/decode.ts";
 import { parseAddress } from "../providers/base-url.ts";
 
 const INVISIBLE = /[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;
@@ -35,11 +34,9 @@ export function cleanPath(text: string, base = "."): string {
   return /^~($|[\\/])/.test(path) ? resolve(homedir(), path.slice(2)) : resolve(base, path);
 }
 
-/** Text with LF line ends, from UTF-8, UTF-16 or Windows-1252, without an end-of-file mark. */
+/** Text with LF line ends, and without an end-of-file mark. */
 export function savedText(bytes: Uint8Array): string {
-  const legacy = detectEncoding(bytes) === "utf-8" && !isUtf8(bytes);
-  // Streaming makes Node use ICU's table; some versions otherwise read Windows-1252 as Latin-1.
-  const text = legacy ? new TextDecoder("windows-1252").decode(bytes, { stream: true }) : decodeText(bytes);
+  const text = decodeText(bytes);
   let end = text.length;
   while (text[end - 1] === "\0" || text[end - 1] === "\x1a") end--;
   return text.slice(0, end).replace(/\r+\n?/g, "\n");

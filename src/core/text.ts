@@ -17,18 +17,3 @@ export function clipMiddle(text: string, length: number): string {
   const half = Math.floor(length / 2);
   return `${headOf(text, half)} […] ${tailOf(text, half)}`;
 }
-
-export type TextEncoding = "utf-8" | "utf-16le" | "utf-16be";
-
-/** From the byte order mark, or from the zero bytes that ASCII leaves in UTF-16 without one. */
-export function detectEncoding(bytes: Uint8Array): TextEncoding {
-  const [a, b, c, d] = bytes;
-  if ((a === 0xff && b === 0xfe) || (a && b === 0 && c && d === 0)) return "utf-16le";
-  if ((a === 0xfe && b === 0xff) || (a === 0 && b && c === 0 && d)) return "utf-16be";
-  return "utf-8";
-}
-
-/** Reads a text file however it was saved, without its byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(detectEncoding(bytes)).decode(bytes);
-}

@@ -1,6 +1,6 @@
 import type { IncomingMessage } from "node:http";
+import { decodeText } from "../core/decode.ts";
 import { messageOf } from "../core/errors.ts";
-import { decodeText } from "../core/text.ts";
 import { badRequest, HttpError } from "./errors.ts";
 
 export const DEEPEST_BODY = 64;

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { unwrap } from "../config/pasted.ts";
+import { decodeText } from "../core/decode.ts";
 import { KeelsonError } from "../core/errors.ts";
-import { decodeText } from "../core/text.ts";
 import { onDisk, syncData, writeAll } from "../store/file/disk.ts";
 import { hold } from "../store/file/lock.ts";
 

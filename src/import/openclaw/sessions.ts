@@ -4,7 +4,6 @@ import { basename, join, relative, win32 } from "node:path";
 import { savedText } from "../../config/pasted.ts";
 import { codeOf } from "../../core/errors.ts";
 import { parseJson } from "../../core/json.ts";
-import { decodeText, detectEncoding } from "../../core/text.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import type { Store } from "../../store/types.ts";
 import { writeSessionOnce } from "../destination.ts";
@@ -47,11 +46,7 @@ function readText(file: string): string {
   const stats = statSync(file);
   if (!stats.isFile()) throw new Error("it is not a file");
   if (stats.size > LARGEST_FILE_MB * 2 ** 20) throw new Error(`it is larger than ${LARGEST_FILE_MB} MB`);
-  const bytes = readFileSync(file);
-  const text = decodeText(bytes);
-  // A line torn inside a character is not valid UTF-8 either, so one whole character beyond ASCII settles it.
-  const mayBeLegacy = detectEncoding(bytes) === "utf-8" && !/[\u0080-\ufffc]/.test(text);
-  return mayBeLegacy ? savedText(bytes) : text;
+  return savedText(readFileSync(file));
 }
 
 /** Sessions that OpenClaw has moved on from are no longer in its index, and are imported all the same. */

@@ -6,7 +6,7 @@ import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../core/errors.ts";
 import { openPrivate, unlessMissing } from "./disk.ts";
-import type { Locks } from "./lock.ts";
+import type { Locks } from "./locks.ts";
 
 /** A process in another container cannot be seen, so it keeps its claim fresh instead. */
 const REFRESH_MS = 2_000;

@@ -1,6 +1,6 @@
 import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { decodeText } from "../../core/decode.ts";
 import { isObject, parseJson } from "../../core/json.ts";
-import { decodeText } from "../../core/text.ts";
 import { isHealthRecord } from "../shapes.ts";
 import type { HealthRecord, HealthStore } from "../types.ts";
 import { onDisk, PRIVATE_FILE } from "./disk.ts";

@@ -2,9 +2,9 @@
 import { closeSync, constants, ftruncateSync, readdirSync, readFileSync, renameSync, utimesSync } from "node:fs";
 import { rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { decodeText } from "../../core/decode.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { isObject, parseJson } from "../../core/json.ts";
-import { decodeText } from "../../core/text.ts";
 import { shared } from "../batch.ts";
 import { type Inbox, isOpen, type Job } from "../inbox.ts";
 import { type InboxRecord, InboxState, type Ledger, localInbox } from "../local-inbox.ts";

@@ -1,6 +1,6 @@
 // Reads the lines of a file from either end, touching only the bytes that it needs.
 import { closeSync, fstatSync, openSync, readSync } from "node:fs";
-import { decodeText, detectEncoding } from "../../core/text.ts";
+import { decodeText, encodingOf } from "../../core/decode.ts";
 import { unlessMissing } from "./disk.ts";
 
 const NEWLINE = 0x0a;
@@ -36,7 +36,7 @@ export function sourceOf(fd: number, size: number): Source {
   }
   const head = read(0, Math.min(size, FIRST_READ));
   const endsLinesWithCr = head.includes(CARRIAGE_RETURN) && !head.includes(NEWLINE);
-  if (detectEncoding(head) === "utf-8" && !endsLinesWithCr) {
+  if (!encodingOf(head).startsWith("utf-16") && !endsLinesWithCr) {
     const cached = (start: number, end: number): Buffer =>
       end <= head.length ? head.subarray(start, end) : read(start, end);
     return { size, converted: false, read: cached };

@@ -7,18 +7,9 @@ import { codeOf } from "../../core/errors.ts";
 import type { Waiting } from "../turns.ts";
 import { claimLocks } from "./claims.ts";
 import { openPrivate, unlessMissing } from "./disk.ts";
+import type { Lock, Locks } from "./locks.ts";
 
-export interface Lock {
-  isLost(): boolean;
-  /** Called after the file's descriptor is closed. */
-  release(): void;
-}
-
-/** A way to lock files. */
-export interface Locks {
-  tryLock(path: string, fd: number): Lock | undefined;
-  isLocked(path: string): boolean;
-}
+export type { Locks };
 
 export interface HeldFile {
   readonly fd: number;

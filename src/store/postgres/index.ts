@@ -5,10 +5,10 @@ import type { Store } from "../types.ts";
 import { Database, ignore } from "./database.ts";
 import { postgresHealth } from "./health.ts";
 import { postgresInbox } from "./inbox.ts";
-import type { PostgresOptions } from "./lazy.ts";
 import { Leases } from "./lease.ts";
 import { postgresNotes } from "./notes.ts";
 import { Opener } from "./opening.ts";
+import type { PostgresOptions } from "./options.ts";
 import { migrate } from "./schema.ts";
 import { deleteSession, listSessions, readSession } from "./sessions.ts";
 

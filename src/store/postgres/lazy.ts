@@ -1,14 +1,8 @@
 // The library's way in. The driver is loaded only when a database is given.
 import type { Store } from "../types.ts";
+import type { PostgresOptions } from "./options.ts";
 
-export interface PostgresOptions {
-  /** The size of the pool. Default 10. One more connection holds the lease. */
-  connections?: number;
-  /** How long a process may be silent before others take its sessions. Default 12 seconds; at least 3. */
-  leaseMs?: number;
-  /** How long a journal waits for a database that is away before its run stops. Default 30 seconds. */
-  outageMs?: number;
-}
+export type { PostgresOptions };
 
 /** A store in PostgreSQL, which any number of processes may share. It keeps the process alive until it is closed. */
 export async function postgresStore(url: string, options?: PostgresOptions): Promise<Store> {

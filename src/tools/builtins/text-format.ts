@@ -1,8 +1,8 @@
 // How a text file is saved, so that it can be read as a clean one and written back as it was.
-import { detectEncoding, type TextEncoding } from "../../core/text.ts";
+import { encodingOf, type TextEncoding } from "../../core/decode.ts";
 
 export interface TextFormat {
-  encoding: TextEncoding | "windows-1252";
+  encoding: TextEncoding;
   hasBom: boolean;
   lineEnd: "\n" | "\r\n";
 }
@@ -14,13 +14,13 @@ export const SAMPLE_BYTES = 64 * 1024;
 
 /** From the start of a file, or all of it. `undefined` means that it is not text. */
 export function detectFormat(bytes: Uint8Array): TextFormat | undefined {
-  const unicode = detectEncoding(bytes);
-  const text = new TextDecoder(unicode, { ignoreBOM: true }).decode(bytes, { stream: true });
+  // A sample may end inside a character.
+  const end = bytes.length === SAMPLE_BYTES ? bytes.findLastIndex((byte) => byte < 0x80) + 1 : bytes.length;
+  const encoding = encodingOf(bytes.subarray(0, end));
+  const text = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes, { stream: true });
   if (text.includes("\0")) return undefined;
-  // A stray byte among real UTF-8 is damage. Only stray bytes mean an older encoding.
-  const isLegacy = unicode === "utf-8" && /^[^\u0080-\ufffc]*$/.test(text) && !isUtf8Start(bytes);
   return {
-    encoding: isLegacy ? "windows-1252" : unicode,
+    encoding,
     hasBom: text.startsWith("\ufeff"),
     lineEnd: countOf(text, "\r\n") * 2 > countOf(text, "\n") ? "\r\n" : "\n",
   };
@@ -53,15 +53,6 @@ function encodeLegacy(text: string): Buffer | undefined {
 
 export function withLineEnds(text: string, lineEnd: TextFormat["lineEnd"]): string {
   return lineEnd === "\n" ? text.replaceAll("\r\n", "\n") : text.replace(/\r?\n/g, lineEnd);
-}
-
-function isUtf8Start(bytes: Uint8Array): boolean {
-  try {
-    new TextDecoder("utf-8", { fatal: true }).decode(bytes, { stream: bytes.length === SAMPLE_BYTES });
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function countOf(text: string, piece: string): number {
