@@ -11,7 +11,12 @@ import { CUT, ResponseReader } from "./response/response.ts";
 import { thrown } from "./response/thrown.ts";
 import type { HttpRequest, ModelRequest, Outcome, Provider, StreamObserver, Transport } from "./types.ts";
 
-const COMMON_HEADERS = { "content-type": "application/json", accept: "text/event-stream", "user-agent": "keelson" };
+const COMMON_HEADERS = {
+  "content-type": "application/json",
+  accept: "text/event-stream",
+  "accept-encoding": "identity",
+  "user-agent": "keelson",
+};
 const SENDABLE_KEY = /^\s*[ -~]*\s*$/;
 /** Fields of messages and tools that an adapter leaves out once a provider has refused them. */
 const INNER_FIELDS = new Set(["cache_control", "reasoning_content", "reasoning_details", "strict"]);

@@ -19,6 +19,11 @@ export function claudeVersion(model: Model): number | undefined {
   return match ? Number(`${match[1]}.${match[2] ?? 0}`) : undefined;
 }
 
+/** Its nearest to no thinking is `between_tools`, and it refuses `disabled`. */
+export function thinksBetweenTools(model: Model): boolean {
+  return model.provider.api === "anthropic" && /sonnet/i.test(model.id) && (claudeVersion(model) ?? 0) >= 5.5;
+}
+
 /** Aliases such as `gemini-flash-latest` count as current. */
 export function isEarlyGemini(model: Model): boolean {
   return /gemini-[12]\b/i.test(model.id);

@@ -36,8 +36,6 @@ export interface Preset {
   baseUrlVariable?: string;
   defaultModel?: string;
   local?: boolean;
-  /** The provider's id in the price catalogue. */
-  catalogue?: string;
   quirks?: Quirks;
 }
 
@@ -51,7 +49,6 @@ export const PRESETS: Record<string, Preset> = {
     keyVariables: ["ANTHROPIC_API_KEY"],
     baseUrlVariable: "ANTHROPIC_BASE_URL",
     defaultModel: "claude-sonnet-5-5",
-    catalogue: "anthropic",
   },
   openai: {
     api: "openai-responses",
@@ -59,8 +56,7 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "https://api.openai.com/v1",
     keyVariables: ["OPENAI_API_KEY"],
     baseUrlVariable: "OPENAI_BASE_URL",
-    defaultModel: "gpt-5.4",
-    catalogue: "openai",
+    defaultModel: "gpt-6.2-sol",
     quirks: { renames: COMPLETION_TOKENS, cacheKey: true, structuredOutput: "always" },
   },
   google: {
@@ -69,22 +65,19 @@ export const PRESETS: Record<string, Preset> = {
     keyVariables: ["GEMINI_API_KEY", "GOOGLE_API_KEY"],
     baseUrlVariable: "GOOGLE_GEMINI_BASE_URL",
     defaultModel: "gemini-3.8-flash",
-    catalogue: "google",
   },
   openrouter: {
     api: "openai-chat",
     baseUrl: "https://openrouter.ai/api/v1",
     keyVariables: ["OPENROUTER_API_KEY"],
-    defaultModel: "anthropic/claude-sonnet-4.6",
-    catalogue: "openrouter",
+    defaultModel: "anthropic/claude-sonnet-5.5",
     quirks: { thinking: "nested_effort", cacheMarks: true },
   },
   deepseek: {
     api: "openai-chat",
     baseUrl: "https://api.deepseek.com/v1",
     keyVariables: ["DEEPSEEK_API_KEY"],
-    defaultModel: "deepseek-v4-flash",
-    catalogue: "deepseek",
+    defaultModel: "deepseek-flash",
     quirks: {
       thinking: "switch",
       reasoningContent: "required",
@@ -97,7 +90,6 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "https://api.groq.com/openai/v1",
     keyVariables: ["GROQ_API_KEY"],
     defaultModel: "openai/gpt-oss-120b",
-    catalogue: "groq",
     quirks: { reasoningContent: "refused", structuredOutput: "never" },
   },
   mistral: {
@@ -105,7 +97,6 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "https://api.mistral.ai/v1",
     keyVariables: ["MISTRAL_API_KEY"],
     defaultModel: "mistral-medium-3-5",
-    catalogue: "mistral",
     quirks: {
       renames: { seed: "random_seed" },
       omits: ["stream_options"],
@@ -117,23 +108,20 @@ export const PRESETS: Record<string, Preset> = {
     api: "openai-chat",
     baseUrl: "https://api.x.ai/v1",
     keyVariables: ["XAI_API_KEY"],
-    defaultModel: "grok-4.3",
-    catalogue: "x-ai",
+    defaultModel: "grok-4.7",
     quirks: { renames: COMPLETION_TOKENS },
   },
   together: {
     api: "openai-chat",
     baseUrl: "https://api.together.xyz/v1",
     keyVariables: ["TOGETHER_API_KEY"],
-    defaultModel: "openai/gpt-oss-120b",
-    catalogue: "together",
+    defaultModel: "moonshotai/Kimi-K3",
   },
   moonshot: {
     api: "openai-chat",
     baseUrl: "https://api.moonshot.ai/v1",
     keyVariables: ["MOONSHOT_API_KEY"],
-    defaultModel: "kimi-k2.6",
-    catalogue: "moonshotai",
+    defaultModel: "kimi-k3.1-pro",
     quirks: { thinking: "switch", reasoningContent: "required", toolChoice: "auto_only", structuredOutput: "never" },
   },
   qwen: {
@@ -149,8 +137,7 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "https://open.bigmodel.cn/api/paas/v4",
     keyVariables: ["ZHIPUAI_API_KEY", "ZHIPU_API_KEY"],
     baseUrlVariable: "ZHIPUAI_BASE_URL",
-    defaultModel: "glm-5",
-    catalogue: "zhipuai",
+    defaultModel: "glm-5.4",
     quirks: { thinking: "switch", toolChoice: "auto_only", structuredOutput: "never" },
   },
   azure: {
@@ -159,7 +146,6 @@ export const PRESETS: Record<string, Preset> = {
     basePath: "/openai/v1",
     keyVariables: ["AZURE_OPENAI_API_KEY"],
     baseUrlVariable: "AZURE_OPENAI_ENDPOINT",
-    catalogue: "azure",
     quirks: { keyHeader: "api-key", renames: COMPLETION_TOKENS, structuredOutput: "always" },
   },
   ollama: {

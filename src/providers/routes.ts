@@ -6,8 +6,8 @@ import { proxyFor } from "./proxy.ts";
 // An `import` would read the module's lazy exports too, which from Node 22 on loads all of undici.
 const http = process.getBuiltinModule("node:http");
 
-/** Starts a POST to one URL. Header names are in lower case. */
-export type Route = (headers: Record<string, string>) => ClientRequest;
+/** Starts a request to one URL. Header names are in lower case. */
+export type Route = (method: string, headers: Record<string, string>) => ClientRequest;
 
 /** `timeout` closes only idle sockets, before a load balancer is likely to. A server's own hint shortens it. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 30_000, maxFreeSockets: 4096 };
@@ -48,19 +48,19 @@ export class Routes {
     // Plain HTTP is handed to the proxy whole, because most proxies tunnel only to port 443.
     const route = await this.#direct(new URL(proxy.origin), undefined, url.origin + url.pathname + url.search);
     const extra = { host: url.host, ...basicAuth("proxy-authorization", proxy), ...basicAuth("authorization", url) };
-    return (headers) => route({ ...extra, ...headers });
+    return (method, headers) => route(method, { ...extra, ...headers });
   }
 
   async #direct(url: URL, tunnel?: Agent, path = url.pathname + url.search): Promise<Route> {
     const client = url.protocol === "https:" ? await import("node:https") : http;
     const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
     const { protocol, hostname, port } = urlToHttpOptions(url);
-    const options: RequestOptions = { method: "POST", protocol, hostname, port, path, agent, headers: [] };
+    const options: RequestOptions = { protocol, hostname, port, path, agent, headers: [] };
     const defaults = { host: url.host, ...basicAuth("authorization", url) };
     // Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request.
-    return (headers) => {
+    return (method, headers) => {
       const list = Object.entries(Object.assign({}, defaults, headers)).flat();
-      return client.request({ ...options, headers: list });
+      return client.request({ ...options, method, headers: list });
     };
   }
 

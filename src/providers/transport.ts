@@ -7,23 +7,25 @@ const DRAIN_MS = 1000;
 const DRAIN_BYTES = 16_384;
 const MOST_RESENDS = 3;
 
-/** POSTs over kept-alive sockets, none of which holds the process open while it is idle. */
+/** Sends over kept-alive sockets, none of which holds the process open while it is idle. */
 export function createHttpTransport(env: NodeJS.ProcessEnv = process.env): Transport & { close(): void } {
   const routes = new Routes(env);
-  const transport: Transport = async (request, receiver) => {
-    let url: string | undefined = request.url;
-    for (let resends = 0; url !== undefined; resends++) {
-      const route = await routes.to(url);
-      url = await receive(send(route, request), url, request.signal, receiver, resends);
-    }
-  };
-  return Object.assign(transport, { close: () => routes.close() });
+  const by =
+    (method: string): Transport =>
+    async (request, receiver) => {
+      let url: string | undefined = request.url;
+      for (let resends = 0; url !== undefined; resends++) {
+        const route = await routes.to(url);
+        url = await receive(send(route, method, request), url, request.signal, receiver, resends);
+      }
+    };
+  return Object.assign(by("POST"), { get: by("GET"), close: () => routes.close() });
 }
 
-function send(route: Route, { headers, body, signal }: HttpRequest): ClientRequest {
+function send(route: Route, method: string, { headers, body, signal }: HttpRequest): ClientRequest {
   signal.throwIfAborted();
   const length = body.reduce((sum, piece) => sum + piece.length, 0);
-  const outgoing = route(Object.assign({}, headers, { "content-length": String(length) }));
+  const outgoing = route(method, Object.assign({}, headers, { "content-length": String(length) }));
   // Node holds these writes back until it has a socket, and then sends them in one system call.
   for (const piece of body) outgoing.write(piece);
   return outgoing.end();

@@ -73,6 +73,8 @@ export interface ModelFacts {
   contextWindow?: number;
   /** Set where the config gives one or the protocol demands one. */
   maxOutputTokens?: number;
+  /** The most that a run may ask for, where that is known. */
+  outputLimit?: number;
   /** The model thinks before it answers even when not asked to. */
   thinks: boolean;
   /** Absent when no price is known. */
@@ -156,4 +158,7 @@ export interface HttpReceiver {
 }
 
 /** Resolves at the end of the body or once the receiver has had enough; rejects on a network fault or an abort. */
-export type Transport = (request: HttpRequest, receiver: HttpReceiver) => Promise<void>;
+type Send = (request: HttpRequest, receiver: HttpReceiver) => Promise<void>;
+
+/** Sends a POST. One that has no `get` is never asked for a local server's window. */
+export type Transport = Send & { get?: Send };

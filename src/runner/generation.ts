@@ -13,7 +13,7 @@ import { Models } from "../loop/model/models.ts";
 import { HealthBook } from "../loop/recovery/health.ts";
 import type { Run, Services } from "../loop/run.ts";
 import { asStoreError, Session } from "../loop/state/session.ts";
-import { loadFacts } from "../providers/catalogue.ts";
+import { loadFacts } from "../providers/catalogue/facts.ts";
 import type { Model, Transport } from "../providers/types.ts";
 import { memoryStore } from "../store/memory.ts";
 import type { NoteStore, Store } from "../store/types.ts";

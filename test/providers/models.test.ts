@@ -1,6 +1,5 @@
-import { calcPrice } from "@pydantic/genai-prices";
-import { expect, test } from "vitest";
-import { knownFacts, loadFacts } from "../../src/providers/catalogue.ts";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { knownFacts, loadFacts } from "../../src/providers/catalogue/facts.ts";
 import { resolveModel, resolveProvider } from "../../src/providers/models.ts";
 import { PRESETS } from "../../src/providers/presets.ts";
 
@@ -50,9 +49,7 @@ test.each([
 });
 
 test("each default model of a vendor in the catalogue has a window and a price", async () => {
-  const presets = Object.entries(PRESETS).filter(
-    ([name, preset]) => preset.defaultModel && preset.catalogue && name !== "together",
-  );
+  const presets = Object.entries(PRESETS).filter(([name, preset]) => preset.defaultModel && name !== "qwen");
   for (const [name, { defaultModel }] of presets) {
     const facts = await loadFacts(resolveModel(`${name}/${defaultModel}`, {}));
     expect(facts.contextWindow, name).toBeGreaterThan(100_000);
@@ -60,20 +57,20 @@ test("each default model of a vendor in the catalogue has a window and a price",
   }
 });
 
-test.each([1000, 150_000, 150_001])(
-  "cached and tiered prices agree with the catalogue's own sum at %i tokens",
-  async (input) => {
-    const { costOf } = await loadFacts(resolveModel("anthropic/claude-sonnet-4-5", {}));
-    const usage = {
-      input_tokens: input + 50_000,
-      output_tokens: 500,
-      cache_read_tokens: 40_000,
-      cache_write_tokens: 10_000,
-    };
-    const expected = calcPrice(usage, "claude-sonnet-4-5", { providerId: "anthropic" }).total_price;
-    expect(costOf({ input, output: 500, cacheRead: 40_000, cacheWrite: 10_000 })).toBeCloseTo(expected, 9);
-  },
-);
+test.each([
+  ["anthropic/claude-sonnet-4-5", 200_000, "2026-12-01T12:00Z", 3],
+  ["anthropic/claude-sonnet-4-5", 200_001, "2026-12-01T12:00Z", 6],
+  ["azure/Claude-Sonnet-4-5-20250929", 1000, "2026-12-01T12:00Z", 3],
+  ["deepseek/deepseek-flash", 1000, "2026-12-01T12:00Z", 0.15],
+  ["deepseek/deepseek-flash", 1000, "2026-12-01T02:00Z", 0.3],
+  ["google/models/gemini-3.8-flash", 1000, "2026-12-31T12:00Z", 0.75],
+  ["google/models/gemini-3.8-flash", 1000, "2027-01-01T12:00Z", 1.5],
+])("%s with %i tokens at %s costs %d a million", async (ref, input, time, rate) => {
+  vi.setSystemTime(new Date(time));
+  onTestFinished(() => vi.useRealTimers());
+  const { costOf } = await loadFacts(resolveModel(ref, { azure: { baseUrl: "http://127.0.0.1:1" } }));
+  expect(costOf({ input, output: 0, cacheRead: 0, cacheWrite: 0 })).toBeCloseTo((input * rate) / 1e6, 9);
+});
 
 test("the config outranks the catalogue, a local preset is free, and an unknown model has no price", async () => {
   const usage = { input: 1e6, output: 1e6, cacheRead: 1e6, cacheWrite: 0 };

@@ -3,7 +3,7 @@ import { classifyProviderError, type ProviderErrorReason } from "@keelson/policy
 import type { Settings } from "../../config/types.ts";
 import { textContent } from "../../core/messages.ts";
 import { callModel } from "../../providers/call.ts";
-import { loadFacts } from "../../providers/catalogue.ts";
+import { loadFacts } from "../../providers/catalogue/facts.ts";
 import { resolveModel } from "../../providers/models.ts";
 import type { Model, ModelRequest, Transport } from "../../providers/types.ts";
 import { count, duration, oneLine } from "../terminal/format.ts";

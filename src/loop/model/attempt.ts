@@ -4,7 +4,7 @@ import { race, sleep } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
 import { callModel } from "../../providers/call.ts";
-import { loadFacts } from "../../providers/catalogue.ts";
+import { loadFacts } from "../../providers/catalogue/facts.ts";
 import type { ModelRequest, Outcome, Reply } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
 import type { Run } from "../run.ts";

@@ -51,9 +51,9 @@ export function buildRequest(run: Run, target: Target, streak: Streak, subject: 
 function outputReservation(
   { facts, lessons, contextWindow, promptTokens }: Target,
   streak: Streak,
-  asked = Infinity,
+  asked = facts.maxOutputTokens ?? Infinity,
 ): number | undefined {
-  const caps = [facts.maxOutputTokens, lessons.maxOutputTokens, streak.maxOutputTokens];
+  const caps = [facts.outputLimit, lessons.maxOutputTokens, streak.maxOutputTokens];
   const wanted = Math.min(asked, ...caps.map((cap) => cap ?? Infinity));
   if (wanted === Infinity) return undefined;
   const room = Math.floor((contextWindow - promptTokens) * 0.9);

@@ -1,14 +1,14 @@
 import { chooseRoute, type Lessons, type ModelHealth, type Streak } from "@keelson/policy";
 import { estimatePrompt } from "../../context/tokens.ts";
-import { knownFacts, loadFacts } from "../../providers/catalogue.ts";
+import { knownFacts, withKnownLessons } from "../../providers/catalogue/facts.ts";
+import { askForWindow } from "../../providers/catalogue/local-window.ts";
+import { loadRow } from "../../providers/catalogue/table.ts";
 import type { Model, ModelFacts } from "../../providers/types.ts";
 import type { Run } from "../run.ts";
 import type { Key } from "./models.ts";
 
 /** For a model that neither the config nor the catalogue knows, until an overflow teaches better. */
 const ASSUMED_WINDOW = 128_000;
-/** A prompt this small fits any model, so the catalogue can wait until after the first request. */
-const ALWAYS_FITS = 3_000;
 
 /** Where the next attempt goes. */
 export interface Target {
@@ -34,7 +34,7 @@ export async function chooseTarget(
 ): Promise<Target> {
   const { state } = run.session;
   await run.health.refresh();
-  if (promptTokens > ALWAYS_FITS) for (const model of chain) await loadFacts(model);
+  for (const model of chain) await loadRow(model);
   const route = chooseRoute({
     models: healthOf(run, chain),
     current: state.run.model ?? chain[0]?.ref ?? "",
@@ -49,7 +49,8 @@ export async function chooseTarget(
   const model = chain.find(({ ref }) => ref === route.model);
   const key = model && run.models.keysOf(model.provider).find(({ id }) => id === route.key);
   if (!model || !key) throw new Error(`The route to ${route.model} is not in the chain.`);
-  const lessons = run.health.lessonsOf(model);
+  await askForWindow(model, run.transport, state.run.steps > 0);
+  const lessons = withKnownLessons(model, run.health.lessonsOf(model));
   return {
     model,
     key,

@@ -6,7 +6,7 @@ import { type Ask, summarise } from "../../context/summary.ts";
 import { estimatePrompt } from "../../context/tokens.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { CompactionCause, CompactionReport } from "../../core/events.ts";
-import { loadFacts } from "../../providers/catalogue.ts";
+import { loadFacts } from "../../providers/catalogue/facts.ts";
 import { checkLimits, deadlineOf } from "../limits.ts";
 import { askAside } from "../model/side-request.ts";
 import { type Target, windowOf } from "../model/target.ts";

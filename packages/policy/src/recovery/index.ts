@@ -12,7 +12,7 @@ export {
   observeCompaction,
   observeToolStep,
 } from "./loop-guards.ts";
-export { mergeLessons, resolveThinkingLevel, THINKING_LEVELS } from "./parameters.ts";
+export { lessonsFromLevels, mergeLessons, resolveThinkingLevel, THINKING_LEVELS } from "./parameters.ts";
 export { chooseRoute, type Route, type RouteInput } from "./route.ts";
 export type { RequestFacts, Rule, Situation } from "./situation.ts";
 export { advanceStreak, createStreak, type FailedAttempt, type Streak } from "./streak.ts";

@@ -32,6 +32,12 @@ export function lessonFromRefusal({ parameter }: Failure, request: RequestFacts)
   return { parameters: { [name]: change } };
 }
 
+/** What a model that takes only these thinking levels would teach by refusing the others. */
+export function lessonsFromLevels(taken: readonly string[]): Lessons {
+  const refused = THINKING_LEVELS.filter((level) => !taken.includes(level));
+  return { thinking: Object.fromEntries(refused.map((level) => [level, nearestLevel(level, undefined, refused)])) };
+}
+
 /** The highest allowed level below the refused one, else the lowest above it. */
 function nearestLevel(
   level: ThinkingLevel,

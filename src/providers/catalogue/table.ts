@@ -1,0 +1,85 @@
+// What published catalogues say of hosted models. scripts/refresh-models.mjs writes the data, and NOTICE.md credits it.
+import type { Model, Price } from "../types.ts";
+
+/** A price, and what must hold for it to apply. The last that applies counts. */
+export interface Tariff extends Price {
+  /** Tokens in the prompt. */
+  above?: number;
+  /** A date. */
+  from?: string;
+  /** A start and an end, in UTC. */
+  hours?: string[];
+}
+
+export interface Row {
+  /** In lower case. */
+  id: string;
+  /** A pattern for its other spellings, and for relatives with the same price. */
+  match?: string;
+  window?: number;
+  output?: number;
+  prices?: Tariff[];
+  /** The thinking levels that it takes. */
+  levels?: string[];
+  /** The options that it refuses, by wire name. */
+  refuses?: string[];
+}
+
+/** By preset. Each is loaded when a model first needs it. */
+const TABLES: Record<string, () => Promise<{ default: Row[] }>> = {
+  anthropic: () => import("./data/anthropic.json", { with: { type: "json" } }),
+  azure: () => import("./data/azure.json", { with: { type: "json" } }),
+  deepseek: () => import("./data/deepseek.json", { with: { type: "json" } }),
+  google: () => import("./data/google.json", { with: { type: "json" } }),
+  groq: () => import("./data/groq.json", { with: { type: "json" } }),
+  mistral: () => import("./data/mistral.json", { with: { type: "json" } }),
+  moonshot: () => import("./data/moonshot.json", { with: { type: "json" } }),
+  openai: () => import("./data/openai.json", { with: { type: "json" } }),
+  openrouter: () => import("./data/openrouter.json", { with: { type: "json" } }),
+  together: () => import("./data/together.json", { with: { type: "json" } }),
+  xai: () => import("./data/xai.json", { with: { type: "json" } }),
+  zhipu: () => import("./data/zhipu.json", { with: { type: "json" } }),
+};
+
+/** Clouds that also serve other vendors' models, at those vendors' prices. */
+const RESELLS: Record<string, string[]> = {
+  azure: ["openai", "anthropic", "deepseek", "xai", "moonshot"],
+  google: ["anthropic"],
+};
+
+const DATE = /-(20\d\d)-?(\d\d)-?(\d\d)(?=[-:]|$)/;
+
+const rows = new WeakMap<Model, Row | undefined>();
+
+/** Nothing until `loadRow` has been awaited for the model. */
+export function rowOf(model: Model): Row | undefined {
+  return rows.get(model);
+}
+
+export async function loadRow(model: Model): Promise<void> {
+  const { preset } = model.provider;
+  if (preset === undefined || rows.has(model)) return;
+  const id = model.id.toLowerCase().replace(/^models\//, "");
+  const tables = await Promise.all([preset, ...(RESELLS[preset] ?? [])].map((name) => TABLES[name]?.()));
+  rows.set(
+    model,
+    find(
+      tables.flatMap((table) => table?.default ?? []),
+      id,
+    ),
+  );
+}
+
+function find(table: Row[], id: string): Row | undefined {
+  const dated = id.replace(DATE, "-$1-$2-$3");
+  for (const name of [id, dated, id.replace(DATE, "")]) {
+    const row = table.find((candidate) => candidate.id === name);
+    if (row) return row;
+  }
+  for (const name of [id, dated]) {
+    const row = table.find(({ match }) => match && new RegExp(match).test(name));
+    // A relative may take other options, and a wrong word on those would never be corrected by an error.
+    if (row) return { id, window: row.window, prices: row.prices };
+  }
+  return undefined;
+}
