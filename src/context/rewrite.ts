@@ -3,6 +3,14 @@ import type { Message, TextPart } from "../core/messages.ts";
 
 const IMAGE_NOTE: TextPart = { type: "text", text: "[An image was here. The provider refused it, so it was removed.]" };
 const REFUSAL_NOTE: TextPart = { type: "text", text: "[The provider refused what was here, so it was removed.]" };
+const OLD_IMAGE_NOTE: TextPart = {
+  type: "text",
+  text: "[An image was here. It was removed to make room for newer ones; get it again if you need it.]",
+};
+
+/** An image is few tokens and many bytes, so compaction alone would let it be uploaded a hundred times. */
+const MOST_OLD_IMAGES = 8;
+const KEPT_OLD_IMAGES = 3;
 
 const hasImage = ({ content }: Message): boolean => content.some((part) => part.type === "image");
 const firstUnseen = (messages: readonly Message[]): number =>
@@ -40,4 +48,32 @@ export function withoutRefusedInput(messages: readonly Message[]): Message[] {
   return messages.map((message, index) =>
     index < from || isOurs(message) ? message : { ...message, content: [REFUSAL_NOTE] },
   );
+}
+
+/** Whether a message's images may leave: the model has seen them, and they are not what this run was asked about. */
+function mayRetire(messages: readonly Message[], runId: string): (message: Message, index: number) => boolean {
+  const unseen = firstUnseen(messages);
+  return (message, index) => index < unseen && !(message.role === "user" && message.runId === runId);
+}
+
+/** How many old images should leave now. They go several at a time, since each change costs the prompt cache. */
+export function imagesToRetire(messages: readonly Message[], runId: string): number {
+  const isOld = mayRetire(messages, runId);
+  let count = 0;
+  messages.forEach((message, index) => {
+    for (const part of message.content) if (part.type === "image" && isOld(message, index)) count++;
+  });
+  return count > MOST_OLD_IMAGES ? count - KEPT_OLD_IMAGES : 0;
+}
+
+/** Replaces the first `count` old images by a note. */
+export function withoutOldImages(messages: readonly Message[], runId: string, count: number): Message[] {
+  const isOld = mayRetire(messages, runId);
+  let left = count;
+  return messages.map((message, index) => {
+    if (message.role === "assistant") return left < count ? unsealed(message) : message;
+    if (left <= 0 || !hasImage(message) || !isOld(message, index)) return message;
+    const content = message.content.map((part) => (part.type === "image" && left-- > 0 ? OLD_IMAGE_NOTE : part));
+    return { ...message, content };
+  });
 }

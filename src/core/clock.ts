@@ -2,6 +2,8 @@
 export interface Clock {
   /** Epoch milliseconds. */
   now(): number;
+  /** Milliseconds from any origin, on a clock that is never set. Without it, `now` is taken never to jump. */
+  monotonic?(): number;
   /** Calls `callback` once after `ms`, and returns a function that cancels it. */
   after(ms: number, callback: () => void): () => void;
   /** In [0, 1). */
@@ -13,12 +15,25 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export const systemClock: Clock = {
   now: Date.now,
+  monotonic: () => performance.now(),
   random: Math.random,
   after(ms, callback) {
     const timer = setTimeout(callback, Math.min(ms, LONGEST_TIMER_MS));
     return () => clearTimeout(timer);
   },
 };
+
+/** Starts at `clock`'s time, and from then on ignores any setting of it. Durations and deadlines are measured on this. */
+export function steadyClock(clock: Clock): Clock {
+  const monotonic = clock.monotonic?.bind(clock);
+  if (!monotonic) return clock;
+  const [startedAt, origin] = [clock.now(), monotonic()];
+  return {
+    now: () => startedAt + Math.floor(monotonic() - origin),
+    after: (ms, callback) => clock.after(ms, callback),
+    random: () => clock.random(),
+  };
+}
 
 /** Resolves after `ms`, or as soon as `signal` aborts. */
 export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {

@@ -12,12 +12,13 @@ export class KeelsonError extends Error {
   }
 }
 
+/** Never throws, whatever was thrown: a getter or a Proxy may fail at any look. */
 export function messageOf(error: unknown): string {
-  if (error instanceof Error) return error.message || error.name;
-  if (typeof error !== "object" || error === null) return String(error);
-  if ("message" in error && typeof error.message === "string") return error.message;
   try {
-    return JSON.stringify(error);
+    if (error instanceof Error) return String(error.message || error.name);
+    if (typeof error !== "object" || error === null) return String(error);
+    const { message } = error as { message?: unknown };
+    return typeof message === "string" ? message : String(JSON.stringify(error));
   } catch {
     return "an object that is not an Error";
   }

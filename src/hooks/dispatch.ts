@@ -23,7 +23,7 @@ export class HookDispatch {
   /** Asks the handlers in turn, for as long as the caller reads on. `payload` is built afresh for each. */
   async *ask<Name extends HookName>(name: Name, payload: () => HookPayload<Name>): AsyncGenerator<Verdict<Name>> {
     for (const handler of this.registry[name] ?? []) {
-      const answer = await this.#call(name, handler, payload(), this.context.signal);
+      const answer = await this.#call(name, handler, payload(), this.context.signal, inspected);
       if (isObject(answer)) yield answer as Verdict<Name>;
     }
   }
@@ -39,11 +39,12 @@ export class HookDispatch {
     { handler, timeoutMs }: Handler,
     payload: unknown,
     signal?: AbortSignal,
+    read: (answer: unknown) => unknown = () => undefined,
   ): Promise<unknown> {
     let problem: string;
     try {
       const outcome = await race(Promise.resolve(handler(payload, this.context)), this.clock, timeoutMs, signal);
-      if (typeof outcome === "object") return outcome.value;
+      if (typeof outcome === "object") return read(outcome.value);
       problem = outcome === "timeout" ? `did not answer within ${timeoutMs} ms` : "was cut short";
     } catch (error) {
       problem = `threw: ${messageOf(error)}`;
@@ -52,4 +53,12 @@ export class HookDispatch {
     if (!signal?.aborted) this.onFailure(failed);
     return HOOKS[name].guard && { failed };
   }
+}
+
+/** Reads every field now, so that a getter that throws is the hook's failure and not the run's. */
+function inspected(answer: unknown, seen: Set<unknown> = new Set()): unknown {
+  if (typeof answer !== "object" || answer === null || seen.has(answer) || ArrayBuffer.isView(answer)) return answer;
+  seen.add(answer);
+  for (const field of Object.values(answer)) inspected(field, seen);
+  return answer;
 }

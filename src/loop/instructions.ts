@@ -28,6 +28,8 @@ export const TO_MODEL = {
     `Your reply was cut off by the output limit. Write the rest, starting at the very next character. Repeat nothing and add no introduction. It ended with:\n${tailOf(soFar, 200)}`,
   argumentsCut:
     "Not run: the output limit cut this call's arguments short. Make the call again with shorter arguments, splitting the work over several calls if need be.",
+  tooManyCalls: (most: number, later: number): string =>
+    `Not run: a reply may hold ${most} calls. This call and the ${later} after it were not run; make those that you still need in your next replies.`,
   notRun: "Not run: the run ended before this call started.",
   outcomeUnknown:
     "Outcome unknown: the run was interrupted after this call started. It may or may not have taken effect, so check before you do it again.",

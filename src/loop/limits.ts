@@ -30,7 +30,7 @@ export function checkLimits(run: Run): Ending | undefined {
 
 /** Of the limits, only time holds back a tool. */
 export function checkTime(run: Run): Ending | undefined {
-  return run.clock.now() >= deadlineOf(run) ? checkLimits(run) : undefined;
+  return timeLeftMs(run) <= 0 ? checkLimits(run) : undefined;
 }
 
 export function elapsedMs({ session, clock }: Pick<Run, "session" | "clock">): number {
@@ -38,11 +38,15 @@ export function elapsedMs({ session, clock }: Pick<Run, "session" | "clock">): n
   return run.elapsedMs + Math.max(0, clock.now() - run.updatedAt);
 }
 
-/** When the time limit of the run, or of a parent, is reached. */
+/** When the time limit of the run, or of a parent, is reached, on the run's own clock. */
 export function deadlineOf(run: Run): number {
+  return run.clock.now() + timeLeftMs(run);
+}
+
+function timeLeftMs(run: Run): number {
   const { maxDurationMs } = run.limits;
-  const own = maxDurationMs === null ? Infinity : run.clock.now() + maxDurationMs - elapsedMs(run);
-  return run.parent ? Math.min(own, deadlineOf(run.parent)) : own;
+  const own = maxDurationMs === null ? Infinity : maxDurationMs - elapsedMs(run);
+  return run.parent ? Math.min(own, timeLeftMs(run.parent)) : own;
 }
 
 export async function chargeParents({ parent }: Run, usage: Usage, steps: number): Promise<void> {

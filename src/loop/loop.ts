@@ -1,3 +1,4 @@
+import { imagesToRetire } from "../context/rewrite.ts";
 import { checkLimits, checkLoops } from "./limits.ts";
 import { judgeAnswer } from "./model/answer.ts";
 import { attemptStep } from "./model/step.ts";
@@ -29,6 +30,9 @@ async function turn(run: Run): Promise<Ending | undefined> {
 
   const stop = checkLoops(run) ?? checkLimits(run);
   if (stop) return stop;
+
+  const count = imagesToRetire(state.messages, run.id);
+  if (count > 0) session.record({ type: "images.retire", count });
 
   const target = await chooseTarget(run);
   const cause = causeToCompact(run, target);

@@ -62,7 +62,14 @@ export type Ending = Pick<RunResult, "status" | "reason" | "message" | "output" 
 
 /** Thrown by a tool to end the run and keep its call open, so that a resume runs it again. */
 export class Suspension extends Error {
+  readonly #brand = true;
+
   constructor(readonly ending: Ending) {
     super(ending.message);
+  }
+
+  /** `instanceof` would run the traps of a Proxy that a tool threw. */
+  static is(thrown: unknown): thrown is Suspension {
+    return typeof thrown === "object" && thrown !== null && #brand in thrown;
   }
 }

@@ -30,7 +30,7 @@ export interface RunParts {
 
 /** Lays the options that are stored with the session's run over the config. */
 export function assembleRun({ generation, order, session, hooks, toolbox, seat, signal, emit }: RunParts): HostedRun {
-  const { settings, clock, transport, models, health, notes } = generation;
+  const { settings, transport, models, health, notes } = generation;
   const { id, request } = session.state.run;
   const { live } = order;
   const schema = live.outputSchema ?? request.outputSchema;
@@ -38,7 +38,7 @@ export function assembleRun({ generation, order, session, hooks, toolbox, seat, 
   const system = joinTexts(request.system ?? settings.system, outputSchema && TO_MODEL.outputFormat(outputSchema.json));
   return {
     settings,
-    clock,
+    clock: session.clock,
     transport,
     models,
     health,

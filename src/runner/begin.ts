@@ -71,7 +71,7 @@ function endingByHook(reply: string | undefined, blocked: string | undefined): E
 
 export async function resumeRun({ generation, order, session, toolbox }: Beginning): Promise<Begun> {
   const { run, batch, totals } = session.state;
-  const { clock, settings } = generation;
+  const { settings } = generation;
   // The options of a repeated start are already stored, with what the hooks made of them.
   const changes = order.kind === "resume" ? order.request : {};
   await generation.checkModels(mergeRequest(run.request, changes), order.parent);
@@ -85,7 +85,7 @@ export async function resumeRun({ generation, order, session, toolbox }: Beginni
 
   session.record({ type: "run.resume", changes, totals });
   for (const [callId, approved] of Object.entries(order.approvals)) {
-    answerApproval({ session, clock }, callId, approved);
+    answerApproval({ session }, callId, approved);
   }
   for (const { id, name } of open.filter(({ id }) => Object.hasOwn(order.results, id))) {
     const content = textContent(settings.secrets.redact(order.results[id] || "(no output)"));

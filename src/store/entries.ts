@@ -64,11 +64,14 @@ export type EntryBody =
   | { type: "spend.child"; usage: Usage; steps: number }
   | { type: "approval.request"; call: PendingCall; allowOnExpiry?: boolean }
   | { type: "approval.decision"; callId: string; approved: boolean; expired?: boolean }
-  | { type: "tool.start"; callId: string }
+  /** `replaySafe` is what the tool said of itself then. Entries of the first release lack it. */
+  | { type: "tool.start"; callId: string; replaySafe?: boolean }
   | { type: "tool.process"; callId: string; process: ProcessIdentity }
   /** `signature` is a hash of the call and its result, for the loop guards. */
   | { type: "tool.end"; message: ToolResultMessage; signature: string }
   | { type: "memory.flush" }
+  /** The oldest `count` images that the model has seen, outside the run's own request, become notes. */
+  | { type: "images.retire"; count: number }
   /** `messages` replace all but the last `keep` messages. */
   | {
       type: "compaction";

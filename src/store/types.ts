@@ -31,13 +31,19 @@ export interface OpenOptions {
   onBusy?(): void;
 }
 
+/** Told that the store is full or away, and how many tries have failed. Resolves true when it is time for another. */
+export type WaitForStore = (trouble: Error, tries: number) => Promise<boolean>;
+
 /** One session, held by one writer. */
 export interface Journal {
   readonly header: Header;
   /** The entries from the last checkpoint on, as they stood at opening. Hands them over once, and keeps no copy. */
   takeEntries(): Entry[];
-  /** Resolves when the entries are durable. Calls may overlap and keep their order; after one fails, all later fail. */
-  append(entries: readonly Entry[]): Promise<void>;
+  /**
+   * Resolves when the entries are durable. Calls may overlap and keep their order; after one fails, all later fail.
+   * A journal whose trouble may pass holds the entries, and tries again for as long as `wait` says so.
+   */
+  append(entries: readonly Entry[], wait?: WaitForStore): Promise<void>;
   /** Throws if this writer may have lost the session. Called right before a tool starts, with no `await` between. */
   assertHeld(): void;
   readonly outputs: SavedOutputs;

@@ -41,7 +41,13 @@ export function toolOutput({ text, images = [], content = [], isError, savedAs }
 
 /** Turns whatever a tool returned into what the model sees. Never throws: the tool has already had its effect. */
 export function normalizeOutput(value: unknown): ToolOutput {
-  if (typeof value === "object" && value !== null && MARK in value) return value as unknown as ToolOutput;
+  try {
+    // Made anew, so that nothing of the tool's own is looked at again.
+    if (typeof value === "object" && value !== null && Object.hasOwn(value, MARK))
+      return toolOutput(value as ToolOutputInit);
+  } catch {
+    // It only seemed to be an output, or cannot be inspected.
+  }
   const text = typeof value === "string" ? value.toWellFormed() : asJson(value);
   return { content: textContent(isBlank(text) ? NO_OUTPUT : text) };
 }

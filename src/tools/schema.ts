@@ -54,7 +54,8 @@ function compileStandard(schema: StandardSchema): CompiledSchema {
     validate(value) {
       try {
         const result = standard.validate(value);
-        return result instanceof Promise ? result.then(judge, uncheckable) : judge(result);
+        // Not `instanceof`: a promise of another realm or library has no `issues` either, and would pass.
+        return "then" in result ? Promise.resolve(result).then(judge).catch(uncheckable) : judge(result);
       } catch (error) {
         return uncheckable(error);
       }

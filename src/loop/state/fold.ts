@@ -1,11 +1,12 @@
 // Live runs and resumed runs change their state here and nowhere else.
 import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeToolStep } from "@keelson/policy";
-import { unsealed, withoutImages, withoutRefusedInput } from "../../context/rewrite.ts";
+import { unsealed, withoutImages, withoutOldImages, withoutRefusedInput } from "../../context/rewrite.ts";
 import { callsOf, type Message, textOf } from "../../core/messages.ts";
 import type { RunRequest } from "../../core/run.ts";
 import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
 import type { Entry, EntryOf } from "../../store/entries.ts";
 import { errorResult, instruction, TO_MODEL } from "../instructions.ts";
+import { copyOf } from "./checkpoint.ts";
 import { createCounters, createRunState, createSessionState, type OpenCall, type SessionState } from "./state.ts";
 
 /** A refusal of a prompt smaller than this says too little about the window. */
@@ -26,7 +27,7 @@ const reducers: Reducers = {
     if (wasStopped) run.counters = createCounters();
     // The time in which no process was trying is not part of an outage.
     const { streak } = run.counters;
-    if (streak.since !== undefined) streak.since += Math.max(0, at - run.updatedAt);
+    if (streak.since !== undefined) streak.since += at - run.updatedAt;
     run.updatedAt = at;
     if (changes.model) {
       run.model = undefined;
@@ -140,10 +141,11 @@ const reducers: Reducers = {
     if (approval) approval.verdict = approved ? "approved" : expired ? "expired" : "denied";
   },
 
-  "tool.start"(state, { callId }) {
+  "tool.start"(state, { callId, replaySafe }) {
     const open = findCall(state, callId);
-    if (open) open.started = true;
-    else addMessage(state, instruction(TO_MODEL.lostStart));
+    if (!open) return addMessage(state, instruction(TO_MODEL.lostStart));
+    open.started = true;
+    if (replaySafe === false) open.startedUnsafe = true;
   },
 
   "tool.process"(state, { callId, process }) {
@@ -162,6 +164,10 @@ const reducers: Reducers = {
     state.memoryFlushCompactionCount = state.compactionCount;
   },
 
+  "images.retire"(state, { count }) {
+    rewriteHistory(state, withoutOldImages(state.messages, state.run.id, count));
+  },
+
   compaction(state, { messages, keep }) {
     const kept = state.messages.slice(Math.max(0, state.messages.length - keep));
     rewriteHistory(state, [...messages, ...kept.map(unsealed)]);
@@ -172,7 +178,7 @@ const reducers: Reducers = {
   },
 
   checkpoint(state, entry) {
-    Object.assign(state, { anchor: undefined, batch: undefined }, structuredClone(entry.state));
+    Object.assign(state, { anchor: undefined, batch: undefined }, copyOf(entry.state as unknown as SessionState));
   },
 
   damaged({ batch, run }) {

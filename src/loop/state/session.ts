@@ -1,9 +1,10 @@
-import type { Clock } from "../../core/clock.ts";
+import { type Clock, steadyClock } from "../../core/clock.ts";
 import { KeelsonError, messageOf } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Entry, EntryBody } from "../../store/entries.ts";
-import type { Journal } from "../../store/types.ts";
+import type { Journal, WaitForStore } from "../../store/types.ts";
+import { copyOf, isDueAfterCompaction, isDueBetweenRuns } from "./checkpoint.ts";
 import { apply, fold } from "./fold.ts";
 import type { SessionState } from "./state.ts";
 
@@ -16,6 +17,11 @@ export class Session {
   readonly cacheKey: string;
   /** The tool call ids in use. */
   readonly callIds = new Set<string>();
+  /** Dates the entries, and does not jump while the session is open. Times that other processes judge are on `wallClock`. */
+  readonly clock: Clock;
+  /** Set by the run. Without it, a commit fails as soon as the store does. */
+  waitForStore: WaitForStore | undefined;
+  #sinceCheckpoint: number;
   #unwritten: Entry[] = [];
   #written: Promise<void> = Promise.resolve();
   #closed = false;
@@ -33,9 +39,11 @@ export class Session {
   private constructor(
     readonly id: string,
     readonly journal: Journal,
-    private readonly clock: Clock,
+    readonly wallClock: Clock,
   ) {
     const entries = journal.takeEntries();
+    this.clock = steadyClock(wallClock);
+    this.#sinceCheckpoint = entries.length;
     this.cacheKey = fingerprint(id, 32);
     this.state = fold(entries);
     for (const { content } of this.state.messages) {
@@ -49,12 +57,12 @@ export class Session {
     if (this.#closed) return;
     // Not a spread: adding a field after one makes V8 build a new object shape every time.
     const entry: Entry = Object.assign(body, { at: this.clock.now() });
+    if (body.type === "run.start" && isDueBetweenRuns(this.state, this.#sinceCheckpoint)) this.#checkpoint(entry.at);
     apply(this.state, entry);
     this.#unwritten.push(entry);
-    if (body.type === "compaction") {
-      const state = structuredClone(this.state) as unknown as JsonObject;
-      this.#unwritten.push({ type: "checkpoint", state, at: entry.at });
-    }
+    this.#sinceCheckpoint += 1;
+    if (body.type === "compaction" && isDueAfterCompaction(this.state, this.#sinceCheckpoint))
+      this.#checkpoint(entry.at);
   }
 
   /** Resolves once everything recorded so far is durable. Call it before acting. */
@@ -70,9 +78,14 @@ export class Session {
     await this.journal.close();
   }
 
+  #checkpoint(at: number): void {
+    this.#unwritten.push({ type: "checkpoint", state: copyOf(this.state) as unknown as JsonObject, at });
+    this.#sinceCheckpoint = 0;
+  }
+
   async #append(entries: Entry[]): Promise<void> {
     try {
-      await this.journal.append(entries);
+      await this.journal.append(entries, this.waitForStore);
     } catch (error) {
       throw asStoreError(error);
     }

@@ -36,6 +36,8 @@ export interface OpenCall {
   /** Why its arguments must not be run. */
   refused?: string;
   started?: boolean;
+  /** It started under a tool that was not safe to repeat, whatever that tool has become since. */
+  startedUnsafe?: boolean;
   process?: ProcessIdentity;
   result?: ToolResultMessage;
   signature?: string;

@@ -10,6 +10,7 @@ import type { Tool } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import type { Run } from "../run.ts";
 import type { OpenCall } from "../state/state.ts";
+import { validateInTime } from "../validation.ts";
 import { approvalOf, pendingOf, requestApproval } from "./approvals.ts";
 import { toolContext } from "./context.ts";
 
@@ -24,15 +25,24 @@ export interface Admitted {
 }
 
 type Refusal = { kind: "refuse"; text: string };
-type Admission = Admitted | Refusal | { kind: "wait"; call: PendingCall };
+/** The run was aborted or ran out of time before the call could be judged. */
+type Undecided = { kind: "undecided" };
+type Admission = Admitted | Refusal | Undecided | { kind: "wait"; call: PendingCall };
 
 const refuse = (text: string): Refusal => ({ kind: "refuse", text });
 
+/** A call that has started is repeated only if that was safe then and is safe now, and is never said not to have run. */
 export async function admit(run: Run, open: OpenCall): Promise<Admission> {
+  if (!open.started || open.refused) return judge(run, open);
+  const repeatable = !open.startedUnsafe && run.toolbox.tools.get(open.call.name)?.replaySafe;
+  const admission = repeatable ? await judge(run, open) : undefined;
+  return admission && admission.kind !== "refuse" ? admission : refuse(TO_MODEL.outcomeUnknown);
+}
+
+async function judge(run: Run, open: OpenCall): Promise<Admission> {
   const { call } = open;
   const tool = run.toolbox.tools.get(call.name);
   if (open.refused) return refuse(open.refused);
-  if (open.started && !tool?.replaySafe) return refuse(TO_MODEL.outcomeUnknown);
   if (run.toolbox.external.has(call.name)) {
     return { kind: "wait", call: { callId: call.id, tool: call.name, args: call.arguments } };
   }
@@ -51,19 +61,19 @@ export async function admit(run: Run, open: OpenCall): Promise<Admission> {
   // What runs is exactly what was shown for approval.
   const allowed = approval.verdict === "approved";
   if (allowed || (run.settings.tools.approval === "allow" && !approval.description)) {
-    return validate(open, tool, approval.args);
+    return validate(run, open, tool, approval.args);
   }
   return run.settings.tools.approval === "deny" ? refuse(TO_MODEL.denied) : { kind: "wait", call: pendingOf(approval) };
 }
 
 async function admitAfresh(run: Run, open: OpenCall, tool: Tool): Promise<Admission> {
-  let admission = await validate(open, tool, open.call.arguments);
+  let admission = await validate(run, open, tool, open.call.arguments);
   let requirement: ApprovalRequirement | undefined;
   if (admission.kind === "run" && run.hooks.has("before_tool_call")) {
     const verdict = await askGuards(run, open);
     if ("kind" in verdict) return verdict;
     requirement = verdict.requirement;
-    admission = await validate(open, tool, verdict.params);
+    admission = await validate(run, open, tool, verdict.params);
   }
   if (admission.kind !== "run") return admission;
 
@@ -79,16 +89,25 @@ async function admitAfresh(run: Run, open: OpenCall, tool: Tool): Promise<Admiss
   };
 }
 
-async function validate(open: OpenCall, tool: Tool, params: unknown): Promise<Admitted | Refusal> {
+async function validate(
+  run: Run,
+  open: OpenCall,
+  tool: Tool,
+  params: unknown,
+): Promise<Admitted | Refusal | Undecided> {
+  let copy: unknown;
   try {
     // A copy, so that a tool which changes its arguments cannot change the history.
-    const validation = await describeTool(tool).schema.validate(JSON.parse(JSON.stringify(params)));
-    return validation.ok
-      ? { kind: "run", open, tool, params, args: validation.value }
-      : refuse(TO_MODEL.badArguments(validation.problem));
+    copy = JSON.parse(JSON.stringify(params));
   } catch (error) {
     return refuse(TO_MODEL.badArguments(messageOf(error)));
   }
+  const timeoutMs = Math.min(tool.timeoutMs ?? Infinity, run.timeouts.toolMs);
+  const validation = await validateInTime(run, describeTool(tool).schema, copy, timeoutMs);
+  if (!validation) return { kind: "undecided" };
+  return validation.ok
+    ? { kind: "run", open, tool, params, args: validation.value }
+    : refuse(TO_MODEL.badArguments(validation.problem));
 }
 
 async function askGuards(

@@ -5,19 +5,26 @@ import type { ApprovalRequirement } from "../../hooks/types.ts";
 import type { Ending, Run } from "../run.ts";
 import type { Approval, OpenCall } from "../state/state.ts";
 
-type Keeper = Pick<Run, "session" | "clock">;
+type Keeper = Pick<Run, "session">;
 
 export function pendingOf({ allowOnExpiry: _, verdict: __, ...call }: Approval): PendingCall {
   return call;
 }
 
 /** The call's request for approval, if it has one, closed first if its time is up. */
-export function approvalOf({ session, clock }: Keeper, callId: string): Approval | undefined {
+export function approvalOf({ session }: Keeper, callId: string): Approval | undefined {
   const approval = session.state.batch?.approvals.find((request) => request.callId === callId);
-  if (approval && !approval.verdict && clock.now() >= (approval.expiresAt ?? Infinity)) {
-    session.record({ type: "approval.decision", callId, approved: approval.allowOnExpiry === true, expired: true });
-  }
+  if (approval && !approval.verdict && msLeft({ session }, approval) <= 0) expire({ session }, approval);
   return approval;
+}
+
+/** Any process may judge an expiry, so it is on the wall clock. */
+function msLeft({ session }: Keeper, { expiresAt = Infinity }: Approval): number {
+  return expiresAt - session.wallClock.now();
+}
+
+function expire({ session }: Keeper, { callId, allowOnExpiry }: Approval): void {
+  session.record({ type: "approval.decision", callId, approved: allowOnExpiry === true, expired: true });
 }
 
 /** An answer that comes too late, or for the second time, changes nothing. */
@@ -34,7 +41,7 @@ export function requestApproval(run: Run, asked: PendingCall, requirement?: Appr
     ([requirement.title, requirement.description].filter(Boolean).join(": ") || "A hook asks for approval.");
   const call = {
     ...(description && { description }),
-    ...(lifeMs !== null && { expiresAt: run.clock.now() + lifeMs }),
+    ...(lifeMs !== null && { expiresAt: run.session.wallClock.now() + lifeMs }),
     ...asked,
   };
   run.session.record({
@@ -57,11 +64,14 @@ export async function askForApproval(run: Run, { call }: OpenCall): Promise<bool
   const asking = (async () => approve(pendingOf(approval), question.signal))().catch((error) => {
     if (!question.signal.aborted) run.emit({ type: "notice", message: `\`approve\` threw: ${messageOf(error)}` });
   });
-  const answer = await run.idle(race(asking, clock, (approval.expiresAt ?? Infinity) - clock.now(), run.signal));
+  const answer = await run.idle(race(asking, clock, msLeft(run, approval), run.signal));
   question.abort();
+  // The timer has judged who came first. The wall clock may have been set meanwhile.
+  if (answer === "timeout") expire(run, approval);
   if (typeof answer !== "object") return true;
-  if (typeof answer.value === "boolean") answerApproval(run, call.id, answer.value);
-  return typeof answer.value === "boolean";
+  if (typeof answer.value !== "boolean") return false;
+  run.session.record({ type: "approval.decision", callId: call.id, approved: answer.value });
+  return true;
 }
 
 export function paused(reason: "approval" | "external_tool", pending: PendingCall[]): Ending {

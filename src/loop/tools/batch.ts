@@ -11,6 +11,9 @@ import { askForApproval, paused } from "./approvals.ts";
 import { runCall } from "./call.ts";
 import { endCall, failed } from "./result.ts";
 
+/** Each call may hold descriptors, a process or a connection, and a model may ask for a hundred. */
+const MOST_CALLS_AT_ONCE = 32;
+
 /** Runs the open calls of the last reply in order, side by side where they may be. Stops at one that must wait. */
 export async function runTools(run: Run): Promise<Ending | undefined> {
   const open = openCalls(run.session);
@@ -22,6 +25,7 @@ export async function runTools(run: Run): Promise<Ending | undefined> {
     for (const call of group) {
       const admission = await admit(run, call);
       if (run.signal.aborted) return undefined;
+      if (admission.kind === "undecided") return checkTime(run);
       if (admission.kind === "refuse") endCall(run, call, failed(admission.text));
       else if (admission.kind === "run") ready.push(admission);
       else waiting = call;
@@ -60,19 +64,32 @@ function schedule({ toolbox }: Run, open: OpenCall[]): OpenCall[][] {
 }
 
 async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefined> {
-  if (calls.length === 0) return undefined;
-  const outOfTime = checkTime(run);
-  if (outOfTime) return outOfTime;
-  const { session } = run;
-  for (const { open } of calls) session.record({ type: "tool.start", callId: open.call.id });
-  // The reply and the starts are durable before any tool acts.
-  await session.commit();
-
-  // Every call settles before an error goes up, so that no tool is left running behind the run.
+  const queue = [...calls];
   const endings: Ending[] = [];
-  for (const outcome of await Promise.allSettled(calls.map((call) => runCall(run, call)))) {
+  const start = ({ open, tool }: Admitted): void =>
+    run.session.record({ type: "tool.start", callId: open.call.id, replaySafe: tool.replaySafe === true });
+  const mayStart = (): boolean => {
+    const outOfTime = checkTime(run);
+    if (outOfTime) endings.push(outOfTime);
+    return !run.signal.aborted && endings.every(({ status }) => status === "paused");
+  };
+  /** Runs one call, and then takes those that wait for a place. */
+  const work = async (first: Admitted): Promise<void> => {
+    for (let call: Admitted | undefined = first; call; ) {
+      // The reply and the start are durable before the tool acts.
+      await run.session.commit();
+      const ending = await runCall(run, call);
+      if (ending) endings.push(ending);
+      call = queue.length > 0 && mayStart() ? queue.shift() : undefined;
+      if (call) start(call);
+    }
+  };
+
+  const first = queue.length > 0 && mayStart() ? queue.splice(0, MOST_CALLS_AT_ONCE) : [];
+  first.forEach(start);
+  // Every call settles before an error goes up, so that no tool is left running behind the run.
+  for (const outcome of await Promise.allSettled(first.map(work))) {
     if (outcome.status === "rejected") throw outcome.reason;
-    if (outcome.value) endings.push(outcome.value);
   }
   const pending = endings.flatMap((ending) => ending.pending ?? []);
   return endings.find(({ status }) => status !== "paused") ?? (endings[0] && { ...endings[0], pending });

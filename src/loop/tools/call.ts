@@ -98,7 +98,7 @@ function settle(
   explain: (error: string) => string,
 ): Promise<undefined> | Ending {
   if ("value" in settled) return deliver(run, flight, normalizeOutput(settled.value));
-  if (settled.error instanceof Suspension) return settled.error.ending;
+  if (Suspension.is(settled.error)) return settled.error.ending;
   return deliver(run, flight, failed(explain(messageOf(settled.error))));
 }
 
