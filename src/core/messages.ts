@@ -14,9 +14,15 @@ export interface TextPart extends Sealed {
 /** `data` is base64. */
 export type ImagePart = { type: "image"; mimeType: string; data: string } | { type: "image"; url: string };
 
+/** What a model did on the way to its answer. It is never part of the answer, and nothing in it is run. */
 export interface ReasoningPart extends Sealed {
   type: "reasoning";
   text: string;
+  /**
+   * Names a tool that the provider ran itself, such as `web_search`, when this is its call or its result.
+   * `opaque` is then the provider's own block, and `text` is what any other model is told of it.
+   */
+  providerTool?: string;
 }
 
 export interface ToolCallPart extends Sealed {
@@ -66,4 +72,8 @@ export function textOf(content: Message["content"]): string {
 
 export function callsOf(message: AssistantMessage): ToolCallPart[] {
   return message.content.filter((part) => part.type === "toolCall");
+}
+
+export function isProviderTool(part: { type: string; providerTool?: string }): boolean {
+  return part.providerTool !== undefined;
 }

@@ -23,9 +23,10 @@ export function parseAddress(text: string): URL | undefined {
   return /^https?:$/.test(url.protocol) ? url : undefined;
 }
 
-/** The protocol whose endpoint the URL ends in. */
+/** The protocol whose endpoint the URL ends in. Azure's older URLs, one for each deployment, have no Responses. */
 export function apiOfEndpoint(url: URL): Api | undefined {
-  return ENDPOINTS.find(([, endpoint]) => endpoint.test(pathOf(url)))?.[0];
+  const named = ENDPOINTS.find(([, endpoint]) => endpoint.test(pathOf(url)))?.[0];
+  return named ?? (/\/openai\/deployments\//.test(url.pathname) ? "openai-chat" : undefined);
 }
 
 /** The URL up to its version segment, with its query. `usualPath` is the preset's. */

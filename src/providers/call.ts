@@ -6,6 +6,7 @@ import { loadProtocol } from "./load-protocol.ts";
 import type { Protocol } from "./protocol.ts";
 import { bodyFields, renderBody } from "./request/body.ts";
 import { mergeHeaders } from "./request/headers.ts";
+import { restoreArguments } from "./request/parameter-names.ts";
 import { holdsParameter, leafOf } from "./request/parameters.ts";
 import { CUT, ResponseReader } from "./response/response.ts";
 import { thrown } from "./response/thrown.ts";
@@ -19,7 +20,13 @@ const COMMON_HEADERS = {
 };
 const SENDABLE_KEY = /^\s*[ -~]*\s*$/;
 /** Fields of messages and tools that an adapter leaves out once a provider has refused them. */
-const INNER_FIELDS = new Set(["cache_control", "reasoning_content", "reasoning_details", "strict"]);
+const INNER_FIELDS = new Set([
+  "cache_control",
+  "eager_input_streaming",
+  "reasoning_content",
+  "reasoning_details",
+  "strict",
+]);
 
 /** One attempt. It never throws, retries or times out: a failure is an outcome, and `observer.signal` ends it. */
 export async function callModel(
@@ -66,6 +73,7 @@ async function callProtocol(
   if (provider.sign) http.headers = await signedHeaders(provider, http);
 
   const outcome = await exchange(protocol, http, observer, transport);
+  if ("reply" in outcome) restoreArguments(request, outcome.reply);
   if ("reply" in outcome && outcome.reply.finish === "stop" && outcome.usage) {
     if (protocol.hidesCut?.(request, outcome.usage)) outcome.reply.finish = "length";
   }

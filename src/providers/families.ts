@@ -19,6 +19,16 @@ export function claudeVersion(model: Model): number | undefined {
   return match ? Number(`${match[1]}.${match[2] ?? 0}`) : undefined;
 }
 
+/** Its thinking holds only while the system prompt, tools and messages before it stay as they were. */
+export function bindsThinking(model: Model): boolean {
+  return (claudeVersion(model) ?? 0) >= 5.1;
+}
+
+/** Kimi K2 writes a call's name into its id, and copies the form of the ids that it sees. */
+export function readsCallIds(model: Model): boolean {
+  return model.provider.api === "openai-chat" && /kimi-?k2/i.test(model.id);
+}
+
 /** Its nearest to no thinking is `between_tools`, and it refuses `disabled`. */
 export function thinksBetweenTools(model: Model): boolean {
   return model.provider.api === "anthropic" && /sonnet/i.test(model.id) && (claudeVersion(model) ?? 0) >= 5.5;

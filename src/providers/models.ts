@@ -31,11 +31,21 @@ export function resolveProvider(name: string, config: ProviderConfig = {}): Prov
   const presetKey = named ?? Object.keys(PRESETS).find((key) => isHomeOf(PRESETS[key], url));
   const preset = presetKey ? PRESETS[presetKey] : undefined;
   const presetApi = isHomeOf(preset, url) ? preset?.api : (preset?.apiElsewhere ?? preset?.api);
-  const api = config.api ?? apiOfEndpoint(url) ?? presetApi ?? "openai-chat";
+  const givenApi = config.api ?? apiOfEndpoint(url);
+  const api = givenApi ?? presetApi ?? "openai-chat";
   const usualPath = preset && (preset.basePath ?? new URL(preset.baseUrl).pathname);
   // A vendor's own prefix, such as Groq's `/openai`, says nothing about a proxy on another host.
   const baseUrl = baseUrlOf(url, api, preset?.basePath || isHomeOf(preset, url) ? usualPath : undefined);
-  return { ...config, name, preset: presetKey, api, baseUrl, keys, local: preset?.local ?? isLoopback(url.hostname) };
+  return {
+    ...config,
+    name,
+    preset: presetKey,
+    api,
+    ...(!givenApi && preset?.apiVaries && { apiIsGuess: true }),
+    baseUrl,
+    keys,
+    local: preset?.local ?? isLoopback(url.hostname),
+  };
 }
 
 /** `ref` is `provider/model`, and the model's id may hold more slashes. */
@@ -58,6 +68,16 @@ export function resolveModel(ref: string, providers: Record<string, ProviderConf
   const provider = resolveProvider(name, providers[name]);
   const settings = provider.models && Object.hasOwn(provider.models, id) ? provider.models[id] : undefined;
   return { ...settings, ref: `${name}/${id}`, id, provider };
+}
+
+const otherProtocol = new WeakMap<Model, Model>();
+
+/** The model over the protocol that its errors have called for. */
+export function speaking(model: Model, api: Api | undefined): Model {
+  if (!api || api === model.provider.api || !model.provider.api.startsWith("openai-")) return model;
+  const other = otherProtocol.get(model) ?? { ...model, provider: { ...model.provider, api, apiIsGuess: true } };
+  otherProtocol.set(model, other);
+  return other;
 }
 
 function configuredName(given: string, names: string[]): string | undefined {

@@ -28,6 +28,8 @@ export interface Preset {
   api: Api;
   /** The protocol for any other base URL, where a compatible server is more likely than the vendor's own. */
   apiElsewhere?: Api;
+  /** Only some of its models have `api`. The others have Chat Completions. */
+  apiVaries?: boolean;
   /** Empty where each customer has an address of their own. */
   baseUrl: string;
   /** The path to add to a bare host, where `baseUrl` cannot show it. */
@@ -141,7 +143,8 @@ export const PRESETS: Record<string, Preset> = {
     quirks: { thinking: "switch", toolChoice: "auto_only", structuredOutput: "never" },
   },
   azure: {
-    api: "openai-chat",
+    api: "openai-responses",
+    apiVaries: true,
     baseUrl: "",
     basePath: "/openai/v1",
     keyVariables: ["AZURE_OPENAI_API_KEY"],

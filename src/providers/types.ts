@@ -55,6 +55,8 @@ export interface Provider extends ProviderConfig {
   name: string;
   api: Api;
   baseUrl: string;
+  /** The config leaves the protocol open, and some of the server's models have only Chat Completions. */
+  apiIsGuess?: boolean;
   /** Empty for a server that needs none. */
   keys: KeySource[];
   /** On this machine, where the first token may be slow. */
@@ -109,6 +111,8 @@ export interface ModelRequest {
   portable: boolean;
   /** Changes to the body, by wire name, that earlier refusals have taught. */
   parameters?: Readonly<Record<string, ParameterChange>>;
+  /** The `resume` of the last message, when this model and account wrote it. */
+  resume?: JsonObject;
   /** Lives as long as the run. Adapters may key a `WeakMap` on it to keep what they have rendered. */
   conversation: object;
 }
@@ -126,6 +130,8 @@ export interface Reply {
    * `error`: a finish reason that signals a failure and says no more.
    */
   finish: "stop" | "length" | "pause" | "window" | "refusal" | "malformed_call" | "no_message" | "error";
+  /** With `pause`: the provider goes on where it stopped, with no user message, if the next body has these fields. */
+  resume?: JsonObject;
 }
 
 /** A cut stream and a network fault are errors with no status. `usage` is whatever the provider reported. */

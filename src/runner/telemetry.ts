@@ -122,7 +122,9 @@ function usageOf(usage: Usage): Attributes {
     "gen_ai.usage.input_tokens": promptTokens(usage),
     "gen_ai.usage.output_tokens": usage.output,
     "gen_ai.usage.cache_read.input_tokens": usage.cacheRead,
+    // Both spellings are in use.
     "gen_ai.usage.cache_creation.input_tokens": usage.cacheWrite,
+    "gen_ai.usage.cache_write.input_tokens": usage.cacheWrite,
   };
 }
 

@@ -128,7 +128,8 @@ const step = record({
 
 /** Each row: the arguments, then the exports that take them. */
 const SIGNATURES = [
-  [[schema, target], /^(normalizeFunctionToolParameters|cleanToolSchemaForGemini)$/],
+  [[schema, target], /^(normalizeFunctionToolParameters|cleanToolSchemaForGemini|portableToolSchema)$/],
+  [[fc.record({ properties: fc.dictionary(fc.string(), schema) })], /^plainParameterNames$/],
   [[tools, target], /^(convert|buildAssistantToolCallMessage|normalizeMessageTextContent)/],
   [[id, record({ ok: boolean(), payload: schema })], /^buildToolResultMessage$/],
   [[tool], /^normalize(Anthropic|Parallel)/],
@@ -214,6 +215,7 @@ const SIGNATURES = [
     /^(chooseCompactionCut|compactionThreshold)$/,
   ],
   [[lessons, lessons], /^mergeLessons$/],
+  [[fc.subarray(["off", "low", "high", "max"])], /^lessonsFromLevels$/],
   [[constant("high"), lessons], /^resolveThinkingLevel$/],
 ];
 

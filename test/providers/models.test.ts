@@ -15,7 +15,7 @@ test.each([
   ["openai", "https://a.example/v1", "https://a.example/v1", "openai-chat"],
   ["anthropic", "https://a.example/v1/team/anthropic", "https://a.example/v1/team/anthropic/v1", "anthropic"],
   ["gemini", "https://a.example", "https://a.example/v1beta", "gemini"],
-  ["azure", "https://a.example/openai", "https://a.example/openai/v1", "openai-chat"],
+  ["azure", "https://a.example/openai", "https://a.example/openai/v1", "openai-responses"],
   [
     "azure",
     "https://a.example/openai/deployments/d?api-version=1",

@@ -359,7 +359,7 @@ test.each([
   [
     "azure/m",
     { baseUrl: "https://a.example/?api-version=preview" },
-    "https://a.example/openai/v1/chat/completions?api-version=preview",
+    "https://a.example/openai/v1/responses?api-version=preview",
     { "api-key": "key-12345678" },
   ],
   [

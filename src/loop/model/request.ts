@@ -1,9 +1,14 @@
 import { resolveThinkingLevel, type Streak } from "@keelson/policy";
+import { speaking } from "../../providers/models.ts";
 import type { ModelRequest } from "../../providers/types.ts";
 import type { Run } from "../run.ts";
+import { offeredTools, schemaId } from "./offered-tools.ts";
 import type { Target } from "./target.ts";
 
 const SMALLEST_RESERVATION = 1_024;
+const THINKING_IS_OFF = "takes tools while it thinks only over Responses, which its server lacks, so thinking is off.";
+
+const told = new WeakMap<Run, Set<string>>();
 
 type Subject = Pick<ModelRequest, "system" | "messages" | "tools" | "conversation"> & Partial<ModelRequest>;
 
@@ -28,24 +33,39 @@ export function stepRequest(run: Run, target: Target): ModelRequest {
 /** Fits what is asked to one model: its own options, and what its errors have taught. */
 export function buildRequest(run: Run, target: Target, streak: Streak, subject: Subject): ModelRequest {
   const { model, key, lessons } = target;
-  const { system, messages, tools, toolChoice, sampling, outputSchema, conversation } = subject;
+  const { system, messages, toolChoice, sampling, outputSchema, conversation } = subject;
+  const chosen = run.session.state.run.request.toolChoice;
+  const { specs: tools, notices } = offeredTools(
+    subject.tools,
+    lessons,
+    typeof chosen === "object" ? chosen.name : undefined,
+  );
+  const mustNotThink = lessons.toolsWithoutThinking && tools.length > 0;
+  if (mustNotThink) tellOnce(run, `${model.ref} ${THINKING_IS_OFF}`);
+  for (const notice of notices) tellOnce(run, `${model.ref} ${notice}`);
   return {
     system,
     messages,
     tools,
     toolChoice,
     sampling,
-    outputSchema,
+    outputSchema: outputSchema && lessons.refusedSchemas?.includes(schemaId(outputSchema)) ? undefined : outputSchema,
     conversation,
-    model,
+    model: speaking(model, lessons.api),
     key: undefined,
     origin: `${model.ref} ${key.id}`,
-    thinking: resolveThinkingLevel(subject.thinking, lessons),
+    thinking: mustNotThink ? "off" : resolveThinkingLevel(subject.thinking, lessons),
     maxOutputTokens: outputReservation(target, streak, subject.maxOutputTokens),
     cacheKey: run.session.cacheKey,
     portable: run.session.state.portable.includes(model.ref),
     parameters: lessons.parameters,
   };
+}
+
+function tellOnce(run: Run, message: string): void {
+  const heard = told.get(run) ?? new Set();
+  if (!heard.has(message)) run.emit({ type: "notice", message });
+  told.set(run, heard.add(message));
 }
 
 function outputReservation(

@@ -7,8 +7,9 @@ import {
   type ThinkingLevel,
 } from "@keelson/policy";
 import { sendsParameter } from "../../providers/call.ts";
-import type { Model } from "../../providers/types.ts";
+import type { Model, ModelRequest } from "../../providers/types.ts";
 import type { FailedAttempt } from "../model/attempt.ts";
+import { schemaId } from "../model/offered-tools.ts";
 import { healthOf } from "../model/target.ts";
 import type { Run } from "../run.ts";
 
@@ -17,7 +18,7 @@ export interface Standing {
   chain: readonly Model[];
   streak: Streak;
   budgets: RetryBudgets;
-  facts?: Pick<RequestFacts, "images" | "canCompact" | "justCompacted">;
+  facts?: Pick<RequestFacts, "images" | "hasReasoning" | "canCompact" | "justCompacted">;
 }
 
 /** Puts a failure to the policy, and keeps what it taught about the model or its token. */
@@ -43,6 +44,11 @@ export async function decideAfter(
       refusedThinking: Object.keys(target.lessons.thinking ?? {}) as ThinkingLevel[],
       sentRefusedParameter: failure.parameter && (await sendsParameter(request, failure.parameter.name)),
       portable: request.portable,
+      api: request.model.provider.adapter ? undefined : request.model.provider.api,
+      apiIsGuess: request.model.provider.apiIsGuess,
+      tools: toolsOf(run, request),
+      outputSchema: request.outputSchema && schemaId(request.outputSchema),
+      lessons: target.lessons,
     },
     model,
     key: target.key.id,
@@ -55,4 +61,10 @@ export async function decideAfter(
   if (decision.learns) await run.health.learn(target.model, decision.learns);
   if (failure.reason === "auth" || (failure.reason === "idle_timeout" && !request.key)) target.key.expire(request.key);
   return decision;
+}
+
+/** By each tool's own schema, which the request may already have loosened. */
+function toolsOf({ toolbox }: Run, { tools }: ModelRequest): RequestFacts["tools"] {
+  const own = new Map(toolbox.specs.map(({ name, parameters }) => [name, parameters]));
+  return tools.map(({ name, parameters }) => ({ name, schema: schemaId(own.get(name) ?? parameters) }));
 }

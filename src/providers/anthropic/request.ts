@@ -2,7 +2,7 @@ import type { ThinkingLevel } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
 import type { Content, ToolResultMessage } from "../../core/messages.ts";
 import { endpointUrl } from "../base-url.ts";
-import { claudeVersion, defaultMaxTokens } from "../families.ts";
+import { claudeVersion, defaultMaxTokens, thinksBetweenTools, thinksUnasked } from "../families.ts";
 import type { Protocol } from "../protocol.ts";
 import { keyHeader } from "../request/headers.ts";
 import { CACHE_MARK } from "../request/history.ts";
@@ -10,13 +10,15 @@ import { type Offer, offerOf } from "../request/offer.ts";
 import { closedSchema } from "../request/output-schema.ts";
 import { isDropped } from "../request/parameters.ts";
 import { THINKING_BUDGETS } from "../request/thinking.ts";
-import { type AssistantTurn, imagesOf, resultText, type Turn } from "../request/turns.ts";
+import { type AssistantTurn, displacedImages, imagesOf, resultText, type Turn } from "../request/turns.ts";
 import { asCount, asObject } from "../response/fields.ts";
 import type { ModelRequest } from "../types.ts";
 import { AnthropicReader } from "./stream.ts";
 
 const LEAST_BUDGET = 1024;
 const FIRST_ADAPTIVE = 4.6;
+/** From here on, thinking is silent unless a summary is asked for. */
+const FIRST_SILENT = 4.7;
 const FIRST_WITH_FORMAT = 4.5;
 
 const marksCache = (request: ModelRequest): boolean => !isDropped(request, "cache_control");
@@ -35,7 +37,7 @@ export const protocol: Protocol = {
 function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
   const { model, sampling } = request;
   const version = claudeVersion(model);
-  const adaptive = (version ?? 0) >= FIRST_ADAPTIVE;
+  const adaptive = (version ?? 0) >= FIRST_ADAPTIVE || demandedType(request, "enabled") === "adaptive";
   // Thinking on a budget is refused in a tool turn that did not start with a thinking block.
   const level = !adaptive && unsignedTurn ? undefined : request.thinking;
   const thinks = level !== undefined && level !== "off";
@@ -44,10 +46,13 @@ function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
   const effort = thinks && adaptive ? (level === "minimal" ? "low" : level) : undefined;
   const schema =
     (version ?? Infinity) >= FIRST_WITH_FORMAT && closedSchema(request.outputSchema, { allRequired: false });
+  // Claude otherwise holds an argument back until it is whole, which can take longer than the idle limit.
+  const eager = !isDropped(request, "eager_input_streaming");
   const definitions = tools.map(({ name, description, parameters }, i) => ({
     name,
     description,
     input_schema: parameters,
+    eager_input_streaming: eager || undefined,
     // A mark on the system prompt covers the tools, which come before it.
     cache_control: !system && i === tools.length - 1 ? mark : undefined,
   }));
@@ -57,7 +62,7 @@ function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
     max_tokens: request.maxOutputTokens ?? defaultMaxTokens(model),
     ...(!thinks && { temperature: sampling?.temperature, top_p: sampling?.top_p }),
     stop_sequences: sampling?.stop,
-    thinking: level && thinkingOf(level, adaptive),
+    thinking: thinkingOf(request, level, adaptive),
     output_config:
       effort || schema ? { effort, format: schema ? { type: "json_schema", schema } : undefined } : undefined,
     tools: tools.length > 0 ? definitions : undefined,
@@ -66,9 +71,24 @@ function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
   };
 }
 
-function thinkingOf(level: ThinkingLevel, adaptive: boolean): JsonObject {
-  if (level === "off") return { type: "disabled" };
-  return adaptive ? { type: "adaptive" } : { type: "enabled", budget_tokens: THINKING_BUDGETS[level] };
+function thinkingOf(
+  request: ModelRequest,
+  level: ThinkingLevel | undefined,
+  adaptive: boolean,
+): JsonObject | undefined {
+  const { model } = request;
+  if (level === "off") {
+    return { type: demandedType(request, "disabled") ?? (thinksBetweenTools(model) ? "between_tools" : "disabled") };
+  }
+  if (!adaptive) return level && { type: "enabled", budget_tokens: THINKING_BUDGETS[level] };
+  if (!level && !thinksUnasked(model)) return undefined;
+  return { type: "adaptive", display: (claudeVersion(model) ?? Infinity) >= FIRST_SILENT ? "summarized" : undefined };
+}
+
+/** The type of thinking that the model has asked for in place of this one. */
+function demandedType({ parameters }: ModelRequest, type: string): string | undefined {
+  const change = parameters?.[`thinking.type.${type}`];
+  return change && "rename" in change ? change.rename : undefined;
 }
 
 function choiceOf(choice: NonNullable<Offer["choice"]>): JsonObject {
@@ -81,6 +101,7 @@ function choiceOf(choice: NonNullable<Offer["choice"]>): JsonObject {
 function reconcile(body: JsonObject, request: ModelRequest): void {
   body.max_tokens ??= request.maxOutputTokens ?? defaultMaxTokens(request.model);
   const thinking = asObject(body.thinking);
+  if (thinking.type === "disabled" || thinking.type === "between_tools") body.thinking = { type: thinking.type };
   if (thinking.type !== "enabled") return;
   const budget = Math.min(asCount(thinking.budget_tokens), asCount(body.max_tokens) - LEAST_BUDGET);
   body.thinking = budget >= LEAST_BUDGET ? { ...thinking, budget_tokens: budget } : undefined;
@@ -88,7 +109,9 @@ function reconcile(body: JsonObject, request: ModelRequest): void {
 
 function renderTurn(turn: Turn): JsonObject[] {
   if (turn.role === "user") {
-    return [{ role: "user", content: [...turn.results.map(resultBlock), ...inputBlocks(turn.content)] }];
+    // A result that is an error may hold only text.
+    const said = [...displacedImages(turn.results.filter((result) => result.isError)), ...turn.content];
+    return [{ role: "user", content: [...turn.results.map(resultBlock), ...inputBlocks(said)] }];
   }
   // Text after a call is read as standing where the result should be.
   const calls = turn.content.filter((part) => part.type === "toolCall");
@@ -104,7 +127,8 @@ function outputBlock(part: AssistantTurn["content"][number]): JsonObject {
 }
 
 function resultBlock(result: ToolResultMessage): JsonObject {
-  const content = imagesOf(result.content).length > 0 ? inputBlocks(result.content) : resultText(result);
+  const content =
+    !result.isError && imagesOf(result.content).length > 0 ? inputBlocks(result.content) : resultText(result);
   return { type: "tool_result", tool_use_id: result.toolCallId, content, is_error: result.isError || undefined };
 }
 

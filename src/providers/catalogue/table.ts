@@ -25,20 +25,20 @@ export interface Row {
   refuses?: string[];
 }
 
-/** By preset. Each is loaded when a model first needs it. */
+/** By preset. Each is loaded when a model first needs it. The build makes modules of them, so they have no `with`. */
 const TABLES: Record<string, () => Promise<{ default: Row[] }>> = {
-  anthropic: () => import("./data/anthropic.json", { with: { type: "json" } }),
-  azure: () => import("./data/azure.json", { with: { type: "json" } }),
-  deepseek: () => import("./data/deepseek.json", { with: { type: "json" } }),
-  google: () => import("./data/google.json", { with: { type: "json" } }),
-  groq: () => import("./data/groq.json", { with: { type: "json" } }),
-  mistral: () => import("./data/mistral.json", { with: { type: "json" } }),
-  moonshot: () => import("./data/moonshot.json", { with: { type: "json" } }),
-  openai: () => import("./data/openai.json", { with: { type: "json" } }),
-  openrouter: () => import("./data/openrouter.json", { with: { type: "json" } }),
-  together: () => import("./data/together.json", { with: { type: "json" } }),
-  xai: () => import("./data/xai.json", { with: { type: "json" } }),
-  zhipu: () => import("./data/zhipu.json", { with: { type: "json" } }),
+  anthropic: () => import("./data/anthropic.json"),
+  azure: () => import("./data/azure.json"),
+  deepseek: () => import("./data/deepseek.json"),
+  google: () => import("./data/google.json"),
+  groq: () => import("./data/groq.json"),
+  mistral: () => import("./data/mistral.json"),
+  moonshot: () => import("./data/moonshot.json"),
+  openai: () => import("./data/openai.json"),
+  openrouter: () => import("./data/openrouter.json"),
+  together: () => import("./data/together.json"),
+  xai: () => import("./data/xai.json"),
+  zhipu: () => import("./data/zhipu.json"),
 };
 
 /** Clouds that also serve other vendors' models, at those vendors' prices. */

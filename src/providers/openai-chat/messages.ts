@@ -2,6 +2,7 @@ import type { JsonObject } from "../../core/json.ts";
 import { type Content, callsOf, textContent, textOf } from "../../core/messages.ts";
 import { isClaude } from "../families.ts";
 import { quirksOf } from "../presets.ts";
+import { wantsStrictHistory } from "../request/call-ids.ts";
 import { toJson } from "../request/encode.ts";
 import { isDropped } from "../request/parameters.ts";
 import {
@@ -14,7 +15,6 @@ import {
   resultText,
   type Turn,
   type UserTurn,
-  wantsStrictHistory,
 } from "../request/turns.ts";
 import { asList } from "../response/fields.ts";
 import type { ModelRequest } from "../types.ts";
@@ -38,9 +38,14 @@ function assistantMessage(turn: AssistantTurn, request: ModelRequest): JsonObjec
   const reasoning = turn.content.filter((part) => part.type === "reasoning");
   const details = reasoning.flatMap((part) => asList(part.opaque?.details));
   const thoughts = reasoning.map((part) => (part.opaque?.field === "reasoning_content" ? part.text : "")).join("");
+  // Mistral sends reasoning as a chunk of the content, and takes it back there.
+  const chunks = reasoning
+    .filter((part) => part.opaque?.field === "content")
+    .map((part) => ({ type: "thinking", thinking: textContent(part.text) }));
+  const text = textOf(turn.content);
   return {
     role: "assistant",
-    content: textOf(turn.content),
+    content: chunks.length > 0 ? [...chunks, ...(text ? textContent(text) : [])] : text,
     reasoning_content: reasoningContent(thoughts, request),
     reasoning_details: details.length > 0 && !isDropped(request, "reasoning_details") ? details : undefined,
     tool_calls: calls.length > 0 ? calls : undefined,

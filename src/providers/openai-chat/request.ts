@@ -1,22 +1,27 @@
 import type { ThinkingLevel } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
 import { endpointUrl } from "../base-url.ts";
+import { rowOf } from "../catalogue/table.ts";
 import { type Quirks, quirksOf } from "../presets.ts";
 import type { Protocol } from "../protocol.ts";
 import { keyHeader } from "../request/headers.ts";
 import { CACHE_MARK } from "../request/history.ts";
 import { offerOf } from "../request/offer.ts";
 import { openAiFormat } from "../request/output-schema.ts";
-import type { ModelRequest } from "../types.ts";
+import type { Model, ModelRequest } from "../types.ts";
 import { marksCache, renderTurn } from "./messages.ts";
 import { ChatReader } from "./stream.ts";
 
 const effortOf = (level: ThinkingLevel): string => (level === "off" ? "none" : level);
 
-const THINKING: Record<NonNullable<Quirks["thinking"]>, (level: ThinkingLevel) => JsonObject> = {
+const THINKING: Record<NonNullable<Quirks["thinking"]>, (level: ThinkingLevel, model: Model) => JsonObject> = {
   effort: (level) => ({ reasoning_effort: effortOf(level) }),
   nested_effort: (level) => ({ reasoning: { effort: effortOf(level) } }),
-  switch: (level) => ({ thinking: { type: level === "off" ? "disabled" : "enabled" } }),
+  switch: (level, model) => ({
+    thinking: { type: level === "off" ? "disabled" : "enabled" },
+    // Only the newer of these models have levels.
+    reasoning_effort: level !== "off" && rowOf(model)?.levels ? level : undefined,
+  }),
   flag: (level) => ({ enable_thinking: level !== "off" }),
   template: (level) => ({ chat_template_kwargs: { enable_thinking: level !== "off" } }),
 };
@@ -47,7 +52,7 @@ function fields(request: ModelRequest): JsonObject {
     stream_options: { include_usage: true },
     max_tokens: request.maxOutputTokens,
     ...request.sampling,
-    ...(request.thinking && THINKING[quirks.thinking ?? "effort"](request.thinking)),
+    ...(request.thinking && THINKING[quirks.thinking ?? "effort"](request.thinking, request.model)),
     prompt_cache_key: quirks.cacheKey ? request.cacheKey : undefined,
     response_format: format && { type: "json_schema", json_schema: format },
     tools: tools.length > 0 ? tools.map((tool) => ({ type: "function", function: tool })) : undefined,

@@ -2,6 +2,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Content, ToolResultMessage } from "../../core/messages.ts";
 import { totalTokens } from "../../core/usage.ts";
 import { endpointUrl } from "../base-url.ts";
+import { reportedWindow } from "../catalogue/local-window.ts";
 import { presetOf } from "../presets.ts";
 import type { Protocol } from "../protocol.ts";
 import { toJson } from "../request/encode.ts";
@@ -24,7 +25,7 @@ export const protocol: Protocol = {
   renderTurn,
   // llama.cpp calls every response completed, so only its counts show that one ran into a limit.
   hidesCut: ({ maxOutputTokens, model }, usage) =>
-    usage.output === maxOutputTokens || totalTokens(usage) === model.contextWindow,
+    usage.output === maxOutputTokens || totalTokens(usage) === (model.contextWindow ?? reportedWindow(model)),
   createReader: (observer) => new ResponsesReader(observer),
 };
 
@@ -52,11 +53,16 @@ function fields(request: ModelRequest): JsonObject {
 }
 
 function renderTurn(turn: Turn, _previous: Turn | undefined, { portable }: ModelRequest): JsonObject[] {
-  if (turn.role === "assistant") return turn.content.map(outputItem);
+  if (turn.role === "assistant") return turn.content.filter(isReplayable).map(outputItem);
   const items = turn.results.map(resultItem);
   if (turn.content.length === 0) return items;
   if (portable && items.length > 0) items.push(outputItem({ type: "text", text: BRIDGE }));
   return [...items, { type: "message", role: "user", content: inputParts(turn.content) }];
+}
+
+/** The same model's reasoning may have come over Chat Completions. */
+function isReplayable({ type, opaque }: AssistantTurn["content"][number]): boolean {
+  return type !== "reasoning" || Boolean(opaque?.encrypted_content ?? opaque?.content);
 }
 
 /** No item carries its id: nothing is stored, and ids only give the server more to check. */

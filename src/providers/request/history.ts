@@ -3,6 +3,7 @@ import type { Message } from "../../core/messages.ts";
 import type { Protocol } from "../protocol.ts";
 import type { ModelRequest } from "../types.ts";
 import { ByteList } from "./byte-list.ts";
+import { CallIds } from "./call-ids.ts";
 import { toWire } from "./encode.ts";
 import { absorb, type Turn, turnOf, userSays } from "./turns.ts";
 
@@ -28,6 +29,7 @@ export class History {
   readonly #protocol: Protocol;
   readonly #messages: Message[] = [];
   readonly #entries: Entry[] = [];
+  readonly #ids = new CallIds();
   readonly #bytes = new ByteList();
 
   constructor(protocol: Protocol) {
@@ -52,7 +54,7 @@ export class History {
     let open: Pick<Entry, "turn" | "messages"> | undefined;
     for (const message of messages.slice(known.length)) {
       known.push(message);
-      const turn = turnOf(message, request);
+      const turn = turnOf(message, request, this.#ids);
       if (!turn) continue;
       if (!open && entries.at(-1)?.turn.role === turn.role) open = entries.pop();
       if (open && absorb(open.turn, turn)) open.messages = known.length;

@@ -1,8 +1,15 @@
-import { applyToolChoiceCompatibility, applyToolChoicePolicy, normalizeFunctionToolParameters } from "@keelson/policy";
+import {
+  applyToolChoiceCompatibility,
+  applyToolChoicePolicy,
+  normalizeFunctionToolParameters,
+  portableToolSchema,
+} from "@keelson/policy";
+import type { JsonObject } from "../../core/json.ts";
 import type { ToolChoice } from "../../core/run.ts";
 import { thinksUnasked } from "../families.ts";
 import { type Quirks, quirksOf } from "../presets.ts";
-import type { ModelRequest, ToolSpec } from "../types.ts";
+import type { Model, ModelRequest, ToolSpec } from "../types.ts";
+import { shownSchema } from "./parameter-names.ts";
 import { isDropped } from "./parameters.ts";
 
 /** The tools as this model takes them. `choice` is absent where the model is free, and always when there are no tools. */
@@ -28,14 +35,10 @@ export function offerOf(request: ModelRequest, protocolLimit?: Quirks["toolChoic
   const limit = refused ? "ignored" : (protocolLimit ?? quirksOf(model.provider).toolChoice);
   if (toolChoice === "none" && (limit === "ignored" || limit === "auto_only")) return { system, tools: [] };
 
-  const modelProvider = model.provider.api === "gemini" ? "google" : model.provider.preset;
   const tools = request.tools.map(({ name, description, parameters }) => ({
     name,
     description,
-    parameters: {
-      type: "object",
-      ...normalizeFunctionToolParameters(parameters, { modelProvider, modelId: model.id }),
-    },
+    parameters: shownSchema(request, name, schemaFor(model, parameters)),
   }));
   if (tools.length === 0 || toolChoice === "auto") return { system, tools };
 
@@ -46,7 +49,21 @@ export function offerOf(request: ModelRequest, protocolLimit?: Quirks["toolChoic
     compatibility: limit && COMPATIBILITY[limit],
   });
   if (allowed === wanted) return { system, tools, choice: toolChoice };
-  const { extraSystemPrompt } = applyToolChoicePolicy({ tools, toolChoice: wanted });
   const choice = allowed === "required" ? allowed : undefined;
-  return { system: [system, extraSystemPrompt].filter(Boolean).join("\n\n"), tools, choice };
+  return { system: [system, choiceInstruction(tools, toolChoice)].filter(Boolean).join("\n\n"), tools, choice };
+}
+
+/** The words that stand in for a forced choice. */
+export function choiceInstruction(tools: readonly ToolSpec[], choice: ToolChoice): string | undefined {
+  const toolChoice = typeof choice === "string" ? choice : { type: "function" as const, function: choice };
+  return applyToolChoicePolicy({ tools, toolChoice }).extraSystemPrompt;
+}
+
+/** Gemini's own protocol takes bounds and patterns, which its imitation of Chat Completions does not. */
+function schemaFor({ id, provider }: Model, parameters: JsonObject): JsonObject {
+  if (provider.api === "gemini") return portableToolSchema(parameters, { inline: true });
+  return normalizeFunctionToolParameters(portableToolSchema(parameters), {
+    modelProvider: provider.preset,
+    modelId: id,
+  });
 }

@@ -1,10 +1,10 @@
 // The neutral history as every protocol wants it: turns that alternate, with nothing blank and nothing foreign.
-import { createHash } from "node:crypto";
 import type { AssistantMessage, Content, ImagePart, Message, ToolResultMessage } from "../../core/messages.ts";
 import { isClaude } from "../families.ts";
-import { quirksOf } from "../presets.ts";
 import type { ModelRequest } from "../types.ts";
+import { type CallIds, wireName } from "./call-ids.ts";
 import { REFUSAL_TRIGGER } from "./encode.ts";
+import { shownArguments } from "./parameter-names.ts";
 
 export interface AssistantTurn {
   role: "assistant";
@@ -25,16 +25,12 @@ export type Turn = AssistantTurn | UserTurn;
 /** Stands between results and a user's words, for servers that want an assistant there. */
 export const BRIDGE = "I have the results.";
 
-/** Every protocol takes these. */
-const COMMON_ID = /^[\w-]{1,40}$/;
-const PORTABLE_ID = /^[A-Za-z0-9]{9}$/;
-
 /** One message as a turn, or nothing when none of it can be sent. */
-export function turnOf(message: Message, request: ModelRequest): Turn | undefined {
-  if (message.role === "assistant") return assistantTurn(message, request);
+export function turnOf(message: Message, request: ModelRequest, ids: CallIds): Turn | undefined {
+  if (message.role === "assistant") return assistantTurn(message, request, ids);
   const content = sendable(message.content);
   if (message.role === "user") return content.length > 0 ? { role: "user", results: [], content } : undefined;
-  const toolCallId = wireId(message.toolCallId, request);
+  const toolCallId = ids.ofResult(message.toolCallId);
   const result = { ...message, toolCallId, toolName: wireName(message.toolName), content };
   return { role: "user", results: [result], content: [] };
 }
@@ -53,10 +49,6 @@ export function absorb(turn: Turn, next: Turn): boolean {
 
 export function userSays(text: string): UserTurn {
   return { role: "user", results: [], content: [{ type: "text", text }] };
-}
-
-export function wantsStrictHistory(request: ModelRequest): boolean {
-  return request.portable || quirksOf(request.model.provider).strictHistory === true;
 }
 
 export function joinText(content: Message["content"]): string {
@@ -87,7 +79,7 @@ export function imageUrl(image: ImagePart): string {
   return "url" in image ? image.url : `data:${image.mimeType};base64,${image.data}`;
 }
 
-function assistantTurn(message: AssistantMessage, request: ModelRequest): AssistantTurn | undefined {
+function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: CallIds): AssistantTurn | undefined {
   const foreign = request.portable || message.origin !== request.origin;
   const content: AssistantTurn["content"] = [];
   for (const part of message.content) {
@@ -95,9 +87,9 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest): Assist
     if (part.type === "toolCall") {
       content.push({
         type: "toolCall",
-        id: wireId(part.id, request),
+        id: ids.ofCall(part, !foreign, request),
         name: wireName(part.name),
-        arguments: part.arguments,
+        arguments: shownArguments(request, part.name, part.arguments),
         opaque,
       });
     } else if (part.type === "reasoning") {
@@ -125,15 +117,4 @@ function sendable(content: Content): Content {
 
 function hasWords(text: string): boolean {
   return /\S/.test(text);
-}
-
-/** A hash, so that a call and its result agree with no table to keep, in this process or the next. */
-function wireId(id: string, request: ModelRequest): string {
-  if ((wantsStrictHistory(request) ? PORTABLE_ID : COMMON_ID).test(id)) return id;
-  return createHash("sha256").update(id).digest("base64").replace(/\W/g, "").slice(0, 9);
-}
-
-/** A model may have called a tool that does not exist, by a name that no provider takes back. */
-function wireName(name: string): string {
-  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "_";
 }

@@ -109,7 +109,7 @@ export const ALLOWANCE_WORDING: readonly Rule[] = [
       /(?:usage|request) limit|hit your limit|limit will reset|使用上限|请求数限制|次数.{0,6}(?:上限|限制)/, // Ollama, ChatGPT, Zhipu
       /(?:hourly|daily|weekly|monthly|session|\d-hour) (?:\w+ ){0,2}(?:limit|quota|allocation)/, // Cloudflare
       near(/\b(?:requests?|rate|calls?)\b/, /too (?:frequent|quickly|fast|often)/, 24), // DashScope
-      /concurrency|concurrent requests|too many connections|slow down|频率|频繁|并发|速率/, // Zhipu, Bedrock
+      /concurrency|concurrent requests|too many connections|slow down|high-frequency|频率|频繁|并发|速率/, // Zhipu, Bedrock, MiMo
       /resource.{0,10}exhausted|exhausted your capacity/, // Google
     ],
     unless: /tool use concurrency|memory usage/,

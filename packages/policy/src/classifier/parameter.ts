@@ -66,8 +66,8 @@ const REFUSALS = [
 ];
 const MANDATORY = [
   /mandatory|cannot be (?:disabled|turned off)|(?:thinking|reasoning) (?:is required|must be enabled)/, // OpenRouter
-  /only works in thinking mode|budget to 0/, // Gemini
-  /restricted to true|always (?:on|enabled)|disabled is not supported|始终思考|不支持关闭/, // DashScope, Anthropic, Zhipu
+  /only works in thinking mode|budget to 0|with other thinking level/, // Gemini
+  /restricted to true|always (?:on|enabled)|(?:disabled|between_tools) is not supported|始终思考|不支持关闭/, // DashScope, Anthropic, Zhipu
 ];
 /** Groq's "did you mean" is only the nearest spelling, so it is trusted for the output cap alone. */
 const REPLACEMENT =

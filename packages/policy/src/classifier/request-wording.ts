@@ -87,6 +87,8 @@ export const REQUEST_WORDING: readonly Rule[] = [
       /required key \[|max_tokens: field required|must contain the word json|blocks with cache_control may be/, // Bedrock, Anthropic
     ],
   },
+  // Anthropic's advice on turning thinking off also speaks of thinking blocks.
+  { reason: "unsupported_parameter", when: [/\bbetween_tools\b/] },
   {
     reason: "bad_history",
     notAt: [401, 429, 504],

@@ -34,7 +34,10 @@ export const FAULT_WORDING: readonly Rule[] = [
   {
     reason: "overloaded",
     nuance: "unavailable",
-    when: [/(?:service|temporarily|currently)[ _]unavailable|no healthy upstream/],
+    when: [
+      /(?:service|temporarily|currently)[ _]unavailable|no healthy upstream/,
+      /(?:暂时?|临时|当前|服务)(?:不可用|无法(?:使用|访问|处理|响应|提供))|稍[后候]再?(?:重试|试|尝试)/, // relays
+    ],
   },
   {
     reason: "server_error",

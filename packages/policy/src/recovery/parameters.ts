@@ -11,6 +11,7 @@ export const THINKING_LEVELS: readonly ThinkingLevel[] = Object.freeze([
   "max",
 ]);
 
+const MOST_SCHEMAS = 200;
 const OUTPUT_CAP = /max_?(completion_|output_?|new_)?tokens$/i;
 const THINKING = /reasoning|thinking|effort|budget_tokens/i;
 
@@ -57,6 +58,9 @@ export function mergeLessons(known: Lessons, learnt: Lessons): Lessons {
     ...learnt,
     thinking: { ...known.thinking, ...learnt.thinking },
     parameters: { ...known.parameters, ...learnt.parameters },
+    ...(learnt.refusedSchemas && {
+      refusedSchemas: [...new Set([...(known.refusedSchemas ?? []), ...learnt.refusedSchemas])].slice(-MOST_SCHEMAS),
+    }),
   };
 }
 

@@ -10,6 +10,8 @@ const SMALLEST_USEFUL_OUTPUT = 1024;
 const PAYLOAD_TOO_LARGE = 413;
 /** "Missing `reasoning_content` field", "reasoning_content is missing", "reasoning_content … must be passed back". */
 const WANTS_REASONING = /^(?=.*reasoning_content)(?=.*(missing|required|must be (passed|provided|included)))/is;
+/** Anthropic: "The block is bound to a different conversation." */
+const STALE_REASONING = /bound to a different|prefix_mismatch/i;
 
 const isCrowded = ({ request }: Situation): boolean => request.promptTokens > request.contextWindow * CROWDED;
 
@@ -20,6 +22,12 @@ export const changeParameter: Rule = {
     const learns = lessonFromRefusal(failure, request);
     return learns && { action: "change_parameter", learns };
   },
+};
+
+export const dropStaleReasoning: Rule = {
+  says: "drop the reasoning so far, if it was signed for another system prompt or tool list",
+  plan: ({ failure, request }) =>
+    request.hasReasoning && STALE_REASONING.test(failure.message) ? { action: "drop_reasoning" } : undefined,
 };
 
 export const portableHistory: Rule = {

@@ -1,7 +1,7 @@
 import type { RetryBudgets } from "./budgets.ts";
 import type { ModelHealth } from "./health.ts";
 import type { Streak } from "./streak.ts";
-import type { Failure, Remedy, ThinkingLevel } from "./types.ts";
+import type { Failure, Lessons, Remedy, ThinkingLevel } from "./types.ts";
 
 /** What the failed request was like. */
 export interface RequestFacts {
@@ -16,6 +16,16 @@ export interface RequestFacts {
   /** `new` when some came after the model's last reply. */
   images?: "new" | "old";
   portable?: boolean;
+  /** The history holds reasoning that goes back to a model. */
+  hasReasoning?: boolean;
+  api?: string;
+  /** The config does not name this protocol, so the server may lack it. */
+  apiIsGuess?: boolean;
+  /** In the order offered. `schema` and `outputSchema` are fingerprints. */
+  tools?: readonly { name: string; schema: string }[];
+  outputSchema?: string;
+  /** The lessons that the request already followed. */
+  lessons?: Lessons;
   canCompact?: boolean;
   /** No step has been completed since the last compaction. */
   justCompacted?: boolean;

@@ -1,3 +1,4 @@
+import { changeProtocol, meetDemand } from "./demands.ts";
 import {
   backOff,
   nextKey,
@@ -14,6 +15,7 @@ import {
   compactToAllowance,
   compactWhenCrowded,
   compactWhenEmptyAgain,
+  dropStaleReasoning,
   instructAfter,
   lowerOutput,
   portableHistory,
@@ -38,15 +40,19 @@ export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
     blames: "key_on_model",
   },
   overloaded: outage,
-  server_error: outage,
+  server_error: { ...outage, remedies: [changeProtocol, ...outage.remedies] },
   timeout: outage,
   auth: { remedies: [refreshKey, nextKey, waitForKey, nextModel, nextRound], blames: "key" },
   billing: { remedies: [nextKey, waitForKey, nextModel, nextRound], blames: "key" },
-  model_not_found: { remedies: [nextModel, nextRound], blames: "model" },
-  bad_request: { remedies: [removeRefusedImages, nextModel, removeSuspectImages, nextRound] },
+  model_not_found: { remedies: [changeProtocol, nextModel, nextRound], blames: "model" },
+  bad_request: {
+    remedies: [changeProtocol, meetDemand, removeRefusedImages, nextModel, removeSuspectImages, nextRound],
+  },
   content_policy: { remedies: [] },
-  unsupported_parameter: { remedies: [removeRefusedImages, changeParameter, nextModel, nextRound] },
-  bad_history: { remedies: [portableHistory, nextModel, nextRound] },
+  unsupported_parameter: {
+    remedies: [changeProtocol, meetDemand, removeRefusedImages, changeParameter, nextModel, nextRound],
+  },
+  bad_history: { remedies: [dropStaleReasoning, portableHistory, nextModel, nextRound] },
   context_overflow: { remedies: [removeRefusedImages, lowerOutput, compact, nextLargeEnoughModel, nextRound] },
   idle_timeout: { remedies: [compactWhenCrowded, retryAtOnce, nextModel, nextRound], blames: "model" },
   empty_response: {

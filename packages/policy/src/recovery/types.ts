@@ -18,6 +18,13 @@ export interface Lessons {
   thinking?: Partial<Record<ThinkingLevel, ThinkingLevel | null>>;
   /** By wire name: `null` drops the parameter. */
   parameters?: Record<string, ParameterChange>;
+  /** The protocol to speak in place of the configured one. */
+  api?: "openai-chat" | "openai-responses";
+  /** The model takes tools only with thinking off. */
+  toolsWithoutThinking?: boolean;
+  maxTools?: number;
+  /** Fingerprints of tool and output schemas. They say nothing of any other schema, so runs can share them. */
+  refusedSchemas?: string[];
 }
 
 export type ParameterChange = null | { rename: string } | { value: string | number };
@@ -47,6 +54,7 @@ export type Remedy = { learns?: Lessons } & (
   | { action: "instruct"; instruction: Instruction; waitMs: number }
   | { action: "change_parameter" }
   | { action: "portable_history" }
+  | { action: "drop_reasoning" }
   | { action: "remove_images"; which: "new" | "old" }
   | { action: "lower_output"; maxOutputTokens: number }
   | { action: "compact" }
