@@ -48,6 +48,8 @@ export interface AssistantMessage {
   content: (TextPart | ReasoningPart | ToolCallPart)[];
   /** The model and account that wrote it. Reasoning and `opaque` data are sent only to the same origin. */
   origin?: string;
+  /** Set when the provider paused here. It goes on, with no user message between, when it is given these fields. */
+  resume?: JsonObject;
 }
 
 export interface ToolResultMessage {

@@ -18,6 +18,8 @@ export interface Protocol {
   renderTurn(turn: Turn, previous: Turn | undefined, request: ModelRequest): JsonObject[];
   /** Whether to add cache marks. If so, each user turn must end in a list of blocks. */
   marksCache?(request: ModelRequest): boolean;
+  /** A paused reply goes on from a token, and is itself left out of that request. */
+  resumesByToken?: boolean;
   /** Whether a reply that claims to be whole was in fact cut by a limit. */
   hidesCut?(request: ModelRequest, usage: Usage): boolean;
   createReader(observer: StreamObserver): ReplyReader;

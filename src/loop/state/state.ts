@@ -128,7 +128,8 @@ export function createSessionState(): SessionState {
   };
 }
 
-/** The model's last word was not a call, so what is left is to judge its answer. */
+/** The model's last word was neither a call nor a pause, so what is left is to judge its answer. */
 export function hasAnswer({ messages, batch }: SessionState): boolean {
-  return !batch && messages.at(-1)?.role === "assistant";
+  const last = messages.at(-1);
+  return !batch && last?.role === "assistant" && !last.resume;
 }

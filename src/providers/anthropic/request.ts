@@ -9,6 +9,7 @@ import { CACHE_MARK } from "../request/history.ts";
 import { type Offer, offerOf } from "../request/offer.ts";
 import { closedSchema } from "../request/output-schema.ts";
 import { isDropped } from "../request/parameters.ts";
+import { resumeOf } from "../request/resume.ts";
 import { THINKING_BUDGETS } from "../request/thinking.ts";
 import { type AssistantTurn, displacedImages, imagesOf, resultText, type Turn } from "../request/turns.ts";
 import { asCount, asObject } from "../response/fields.ts";
@@ -59,6 +60,7 @@ function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
   return {
     model: model.id,
     stream: true,
+    container: resumeOf(request)?.container,
     max_tokens: request.maxOutputTokens ?? defaultMaxTokens(model),
     ...(!thinks && { temperature: sampling?.temperature, top_p: sampling?.top_p }),
     stop_sequences: sampling?.stop,
@@ -120,8 +122,9 @@ function renderTurn(turn: Turn): JsonObject[] {
 }
 
 function outputBlock(part: AssistantTurn["content"][number]): JsonObject {
-  if (part.type === "text") return { type: "text", text: part.text };
+  if (part.type === "text") return { type: "text", text: part.text, citations: part.opaque?.citations };
   if (part.type === "toolCall") return { type: "tool_use", id: part.id, name: part.name, input: part.arguments };
+  if (part.providerTool) return asObject(part.opaque);
   const { data, signature } = asObject(part.opaque);
   return data ? { type: "redacted_thinking", data } : { type: "thinking", thinking: part.text, signature };
 }

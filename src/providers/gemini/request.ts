@@ -6,6 +6,7 @@ import { isEarlyGemini } from "../families.ts";
 import type { Protocol } from "../protocol.ts";
 import { keyHeader } from "../request/headers.ts";
 import { type Offer, offerOf } from "../request/offer.ts";
+import { resumeOf } from "../request/resume.ts";
 import { THINKING_BUDGETS } from "../request/thinking.ts";
 import {
   type AssistantTurn,
@@ -31,6 +32,7 @@ export const protocol: Protocol = {
   headers: (request) => keyHeader(request, "x-goog-api-key"),
   historyField: "contents",
   fields,
+  resumesByToken: true,
   renderTurn: (turn, previous, request) =>
     turn.role === "user" ? userContents(turn, previous, request) : [modelContent(turn)],
   createReader: (observer) => new GeminiReader(observer),
@@ -54,6 +56,7 @@ function fields(request: ModelRequest): JsonObject {
       thinkingConfig: thinking && thinkingConfig(thinking, model),
       ...(schema && { responseMimeType: "application/json", responseJsonSchema }),
     },
+    continuationToken: resumeOf(request)?.continuationToken,
     tools: tools.length > 0 ? [{ functionDeclarations }] : undefined,
     toolConfig: choice && { functionCallingConfig: callingConfig(choice) },
     systemInstruction: system && { parts: [{ text: system }] },

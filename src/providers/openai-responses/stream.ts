@@ -21,6 +21,7 @@ const DELTAS = new Map<unknown, Part["type"]>([
 const INCOMPLETE = new Map<unknown, Reply["finish"]>([
   ["max_output_tokens", "length"],
   ["max_tokens", "length"],
+  ["reasoning_deadline_exceeded", "length"],
   ["content_filter", "refusal"],
 ]);
 
@@ -92,8 +93,9 @@ export class ResponsesReader extends ReplyReader {
 
   #open(key: unknown, item: JsonObject): Part | undefined {
     const kind = ITEMS.get(item.type);
-    // An empty message is announced before the model has done anything.
-    if (kind !== "text") this.progress(asText(item.encrypted_content).length);
+    // An empty message or reasoning item is announced before the model has done anything.
+    const sealed = asText(item.encrypted_content).length;
+    if (sealed > 0 || (kind !== "text" && kind !== "reasoning")) this.progress(sealed);
     const part = kind && this.#partAt(key, kind);
     if (part?.type === "toolCall") {
       part.id = asText(item.call_id) || part.id;

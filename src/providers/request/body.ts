@@ -4,6 +4,7 @@ import type { ModelRequest } from "../types.ts";
 import { toWire } from "./encode.ts";
 import { History } from "./history.ts";
 import { changeParameters } from "./parameters.ts";
+import { resumeOf } from "./resume.ts";
 
 const TAIL = Buffer.from("]}");
 
@@ -22,7 +23,7 @@ export function renderBody(protocol: Protocol, request: ModelRequest): Uint8Arra
   const { model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey } = request;
   const { unsignedTurn } = rendered.history;
   const inputs = [model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey];
-  const all = [...inputs, thinking && unsignedTurn];
+  const all = [...inputs, thinking && unsignedTurn, resumeOf(request)];
   if (!rendered.head?.inputs.every((input, i) => input === all[i])) {
     rendered.head = { inputs: all, bytes: renderHead(protocol, request, unsignedTurn) };
   }

@@ -1,10 +1,11 @@
 import type { JsonObject } from "../../core/json.ts";
-import type { Message } from "../../core/messages.ts";
+import { isProviderTool, type Message } from "../../core/messages.ts";
 import type { Protocol } from "../protocol.ts";
 import type { ModelRequest } from "../types.ts";
 import { ByteList } from "./byte-list.ts";
 import { CallIds } from "./call-ids.ts";
 import { toWire } from "./encode.ts";
+import { resumeOf } from "./resume.ts";
 import { absorb, type Turn, turnOf, userSays } from "./turns.ts";
 
 /** Providers want the user to speak first and last. */
@@ -67,7 +68,8 @@ export class History {
   }
 
   pieces(request: ModelRequest): Uint8Array[] {
-    const last = this.#entries.at(-1);
+    const resumes = this.#entries.at(-1)?.turn.role === "assistant" && resumeOf(request) !== undefined;
+    const last = this.#entries.at(resumes && this.#protocol.resumesByToken ? -2 : -1);
     const pieces: Uint8Array[] = [];
     let from = 0;
     for (const at of this.#protocol.marksCache?.(request) ? this.#markOffsets() : []) {
@@ -75,7 +77,7 @@ export class History {
       from = at;
     }
     if (last) pieces.push(...this.#bytes.slice(from, last.bytes));
-    if (last?.turn.role !== "user") {
+    if (last?.turn.role !== "user" && !resumes) {
       pieces.push(Buffer.from(this.#json(this.#protocol.renderTurn(CLOSING, last?.turn, request), request)));
     }
     return pieces;
@@ -108,5 +110,6 @@ export class History {
 function isUnsigned(turn: Turn, previous: Entry | undefined): boolean {
   if (turn.role === "user") return turn.results.length > 0 && previous?.unsignedTurn === true;
   const opensTurn = previous?.turn.role !== "user" || previous.turn.results.length === 0;
-  return opensTurn ? turn.content[0]?.type !== "reasoning" : turn.foreign || previous.unsignedTurn;
+  const [first] = turn.content;
+  return opensTurn ? first?.type !== "reasoning" || isProviderTool(first) : turn.foreign || previous.unsignedTurn;
 }

@@ -1,5 +1,12 @@
 // The neutral history as every protocol wants it: turns that alternate, with nothing blank and nothing foreign.
-import type { AssistantMessage, Content, ImagePart, Message, ToolResultMessage } from "../../core/messages.ts";
+import {
+  type AssistantMessage,
+  type Content,
+  type ImagePart,
+  isProviderTool,
+  type Message,
+  type ToolResultMessage,
+} from "../../core/messages.ts";
 import { isClaude } from "../families.ts";
 import type { ModelRequest } from "../types.ts";
 import { type CallIds, wireName } from "./call-ids.ts";
@@ -92,6 +99,8 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: Ca
         arguments: shownArguments(request, part.name, part.arguments),
         opaque,
       });
+    } else if (isProviderTool(part)) {
+      content.push(opaque ? part : { type: "text", text: `${part.text}\n\n` });
     } else if (part.type === "reasoning") {
       // Signed reasoning cannot be scrubbed without breaking its signature.
       if (opaque && !(part.text.includes(REFUSAL_TRIGGER) && isClaude(request.model))) content.push(part);
@@ -100,8 +109,10 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: Ca
     }
   }
   // Reasoning is refused unless what it led to follows.
-  while (content.at(-1)?.type === "reasoning") content.pop();
-  const speaks = content.some((part) => part.type === "toolCall" || (part.type === "text" && hasWords(part.text)));
+  content.length = content.findLastIndex((part) => part.type !== "reasoning" || isProviderTool(part)) + 1;
+  const speaks = content.some((part) =>
+    part.type === "text" ? hasWords(part.text) : part.type === "toolCall" || isProviderTool(part),
+  );
   return speaks ? { role: "assistant", content, foreign } : undefined;
 }
 
