@@ -1,10 +1,10 @@
 // Locks without a native binary. A contender puts a claim in `FILE.lock/`, and holds the file if no other claim there
 // is alive. Two that arrive together both withdraw and try again, so there is no race to take over a stale lock.
-import { createHash, randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
 import { codeOf } from "../../core/errors.ts";
+import { fingerprint } from "../../core/hash.ts";
 import { openPrivate, unlessMissing } from "./disk.ts";
 import type { Locks } from "./locks.ts";
 
@@ -12,23 +12,40 @@ import type { Locks } from "./locks.ts";
 const REFRESH_MS = 2_000;
 const STALE_MS = 15_000;
 
+let ownSpace: string | undefined;
+
+/** Names the processes whose ids mean the same as ours. */
+function pidSpace(): string {
+  ownSpace ??= fingerprint(hostname() + (orUndefined(() => fs.readlinkSync("/proc/self/ns/pid")) ?? ""), 12);
+  return ownSpace;
+}
+
+function isAlive(folder: string, claim: string): boolean {
+  const [space, pid, start] = claim.split(".");
+  if (space === pidSpace()) return startOf(Number(pid)) === start;
+  const refreshed = fs.statSync(join(folder, claim), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return Date.now() - refreshed < STALE_MS;
+}
+
+export function isClaimed(path: string): boolean {
+  const folder = `${path}.lock`;
+  return fs.existsSync(folder) && claimsIn(folder).some((claim) => isAlive(folder, claim));
+}
+
+/** Only Linux lists its locks. The device is not compared, since `stat` may report another on overlayfs and btrfs. */
+function hasKernelLock(path: string): boolean {
+  const inode = fs.statSync(path, { bigint: true, throwIfNoEntry: false })?.ino;
+  const locks = orUndefined(() => fs.readFileSync("/proc/locks", "utf8")) ?? "";
+  return new RegExp(`OFDLCK +ADVISORY +WRITE .*:${inode} 0 EOF`).test(locks);
+}
+
 export function claimLocks(): Locks {
-  const pidSpace = hostname() + (orUndefined(() => fs.readlinkSync("/proc/self/ns/pid")) ?? "");
-  const here = createHash("sha256").update(pidSpace).digest("hex").slice(0, 12);
-  const me = `${here}.${process.pid}.${startOf(process.pid)}`;
-
-  function isAlive(folder: string, claim: string): boolean {
-    const [space, pid, start] = claim.split(".");
-    if (space === here) return startOf(Number(pid)) === start;
-    const refreshed = fs.statSync(join(folder, claim), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-    return Date.now() - refreshed < STALE_MS;
-  }
-
+  const me = `${pidSpace()}.${process.pid}.${startOf(process.pid)}`;
   return {
-    isLocked: (path) => claimsIn(`${path}.lock`).some((claim) => isAlive(`${path}.lock`, claim)),
+    isLocked: (path) => isClaimed(path) || hasKernelLock(path),
     tryLock(path) {
       const folder = `${path}.lock`;
-      const mine = `${me}.${randomUUID()}`;
+      const mine = `${me}.${crypto.randomUUID()}`;
       const claim = join(folder, mine);
       // The folder goes with its last claim, perhaps at this very moment.
       const fd = unlessMissing(() => openPrivate(claim, "wx"));
@@ -39,6 +56,7 @@ export function claimLocks(): Locks {
         if (isAlive(folder, other)) return withdraw(claim);
         fs.rmSync(join(folder, other), { force: true });
       }
+      if (hasKernelLock(path)) return withdraw(claim);
       const refresh = setInterval(() => fs.utimes(claim, new Date(), new Date(), () => {}), REFRESH_MS).unref();
       return {
         isLost: () => !fs.existsSync(claim),

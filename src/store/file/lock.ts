@@ -1,12 +1,11 @@
 // Exclusive use of a file, among processes and within one.
-import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+import { closeSync, constants, fstatSync, type Stats, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import { codeOf } from "../../core/errors.ts";
 import type { Waiting } from "../turns.ts";
-import { claimLocks } from "./claims.ts";
-import { openPrivate, unlessMissing } from "./disk.ts";
+import { addonLocks } from "./addon-locks.ts";
+import { claimLocks, isClaimed } from "./claims.ts";
+import { openPrivate } from "./disk.ts";
+import { libcLocks } from "./libc-locks.ts";
 import type { Lock, Locks } from "./locks.ts";
 
 export type { Locks };
@@ -56,64 +55,34 @@ export async function hold(path: string, { signal, onBusy }: Waiting, locks?: Lo
   }
 }
 
-interface Addon {
-  /** Throws when the lock is taken. */
-  tryLock(fd: number, offset: number, length: number, exclusive: boolean): void;
-}
-
 let chosen: Locks | undefined;
 
-/** The kernel's locks where their binary loads, else claim files. */
+/** The kernel's locks where they can be reached, else claim files. */
 export function systemLocks(): Locks {
   if (!chosen) {
-    const addon = loadAddon();
-    chosen = addon ? kernelLocks(addon) : claimLocks();
+    const kernel = kernelLocks();
+    chosen = kernel ? respectingClaims(kernel) : claimLocks();
   }
   return chosen;
 }
 
-/** Loads the binary itself: the package's own loader would add more than 10 ms to every start. */
-function loadAddon(): Addon | undefined {
+function kernelLocks(): Locks | undefined {
   try {
-    const folder = dirname(createRequire(import.meta.url).resolve("fs-native-extensions/package.json"));
-    // It is built for glibc. Under musl it may load and then crash.
-    if (statSync("/etc/alpine-release", { throwIfNoEntry: false })) return undefined;
-    const addon = { exports: {} as Addon };
-    process.dlopen(
-      addon,
-      join(folder, "prebuilds", `${process.platform}-${process.arch}`, "fs-native-extensions.node"),
-    );
-    return addon.exports;
+    return process.versions.bun || process.versions.deno ? libcLocks() : addonLocks();
   } catch {
     return undefined;
   }
 }
 
-/** Windows keeps readers out of a locked range, so there the lock is on one byte beyond any file's end. */
-const [OFFSET, LENGTH] = process.platform === "win32" ? [2 ** 52, 1] : [0, 0];
-const TAKEN = new Set(["EAGAIN", "EBUSY", "EACCES"]);
-const ENDS_WITH_DESCRIPTOR: Lock = { isLost: () => false, release() {} };
-
-function kernelLocks(addon: Addon): Locks {
-  function gets(fd: number, exclusive: boolean): boolean {
-    try {
-      addon.tryLock(fd, OFFSET, LENGTH, exclusive);
-      return true;
-    } catch (error) {
-      if (TAKEN.has(codeOf(error) ?? "")) return false;
-      throw error;
-    }
-  }
+/** Each kind takes its own lock before it looks for the other's, so two that arrive together cannot both win. */
+function respectingClaims(kernel: Locks): Locks {
   return {
-    tryLock: (_path, fd) => (gets(fd, true) ? ENDS_WITH_DESCRIPTOR : undefined),
-    isLocked(path) {
-      const fd = unlessMissing(() => openSync(path, "r"));
-      if (fd === undefined) return false;
-      try {
-        return !gets(fd, false);
-      } finally {
-        closeSync(fd);
-      }
+    isLocked: (path) => kernel.isLocked(path) || isClaimed(path),
+    tryLock(path, fd) {
+      const lock = kernel.tryLock(path, fd);
+      if (!lock || !isClaimed(path)) return lock;
+      lock.release();
+      return undefined;
     },
   };
 }
