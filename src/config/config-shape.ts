@@ -9,7 +9,14 @@ import * as is from "./shape.ts";
 import type { CompactionSettings, Config, GatewaySettings, Settings } from "./types.ts";
 
 export const DEFAULT_SECTIONS = {
-  timeouts: { idleMs: null, toolMs: 600_000, compactionMs: 180_000, graceMs: 30_000, approvalMs: null },
+  timeouts: {
+    idleMs: null,
+    toolMs: 600_000,
+    compactionMs: 180_000,
+    graceMs: 30_000,
+    approvalMs: null,
+    storeMs: 10_000,
+  },
   limits: { maxSteps: 500, maxTokens: null, maxCostUsd: null, maxDurationMs: null },
   retries: DEFAULT_RETRY_BUDGETS,
   compaction: { model: null, keepRecentTokens: 20_000, reserveTokens: 16_384 },

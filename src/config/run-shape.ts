@@ -23,6 +23,7 @@ export const timeouts = is.object<Timeouts>({
   compactionMs: is.about("Time for one compaction.", is.integer(1)),
   graceMs: is.about("Time for a tool or a stream to obey an abort.", is.integer(0)),
   approvalMs: is.about("Time after which an unanswered approval counts as denied.", is.orNull(is.integer(1))),
+  storeMs: is.about("Time to wait for a store that is full or away.", is.orNull(is.integer(0))),
 });
 
 const everyBudget = is.mapValues({ ...DEFAULT_RETRY_BUDGETS }, () => is.integer(0));

@@ -9,8 +9,12 @@ const TOKENS_PER_IMAGE = 1_600;
 const TOKENS_PER_PART = 8;
 
 export function textTokens(text: string, charsPerToken: number = PROSE_CHARS_PER_TOKEN): number {
-  const extraBytes = Buffer.byteLength(text) - text.length;
-  return Math.ceil(text.length / charsPerToken + extraBytes * TOKENS_PER_EXTRA_BYTE);
+  return Math.ceil(pieceTokens(text, charsPerToken));
+}
+
+/** Not rounded, so that the pieces of a stream add up to the whole. */
+export function pieceTokens(text: string, charsPerToken: number = PROSE_CHARS_PER_TOKEN): number {
+  return text.length / charsPerToken + (Buffer.byteLength(text) - text.length) * TOKENS_PER_EXTRA_BYTE;
 }
 
 export function dataTokens(text: string): number {

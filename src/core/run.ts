@@ -19,6 +19,8 @@ export interface Timeouts {
   graceMs: number;
   /** How long a call may wait for approval before it counts as denied. */
   approvalMs: number | null;
+  /** How long to wait for a store that is full or away. `null` means until the run is aborted. */
+  storeMs?: number | null;
 }
 
 /** `required` and a named tool hold for a run's first step only, or the run could never answer. */

@@ -147,9 +147,12 @@ class JobRun {
       if (event.type !== "run.end") this.#publish(event);
     };
     const { said, ...changes } = resume ?? {};
+    // A stored run that gave up on its store would be started again, and would buy again what it was holding.
+    const timeouts = { ...(resume ?? input)?.timeouts, storeMs: null };
+    const own = { sessionId, runId, timeouts, onEvent };
     this.#handle = resume
-      ? runner.startResume({ ...changes, sessionId, runId, onEvent })
-      : runner.start({ ...input, prompt: input?.prompt || undefined, mode: "followup", sessionId, runId, onEvent });
+      ? runner.startResume({ ...changes, ...own })
+      : runner.start({ ...input, prompt: input?.prompt || undefined, mode: "followup", ...own });
     if (said) void this.#handle.steer(said, turn?.asked);
     this.look();
     const result = await this.#handle.result;

@@ -1,7 +1,7 @@
 // What keeps a run from running away.
 import { judgeLoop } from "@keelson/policy";
 import type { Limits } from "../core/run.ts";
-import { totalTokens, type Usage } from "../core/usage.ts";
+import { NO_USAGE, totalTokens, type Usage } from "../core/usage.ts";
 import { TO_MODEL } from "./instructions.ts";
 import { correct } from "./recovery/correction.ts";
 import type { Ending, Run } from "./run.ts";
@@ -26,6 +26,18 @@ export function checkLimits(run: Run): Ending | undefined {
     };
   }
   return run.parent && checkLimits(run.parent);
+}
+
+/** How many tokens of output would use up what is left to the run, or to a parent. */
+export function outputLeft(run: Run, costOf: ((usage: Usage) => number) | undefined): number {
+  const { maxTokens, maxCostUsd } = run.limits;
+  const { usage } = run.session.state.run;
+  const tokenPrice = maxCostUsd === null || !costOf ? 0 : costOf({ ...NO_USAGE, output: 1_000 }) / 1_000;
+  return Math.min(
+    (maxTokens ?? Infinity) - totalTokens(usage),
+    tokenPrice > 0 ? ((maxCostUsd ?? Infinity) - (usage.costUsd ?? 0)) / tokenPrice : Infinity,
+    run.parent ? outputLeft(run.parent, costOf) : Infinity,
+  );
 }
 
 /** Of the limits, only time holds back a tool. */

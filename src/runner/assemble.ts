@@ -4,6 +4,7 @@ import type { HookDispatch } from "../hooks/dispatch.ts";
 import { TO_MODEL } from "../loop/instructions.ts";
 import type { Run } from "../loop/run.ts";
 import type { Session } from "../loop/state/session.ts";
+import { waitForStore } from "../loop/store-wait.ts";
 import type { Toolbox } from "../loop/tools/toolbox.ts";
 import { compileSchema } from "../tools/schema.ts";
 import type { Generation } from "./generation.ts";
@@ -36,7 +37,7 @@ export function assembleRun({ generation, order, session, hooks, toolbox, seat, 
   const schema = live.outputSchema ?? request.outputSchema;
   const outputSchema = schema && compileSchema(schema);
   const system = joinTexts(request.system ?? settings.system, outputSchema && TO_MODEL.outputFormat(outputSchema.json));
-  return {
+  const run: HostedRun = {
     settings,
     clock: session.clock,
     transport,
@@ -66,4 +67,6 @@ export function assembleRun({ generation, order, session, hooks, toolbox, seat, 
     generation,
     ephemeral: order.ephemeral === true,
   };
+  session.waitForStore = waitForStore(run);
+  return run;
 }

@@ -185,6 +185,21 @@ describe.runIf(process.platform !== "win32")("another process", () => {
     expect(await reopen(fileStore(dir), "s")).toEqual(Array.from({ length: 75 }, (_, n) => said(`${n}`)));
   });
 
+  test.runIf(process.platform === "linux")("that is told to wait holds its entries until there is room", async () => {
+    const dir = folder();
+    const fill = `process.on("SIGXFSZ", () => {});
+      const { execFileSync } = await import("node:child_process");
+      const journal = await store.open("s", {});
+      const wait = async (trouble, tries) => {
+        if (tries === 3) execFileSync("prlimit", ["--fsize=unlimited:", "--pid", String(process.pid)]);
+        return tries <= 3;
+      };
+      await Promise.all(["x".repeat(50_000), "b"].map((text) => journal.append([said(text)], wait)));
+      await journal.append([said("c")]);`;
+    await once(inChild(dir, "", fill, "ulimit -S -f 16;"), "exit");
+    expect(await reopen(fileStore(dir), "s")).toEqual(["x".repeat(50_000), "b", "c"].map((text) => said(text)));
+  });
+
   test("that runs out of room fails that append and all later ones, and leaves no part behind", async () => {
     const dir = folder();
     const fill = `process.on("SIGXFSZ", () => {});

@@ -82,6 +82,19 @@ describeWithPostgres("the PostgreSQL store", (server) => {
     expect((await (await open(url)).read("a")).entries).toEqual([said("kept")]);
   });
 
+  test("holds an append while the database is full, for a writer that waits", async () => {
+    const url = await server.createDatabase();
+    const journal = await (await open(url)).open("a", {});
+    const full = `create function full_disk() returns trigger language plpgsql as $$ begin raise disk_full; end $$;
+      create trigger full_disk before insert on keelson.entries execute function full_disk()`;
+    await sql(url, full);
+    await journal.append([said("kept")], async (_, tries) => {
+      if (tries === 3) await sql(url, "drop trigger full_disk on keelson.entries");
+      return true;
+    });
+    expect((await (await open(url)).read("a")).entries).toEqual([said("kept")]);
+  });
+
   test("frees the sessions of a process that dies, long before its lease would expire", async () => {
     const { network, far, near } = await farAndNear({ leaseMs: 600_000 });
     await (await far.open("s", {})).append([started("t")]);

@@ -1,9 +1,10 @@
-import { messageOf } from "../../core/errors.ts";
 import { parseJson } from "../../core/json.ts";
 import type { CompiledSchema, Validation } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
+import { checkTime } from "../limits.ts";
 import { correct, correctionsFor } from "../recovery/correction.ts";
 import type { Ending, Run } from "../run.ts";
+import { validateInTime } from "../validation.ts";
 
 const MAX_REVISIONS = 3;
 
@@ -19,7 +20,8 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
     return { status: "blocked", reason: "output_limit", message };
   }
 
-  const output = run.outputSchema && (await readOutput(answer, run.outputSchema));
+  const output = run.outputSchema && (await readOutput(run, answer, run.outputSchema));
+  if (run.outputSchema && !output) return checkTime(run);
   if (output && !output.ok) {
     if (correctionsFor(run, "invalid_output") < outputRetries) {
       return correct(run, "invalid_output", "ask_again", TO_MODEL.badOutput(output.problem));
@@ -35,7 +37,7 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
 }
 
 /** Takes the JSON as it stands, or out of the code fence or sentence that a model put round it. */
-async function readOutput(answer: string, schema: CompiledSchema): Promise<Validation> {
+async function readOutput(run: Run, answer: string, schema: CompiledSchema): Promise<Validation | undefined> {
   const between = (open: string, close: string): string =>
     answer.slice(Math.max(0, answer.indexOf(open)), answer.lastIndexOf(close) + 1);
   const fenced = answer.split("```")[1]?.replace(/^json/i, "") ?? "";
@@ -45,11 +47,7 @@ async function readOutput(answer: string, schema: CompiledSchema): Promise<Valid
       : [between("{", "}"), between("[", "]")];
   const value = [answer, fenced, ...spans].map(parseJson).find((parsed) => parsed !== undefined);
   if (value === undefined) return { ok: false, problem: "It is not valid JSON." };
-  try {
-    return await schema.validate(value);
-  } catch (error) {
-    return { ok: false, problem: messageOf(error) };
-  }
+  return validateInTime(run, schema, value);
 }
 
 async function askForRevision(run: Run): Promise<string | undefined> {

@@ -1,23 +1,26 @@
 import { classifyProviderError, type Failure } from "@keelson/policy";
-import { textTokens } from "../../context/tokens.ts";
+import { pieceTokens, textTokens } from "../../context/tokens.ts";
 import { race, sleep } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
 import { callModel } from "../../providers/call.ts";
-import { loadFacts } from "../../providers/catalogue/facts.ts";
-import type { ModelRequest, Outcome, Reply } from "../../providers/types.ts";
+import { knownFacts, loadFacts } from "../../providers/catalogue/facts.ts";
+import type { ModelRequest, Outcome, Reply, StreamObserver } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
+import { outputLeft } from "../limits.ts";
 import type { Run } from "../run.ts";
 import { faultIn } from "./reply.ts";
 import { type Target, windowOf } from "./target.ts";
 
 const IDLE_MS = 120_000;
 const SLOW_START_MS = 300_000;
+/** A reply may pass a limit by this many tokens, since one that is cut is paid for and of no use. */
+const TOKENS_TO_FINISH = 2_000;
 
 export interface Call {
   target: Target;
   request: ModelRequest;
-  /** When to give up whatever is happening, in epoch milliseconds. */
+  /** When to give up whatever is happening, on the run's clock. */
   deadline: number;
   /** Keeps the deltas from the run's events. */
   silent?: boolean;
@@ -25,22 +28,22 @@ export interface Call {
 
 export type FailedAttempt = Call & { record: AttemptRecord; failure: Failure };
 
-/** With neither a reply nor a failure, the attempt was cut short by an abort or its deadline. */
+/** With neither a reply nor a failure, the attempt was cut short by an abort, its deadline or a limit on spending. */
 export type Attempt = FailedAttempt | (Call & { record: AttemptRecord; reply?: Reply });
 
-type Heard = { outcome: Outcome | Failure | undefined; chars: number };
+type Heard = { outcome: Outcome | Failure | undefined; tokens: number };
 
 /** One call to a model. Never throws, and returns at once on abort even if the adapter does not. */
 export async function attempt(run: Run, call: Call): Promise<Attempt> {
   const { target } = call;
   const startedAt = run.clock.now();
-  const { outcome, chars } = await listen(run, call);
+  const { outcome, tokens } = await listen(run, call);
   const reply = outcome && "reply" in outcome ? outcome.reply : undefined;
   const reported = outcome && "usage" in outcome ? outcome.usage : undefined;
 
   // A stream that broke off is billed although its usage never came.
-  const output = reply ? replyTokens(reply) : Math.ceil(chars / 4);
-  const estimated = !reported && (reply !== undefined || chars > 0);
+  const output = reply ? replyTokens(reply) : Math.ceil(tokens);
+  const estimated = !reported && (reply !== undefined || tokens > 0);
   const usage: Usage = Object.assign({}, NO_USAGE, estimated ? { input: target.promptTokens, output } : reported);
   if (reported && !reply) usage.output = Math.max(usage.output, output);
   const { costOf } = await loadFacts(target.model);
@@ -73,7 +76,7 @@ function failureOf(run: Run, outcome: Outcome | Failure): Failure | undefined {
   // Redacted before the classifier shortens it, which could leave half a key.
   const { body } = outcome.error;
   return classifyProviderError({
-    now: run.clock.now(),
+    now: run.session.wallClock.now(),
     ...outcome.error,
     body: typeof body === "string" ? run.settings.secrets.redact(body) : body,
   });
@@ -89,35 +92,46 @@ async function listen(run: Run, call: Call): Promise<Heard> {
   const controller = controllerFor(run, call.target);
   const { idleMs, firstMs } = patienceFor(run, call);
   let quietUntil = clock.now() + firstMs;
-  let chars = 0;
+  let tokens = 0;
   let over = false;
+  const { costOf } = knownFacts(call.target.model);
+  let cancelCut: (() => void) | undefined;
+  let cut = (): void => {};
+  const affordable = outputLeft(run, costOf) + TOKENS_TO_FINISH;
 
   const hear = (type: "text.delta" | "reasoning.delta" | undefined, text: string): void => {
     if (over) return;
     quietUntil = clock.now() + idleMs;
-    chars += text.length;
+    tokens += pieceTokens(text);
+    // Not at once: the rest of the reply may have arrived already.
+    if (tokens > affordable) cancelCut ??= clock.after(0, cut);
     if (type && !call.silent) run.emit({ type, text });
   };
-  const sending = send(run, call, {
+  const observer: StreamObserver = {
     signal: controller.signal,
     onText: (text) => hear("text.delta", text),
     onReasoning: (text) => hear("reasoning.delta", text),
-    onProgress: () => hear(undefined, " "),
+    onProgress: (text?: string) => hear(undefined, text || " "),
+  };
+  const sending = new Promise<Heard["outcome"]>((resolve, reject) => {
+    cut = () => resolve(undefined);
+    send(run, call, observer).then(resolve, reject);
   });
 
   // Content only moves `quietUntil`; the timer looks again when it fires, so a delta costs no timer.
-  let result: Awaited<ReturnType<typeof race<Outcome | Failure>>>;
+  let result: Awaited<ReturnType<typeof race<Heard["outcome"]>>>;
   const leftMs = (): number => Math.min(quietUntil, call.deadline) - clock.now();
   do result = await race(sending, clock, Math.min(leftMs(), idleMs), signal);
   while (result === "timeout" && leftMs() > 0);
   over = true;
+  cancelCut?.();
 
-  if (typeof result === "object") return { outcome: result.value, chars };
+  if (typeof result === "object" && result.value) return { outcome: result.value, tokens };
   controller.abort();
-  if (result === "aborted" || clock.now() >= call.deadline) return { outcome: undefined, chars };
+  if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens };
   const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
-  const message = `No ${awaited} came for ${(chars > 0 ? idleMs : firstMs) / 1000} s.`;
-  return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, chars };
+  const message = `No ${awaited} came for ${(tokens > 0 ? idleMs : firstMs) / 1000} s.`;
+  return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, tokens };
 }
 
 /** A signal is costly to make, so one serves until it has fired. A user's adapter may leave listeners, and gets a new one. */
@@ -127,11 +141,7 @@ function controllerFor(run: Run, { model }: Target): AbortController {
   return run.attemptController;
 }
 
-async function send(
-  run: Run,
-  { target, request }: Call,
-  observer: Parameters<typeof callModel>[1],
-): Promise<Outcome | Failure> {
+async function send(run: Run, { target, request }: Call, observer: StreamObserver): Promise<Outcome | Failure> {
   try {
     request.key = await target.key.token();
   } catch (error) {

@@ -8,6 +8,8 @@ import { TO_MODEL } from "../instructions.ts";
 
 const USABLE_ID = /^[\w.:|-]{1,128}$/;
 const MAX_ARGUMENT_DEPTH = 100;
+/** The most that OpenAI takes back in one message. A history with more would be refused from then on. */
+const MOST_CALLS = 128;
 
 const empty = (kind: EmptyKind, message: string): Failure => ({
   reason: "empty_response",
@@ -62,7 +64,10 @@ export function acceptReply(
   redact: (text: string) => string,
 ): AcceptedReply {
   const refusals: [string, string][] = [];
-  const parts = content.map((part, index): AssistantMessage["content"][number] => {
+  const calls = content.filter((part) => part.type === "toolCall");
+  const dropped = new Set<unknown>(calls.slice(MOST_CALLS));
+  const kept = dropped.size > 0 ? content.filter((part) => !dropped.has(part)) : content;
+  const parts = kept.map((part, index): AssistantMessage["content"][number] => {
     if (part.type === "text") return { ...part, text: redact(part.text) };
     if (part.type === "reasoning") return part;
     const id = claimId(part.id, usedIds);
@@ -70,7 +75,9 @@ export function acceptReply(
     // Arguments that stop at the output limit may look whole and still be half of what was meant.
     const cutShort =
       finish === "length" && (!args || !content.some((later, at) => at > index && later.type === "toolCall"));
-    if (cutShort) refusals.push([id, TO_MODEL.argumentsCut]);
+    if (dropped.size > 0 && part === calls[MOST_CALLS - 1])
+      refusals.push([id, TO_MODEL.tooManyCalls(MOST_CALLS, dropped.size)]);
+    else if (cutShort) refusals.push([id, TO_MODEL.argumentsCut]);
     else if (!args) refusals.push([id, TO_MODEL.badJson(redact(clipMiddle(part.arguments, 300)).toWellFormed())]);
     return { ...part, id, name: part.name.trim() || "unnamed", arguments: cutShort ? {} : (args ?? {}) };
   });

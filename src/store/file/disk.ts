@@ -21,6 +21,13 @@ const CURES: Record<string, string> = {
   EISDIR: "A folder has that name: move it away.",
 };
 
+const PASSING = new Set(["ENOSPC", "EDQUOT", "EFBIG", "EMFILE", "ENFILE", "EIO"]);
+
+/** Whether the same write may succeed later on the same descriptor. */
+export function mayPass(error: unknown): boolean {
+  return PASSING.has(codeOf(error) ?? "");
+}
+
 /** `action` completes "Could not …". */
 export function diskError(action: string, error: unknown): KeelsonError {
   if (error instanceof KeelsonError) return error;

@@ -4,8 +4,8 @@ import { shared } from "../batch.ts";
 import { encodeEntry } from "../codec.ts";
 import type { Entry, Header } from "../entries.ts";
 import { journalClosed } from "../errors.ts";
-import type { Journal, SavedOutputs } from "../types.ts";
-import { diskError, syncData, writeAll } from "./disk.ts";
+import type { Journal, SavedOutputs, WaitForStore } from "../types.ts";
+import { diskError, mayPass, syncData, writeAll } from "./disk.ts";
 import type { HeldFile } from "./lock.ts";
 import type { Loaded } from "./repair.ts";
 
@@ -27,9 +27,13 @@ export class FileJournal implements Journal {
   #entries: Entry[];
   #size: number;
   #isNew: boolean;
+  /** Text that the disk has not taken yet, and text that it has taken but not flushed. */
+  #unwritten = "";
+  #unflushed = "";
+  #wait: WaitForStore | undefined;
   #flushed: Promise<void> = Promise.resolve();
   #failure: KeelsonError | undefined;
-  #flushFailed = false;
+  #gaveUp = false;
   #closed: Promise<void> | undefined;
 
   constructor(file: HeldFile, loaded: Loaded, place: JournalPlace) {
@@ -48,18 +52,23 @@ export class FileJournal implements Journal {
     return entries;
   }
 
-  append(entries: readonly Entry[]): Promise<void> {
+  append(entries: readonly Entry[], wait?: WaitForStore): Promise<void> {
     if (this.#failure) return Promise.reject(this.#failure);
     if (this.#closed) return Promise.reject(journalClosed(this.header.id));
     if (entries.length === 0) return this.#flushed;
+    const isBehind = this.#unwritten !== "";
     try {
-      let text = this.#size === 0 ? `${JSON.stringify(this.header)}\n` : "";
-      for (const entry of entries) text += `${encodeEntry(entry)}\n`;
-      this.#size += writeAll(this.#file.fd, text, this.#size);
+      const lines = entries.map((entry) => `${encodeEntry(entry)}\n`).join("");
+      const isFirst = this.#size === 0 && !isBehind;
+      this.#unwritten += isFirst ? `${JSON.stringify(this.header)}\n${lines}` : lines;
+      if (!isBehind) this.#write();
     } catch (error) {
-      this.#takeBackPartialWrite();
-      return Promise.reject(this.#fail(error));
+      if (!wait || !mayPass(error)) {
+        this.#unwritten = "";
+        return Promise.reject(this.#fail(error));
+      }
     }
+    this.#wait = wait;
     this.#flushed = this.#flush();
     return this.#flushed;
   }
@@ -78,20 +87,53 @@ export class FileJournal implements Journal {
     return this.#closed;
   }
 
+  #write(): void {
+    try {
+      this.#size += writeAll(this.#file.fd, this.#unwritten, this.#size);
+    } catch (error) {
+      this.#takeBackPartialWrite();
+      throw error;
+    }
+    this.#unflushed += this.#unwritten;
+    this.#unwritten = "";
+  }
+
   async #sync(): Promise<void> {
-    // A flush that follows a failed one can report success for data that the system has already dropped.
-    if (this.#flushFailed) throw this.#failure;
+    if (this.#gaveUp) throw this.#failure;
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.#writeAndFlush();
+      } catch (error) {
+        if (mayPass(error) && (await this.#wait?.(this.#explain(error), tries)) && !this.#closed) continue;
+        this.#gaveUp = true;
+        throw this.#fail(error);
+      }
+    }
+  }
+
+  async #writeAndFlush(): Promise<void> {
+    if (this.#unwritten !== "") this.#write();
+    const flushing = this.#unflushed;
+    this.#unflushed = "";
     try {
       await (this.#isNew ? Promise.all([syncData(this.#file.fd), this.#place.syncName()]) : syncData(this.#file.fd));
       this.#isNew = false;
     } catch (error) {
-      this.#flushFailed = true;
-      throw this.#fail(error);
+      // A second flush can report success for data that the system has dropped, so the same bytes are written again.
+      const doubtful = flushing + this.#unflushed;
+      this.#size -= Buffer.byteLength(doubtful);
+      this.#unwritten = doubtful + this.#unwritten;
+      this.#unflushed = "";
+      throw error;
     }
   }
 
+  #explain(error: unknown): KeelsonError {
+    return diskError(`write the journal ${this.#place.path}`, error);
+  }
+
   #fail(error: unknown): KeelsonError {
-    this.#failure ??= diskError(`write the journal ${this.#place.path}`, error);
+    this.#failure ??= this.#explain(error);
     return this.#failure;
   }
 

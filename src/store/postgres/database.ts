@@ -11,16 +11,20 @@ const RETRY_MS = 150;
 /** The database could not be reached, so the statement may or may not have run. */
 export class DatabaseAway extends KeelsonError {}
 
+/** The statement did not run, and will once there is room. */
+export class DatabaseFull extends KeelsonError {}
+
 /** By SQLSTATE: lost connections, shutdowns, too many clients, conflicts, and a standby after a failover. */
 const PASSING = /^(08|57P0[1235]|53300|40|25006|25P03)/;
 /** A foreign key: the only ones that can fail are those to a lease that has ended. */
 const NO_SUCH_LEASE = "23503";
+const DISK_FULL = "53100";
 const CURES: Record<string, string> = {
   "28000": "Check the user in the database URL, and the server's pg_hba.conf.",
   "28P01": "Check the user and password in the database URL.",
   "3D000": "Create the database, or correct its name in the URL.",
   "42501": "The user needs the CREATE privilege on the database.",
-  "53100": "The database's disk is full: free some space, then resume.",
+  [DISK_FULL]: "The database's disk is full: free some space, then resume.",
 };
 
 export class Database {
@@ -83,7 +87,8 @@ export class Database {
     if (code === NO_SUCH_LEASE) return leaseLost();
     const words = messageOf(error instanceof AggregateError ? error.errors[0] : error);
     if (error instanceof pg.DatabaseError && !PASSING.test(code)) {
-      return new KeelsonError("store", `The database refused: ${words}. ${CURES[code] ?? "See the server's log."}`);
+      const Refusal = code === DISK_FULL ? DatabaseFull : KeelsonError;
+      return new Refusal("store", `The database refused: ${words}. ${CURES[code] ?? "See the server's log."}`);
     }
     return new DatabaseAway("store", `The database cannot be reached: ${words}. Check that it is up, and its URL.`);
   }

@@ -5,8 +5,8 @@ import { encodeEntry } from "../codec.ts";
 import type { Entry, Header } from "../entries.ts";
 import { journalClosed } from "../errors.ts";
 import { standingOf, totalsOf } from "../summary.ts";
-import type { Journal, SavedOutputs } from "../types.ts";
-import { type Database, leaseLost } from "./database.ts";
+import type { Journal, SavedOutputs, WaitForStore } from "../types.ts";
+import { type Database, DatabaseAway, DatabaseFull, leaseLost } from "./database.ts";
 import type { Lease } from "./lease.ts";
 import { searchable } from "./sessions.ts";
 
@@ -49,6 +49,7 @@ export class PostgresJournal implements Journal {
   readonly #flush = shared(() => this.#write());
   #waiting: { entry: Entry; line: string }[] = [];
   #flushed: Promise<void> = Promise.resolve();
+  #wait: WaitForStore | undefined;
   #failure: KeelsonError | undefined;
   #closed: Promise<void> | undefined;
 
@@ -64,13 +65,14 @@ export class PostgresJournal implements Journal {
     return this.#held.entries.splice(0);
   }
 
-  async append(entries: readonly Entry[]): Promise<void> {
+  async append(entries: readonly Entry[], wait?: WaitForStore): Promise<void> {
     if (this.#closed) throw journalClosed(this.header.id);
     try {
       for (const each of entries.map((entry) => ({ entry, line: encodeEntry(entry) }))) this.#waiting.push(each);
     } catch (error) {
       this.#failure ??= new KeelsonError("store", "An entry cannot be written as JSON.", { cause: error });
     }
+    this.#wait = wait;
     this.#flushed = this.#flush();
     return this.#flushed;
   }
@@ -96,7 +98,7 @@ export class PostgresJournal implements Journal {
     const entries = batch.map(({ entry }) => entry);
     const values = [key, epoch, length, end, lines, ...listedFacts(entries, length)];
     try {
-      await this.#db.patiently(this.#outageMs, async () => {
+      await this.#patiently(async () => {
         if (lease.lost.aborted) throw leaseLost();
         if ((await this.#db.query(APPEND, values)).length > 0) return;
         // An earlier try may have been stored, and only its answer lost.
@@ -107,6 +109,21 @@ export class PostgresJournal implements Journal {
     } catch (error) {
       this.#failure ??= this.#db.explain(error);
       throw this.#failure;
+    }
+  }
+
+  /** Tries again for as long as the writer will wait, and through an outage for `outageMs` in any case. */
+  async #patiently(work: () => Promise<void>): Promise<void> {
+    const deadline = performance.now() + this.#outageMs;
+    for (let tries = 1; ; tries++) {
+      try {
+        return await work();
+      } catch (error) {
+        if (!(error instanceof DatabaseAway || error instanceof DatabaseFull) || this.#db.pool.ending) throw error;
+        if (!this.#closed && (await this.#wait?.(error, tries))) continue;
+        if (performance.now() > deadline) throw error;
+        return this.#db.patiently(deadline - performance.now(), work);
+      }
     }
   }
 
