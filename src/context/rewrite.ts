@@ -1,5 +1,5 @@
 // The few changes that are made to a history, other than adding to it. The journal keeps what was there.
-import type { Message, TextPart } from "../core/messages.ts";
+import { isProviderTool, type Message, type TextPart } from "../core/messages.ts";
 
 const IMAGE_NOTE: TextPart = { type: "text", text: "[An image was here. The provider refused it, so it was removed.]" };
 const REFUSAL_NOTE: TextPart = { type: "text", text: "[The provider refused what was here, so it was removed.]" };
@@ -12,6 +12,7 @@ const OLD_IMAGE_NOTE: TextPart = {
 const MOST_OLD_IMAGES = 8;
 const KEPT_OLD_IMAGES = 3;
 
+const isThought = (part: Message["content"][number]): boolean => part.type === "reasoning" && !isProviderTool(part);
 const hasImage = ({ content }: Message): boolean => content.some((part) => part.type === "image");
 const firstUnseen = (messages: readonly Message[]): number =>
   messages.findLastIndex(({ role }) => role === "assistant") + 1;
@@ -19,8 +20,28 @@ const firstUnseen = (messages: readonly Message[]): number =>
 /** Signatures are bound to the conversation before them, so none may cross a change to it. */
 export function unsealed(message: Message): Message {
   if (message.role !== "assistant") return message;
-  const content = message.content.filter((part) => part.type !== "reasoning").map(({ opaque: _, ...part }) => part);
+  const content = message.content.filter((part) => !isThought(part)).map(({ opaque: _, ...part }) => part);
   return { role: "assistant", content };
+}
+
+export function hasReasoning(messages: readonly Message[]): boolean {
+  return messages.some(({ content }) => content.some(isThought));
+}
+
+export function withoutReasoning(messages: readonly Message[]): Message[] {
+  return messages.map((message) =>
+    message.role === "assistant"
+      ? { ...message, content: message.content.filter((part) => !isThought(part)) }
+      : message,
+  );
+}
+
+/** A paused turn may end in a call that the provider has yet to answer, and only that provider may speak after it. */
+export function closePause(messages: Message[], next: Message): void {
+  const last = messages.at(-1);
+  if (last?.role !== "assistant" || !last.resume || (next.role === "assistant" && next.origin === last.origin)) return;
+  const start = messages.findLastIndex(({ role }) => role !== "assistant") + 1;
+  messages.push(...messages.splice(start).map(unsealed));
 }
 
 /** `new` when an image came after the model's last reply, which makes it the first suspect. */

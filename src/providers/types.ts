@@ -111,8 +111,6 @@ export interface ModelRequest {
   portable: boolean;
   /** Changes to the body, by wire name, that earlier refusals have taught. */
   parameters?: Readonly<Record<string, ParameterChange>>;
-  /** The `resume` of the last message, when this model and account wrote it. */
-  resume?: JsonObject;
   /** Lives as long as the run. Adapters may key a `WeakMap` on it to keep what they have rendered. */
   conversation: object;
 }

@@ -4,6 +4,7 @@ import type { ModelRequest } from "../../providers/types.ts";
 import type { Run } from "../run.ts";
 import { offeredTools, schemaId } from "./offered-tools.ts";
 import type { Target } from "./target.ts";
+import { stepChoice } from "./tool-choice.ts";
 
 const SMALLEST_RESERVATION = 1_024;
 const THINKING_IS_OFF = "takes tools while it thinks only over Responses, which its server lacks, so thinking is off.";
@@ -15,13 +16,12 @@ type Subject = Pick<ModelRequest, "system" | "messages" | "tools" | "conversatio
 /** The request for the run's next step. */
 export function stepRequest(run: Run, target: Target): ModelRequest {
   const { state } = run.session;
-  const { request, steps, toolChoiceAtStep = 0, counters } = state.run;
-  const forced = request.toolChoice !== "none" && request.toolChoice !== "auto";
+  const { request, counters } = state.run;
   return buildRequest(run, target, counters.streak, {
     system: run.system,
     messages: state.messages,
     tools: run.toolbox.specs,
-    toolChoice: forced && steps > toolChoiceAtStep ? undefined : request.toolChoice,
+    toolChoice: stepChoice(run, target),
     thinking: request.thinking ?? target.model.thinking,
     maxOutputTokens: request.maxOutputTokens,
     sampling: request.sampling,

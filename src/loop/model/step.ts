@@ -7,11 +7,13 @@ import { attempt, type FailedAttempt, pause } from "./attempt.ts";
 import { type AcceptedReply, acceptReply } from "./reply.ts";
 import { stepRequest } from "./request.ts";
 import type { Target } from "./target.ts";
+import { askForChoice } from "./tool-choice.ts";
 
 /** One attempt at the run's next step. A reply is recorded; a failure is returned, and leaves no message behind. */
 export async function attemptStep(run: Run, target: Target): Promise<FailedAttempt | undefined> {
   const { session, hooks } = run;
   const deadline = deadlineOf(run);
+  askForChoice(run, target);
   await session.commit();
   // The loop chooses again after the wait, as another run may have learnt more in the meantime.
   if (target.waitMs > 0) return void (await pause(run, target.waitMs, deadline));

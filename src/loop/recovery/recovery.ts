@@ -1,6 +1,6 @@
 // Asks the policy what follows a failed attempt, and does it. The rules themselves are in the policy's table.
 import type { Decision } from "@keelson/policy";
-import { imagesIn } from "../../context/rewrite.ts";
+import { hasReasoning, imagesIn } from "../../context/rewrite.ts";
 import { textOf } from "../../core/messages.ts";
 import { AFTER_EMPTY, instruction } from "../instructions.ts";
 import { type FailedAttempt, pause } from "../model/attempt.ts";
@@ -17,6 +17,7 @@ export function decide(run: Run, failed: FailedAttempt): Promise<Decision> {
     budgets: run.budgets,
     facts: {
       images: imagesIn(messages),
+      hasReasoning: hasReasoning(messages),
       canCompact: planFor(run, failed.target, 1) !== undefined,
       justCompacted: state.compactedAtStep === state.steps,
     },

@@ -1,7 +1,14 @@
 // Live runs and resumed runs change their state here and nowhere else.
 import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeToolStep } from "@keelson/policy";
-import { unsealed, withoutImages, withoutOldImages, withoutRefusedInput } from "../../context/rewrite.ts";
-import { callsOf, type Message, textOf } from "../../core/messages.ts";
+import {
+  closePause,
+  unsealed,
+  withoutImages,
+  withoutOldImages,
+  withoutReasoning,
+  withoutRefusedInput,
+} from "../../context/rewrite.ts";
+import { callsOf, isProviderTool, type Message, textOf } from "../../core/messages.ts";
 import type { RunRequest } from "../../core/run.ts";
 import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
 import type { Entry, EntryOf } from "../../store/entries.ts";
@@ -67,7 +74,8 @@ const reducers: Reducers = {
     const { run } = state;
     addMessage(state, message);
     spend(state, attempt.usage);
-    if (!attempt.estimated && promptTokens(attempt.usage) > 0) {
+    // A provider that runs tools itself counts the prompt once for each of them.
+    if (!attempt.estimated && promptTokens(attempt.usage) > 0 && !message.content.some(isProviderTool)) {
       state.anchor = { tokens: promptTokens(attempt.usage), messages: state.messages.length - 1 };
     }
     if (attempt.key) state.keys[attempt.model] = attempt.key;
@@ -110,6 +118,7 @@ const reducers: Reducers = {
       run.guessedWindows[model] = attempt.contextTokens;
     }
     if (action === "portable_history") state.portable.push(model);
+    if (action === "drop_reasoning") rewriteHistory(state, withoutReasoning(state.messages));
     if (action === "remove_images") rewriteHistory(state, withoutImages(state.messages, decision.which));
   },
 
@@ -220,6 +229,7 @@ function findCall({ batch }: SessionState, callId: string): OpenCall | undefined
 
 function addMessage(state: SessionState, message: Message): void {
   abandonBatch(state);
+  closePause(state.messages, message);
   state.messages.push(message);
 }
 

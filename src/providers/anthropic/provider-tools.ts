@@ -1,8 +1,9 @@
 // The blocks of tools that Anthropic runs itself: web search, web fetch, code execution and its MCP connector.
 import type { JsonObject } from "../../core/json.ts";
-import type { ReasoningPart } from "../../core/messages.ts";
+import { isProviderTool, type ReasoningPart } from "../../core/messages.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { asText } from "../response/fields.ts";
+import type { Part } from "../response/reader.ts";
 
 const LONGEST_ACCOUNT = 4000;
 
@@ -21,4 +22,11 @@ export function providerToolPart(block: JsonObject): ReasoningPart {
   const account = clipMiddle(readable ?? "", LONGEST_ACCOUNT);
   const text = `[The provider's tool ${providerTool} ${isCall ? "was given" : "returned"}: ${account}]`;
   return { type: "reasoning", providerTool, text, opaque: block };
+}
+
+/** A call whose result will never come, as after the output limit, is refused if it goes back as a block. */
+export function unsealOpenCalls(parts: readonly Part[]): void {
+  const blocks = parts.filter(isProviderTool);
+  const answered = new Set(blocks.map(({ opaque }) => opaque?.tool_use_id));
+  for (const part of blocks) if (part.opaque?.id && !answered.has(part.opaque.id)) delete part.opaque;
 }

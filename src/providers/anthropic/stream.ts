@@ -1,8 +1,10 @@
-import { isObject, type JsonObject } from "../../core/json.ts";
+import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { isProviderTool } from "../../core/messages.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { asArguments, asCount, asList, asObject, asText } from "../response/fields.ts";
 import { type Part, ReplyReader } from "../response/reader.ts";
 import type { RawToolCall, Reply } from "../types.ts";
+import { isProviderBlock, providerToolPart, unsealOpenCalls } from "./provider-tools.ts";
 
 /** Any other reason is an ordinary stop. */
 const FINISHES = new Map<unknown, Reply["finish"]>([
@@ -15,10 +17,14 @@ const FINISHES = new Map<unknown, Reply["finish"]>([
 
 /** Whole only at `message_stop`. */
 export class AnthropicReader extends ReplyReader {
-  /** By index. The blocks of tools that the provider runs itself are not here. */
+  resume: Reply["resume"];
+  /** By index. */
   readonly #blocks = new Map<unknown, Part>();
   /** The arguments that a call started with, which count only if no delta brings others. */
   readonly #inputs = new Map<RawToolCall, unknown>();
+  /** The input of each call that the provider runs itself, as it streams. */
+  readonly #providerInputs = new Map<Part, string>();
+  #container: unknown;
   #stopReason: unknown;
   #sawMessage = false;
 
@@ -29,6 +35,7 @@ export class AnthropicReader extends ReplyReader {
     else if (event.type === "message_stop") this.#stop();
     else if (event.type === "message_delta") {
       this.#stopReason = asObject(event.delta).stop_reason ?? this.#stopReason;
+      this.#container = asObject(event.delta).container ?? this.#container;
       this.#count(event.usage);
     }
   }
@@ -39,7 +46,8 @@ export class AnthropicReader extends ReplyReader {
     this.#stop();
   }
 
-  #start({ content, stop_reason, usage }: JsonObject): void {
+  #start({ content, stop_reason, usage, container }: JsonObject): void {
+    this.#container = container;
     this.#sawMessage = true;
     this.#stopReason = stop_reason;
     this.#count(usage);
@@ -49,6 +57,11 @@ export class AnthropicReader extends ReplyReader {
   #stop(): void {
     for (const [call, input] of this.#inputs) call.arguments ||= asArguments(input);
     this.finish = FINISHES.get(this.#stopReason) ?? (this.#sawMessage || this.parts.length > 0 ? "stop" : "no_message");
+    for (const [part, json] of this.#providerInputs) {
+      Object.assign(part, providerToolPart({ ...part.opaque, input: parseJson(json) ?? {} }));
+    }
+    if (this.finish === "pause") this.resume = this.#container ? { container: asObject(this.#container).id } : {};
+    else if (this.#inputs.size === 0) unsealOpenCalls(this.parts);
     this.ended = true;
   }
 
@@ -57,8 +70,13 @@ export class AnthropicReader extends ReplyReader {
       this.#blocks.set(index, part);
       return this.add(part);
     };
-    if (block.type === "text") this.extend(open({ type: "text", text: "" }), asText(block.text));
-    else if (block.type === "thinking") this.#readDelta(open({ type: "reasoning", text: "" }), block);
+    if (block.type === "text") {
+      const opaque = asList(block.citations).length > 0 ? { opaque: { citations: block.citations } } : {};
+      this.extend(open({ type: "text", text: "", ...opaque }), asText(block.text));
+    } else if (isProviderBlock(block)) {
+      open(providerToolPart(block));
+      this.progress(JSON.stringify(block).length);
+    } else if (block.type === "thinking") this.#readDelta(open({ type: "reasoning", text: "" }), block);
     else {
       if (block.type === "redacted_thinking") open({ type: "reasoning", text: "", opaque: { data: block.data } });
       if (block.type === "tool_use") {
@@ -69,8 +87,14 @@ export class AnthropicReader extends ReplyReader {
     }
   }
 
-  #readDelta(part: Part | undefined, { text, thinking, partial_json, signature }: JsonObject): void {
-    if (part) this.extend(part, asText(text ?? thinking ?? partial_json));
+  #readDelta(part: Part | undefined, { text, thinking, partial_json, signature, citation }: JsonObject): void {
+    if (part && isProviderTool(part)) {
+      if (partial_json) this.#providerInputs.set(part, (this.#providerInputs.get(part) ?? "") + asText(partial_json));
+      this.progress(asText(partial_json).length);
+    } else if (part && citation) {
+      part.opaque = { citations: [...asList(part.opaque?.citations), citation] };
+      this.progress(JSON.stringify(citation).length);
+    } else if (part) this.extend(part, asText(text ?? thinking ?? partial_json));
     else this.progress();
     if (part && signature) {
       part.opaque = { signature: asText(part.opaque?.signature) + asText(signature) };

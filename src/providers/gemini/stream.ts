@@ -6,24 +6,30 @@ import type { RawToolCall, Reply } from "../types.ts";
 /** Any other reason, such as `OTHER`, is a failure that says no more. */
 const FINISHES: [RegExp, Reply["finish"]][] = [
   [/^STOP$/, "stop"],
-  [/^MAX_TOKENS$/, "length"],
+  [/^(MAX_TOKENS|CONTINUATION)$/, "length"],
   [/SAFETY|RECITATION|PROHIBITED|BLOCKLIST|SPII|LANGUAGE|MODEL_ARMOR/, "refusal"],
   [/FUNCTION_CALL|TOOL_CALL/, "malformed_call"],
 ];
 
 /** Whole once a finish reason has come. There is no sentinel, so the stream is read to its end. */
 export class GeminiReader extends ReplyReader {
+  resume: Reply["resume"];
   /** A call whose arguments Vertex is still sending, value by value. */
   #open: { call: RawToolCall; args: JsonObject } | undefined;
 
   readEvent({ candidates, usageMetadata, promptFeedback }: JsonObject): void {
-    const { content, finishReason } = asObject(asList(candidates)[0]);
+    const { content, finishReason, continuationToken } = asObject(asList(candidates)[0]);
     for (const part of asList(asObject(content).parts)) this.#readPart(asObject(part));
     if (isObject(usageMetadata) && usageMetadata.promptTokenCount !== undefined) this.#count(usageMetadata);
     if (asObject(promptFeedback).blockReason) this.finish = "refusal";
     if (!finishReason || finishReason === "FINISH_REASON_UNSPECIFIED") return;
     const finish = FINISHES.find(([pattern]) => pattern.test(asText(finishReason)))?.[1] ?? "error";
     this.finish = finish === "stop" && this.#open ? "malformed_call" : finish;
+    // A call cannot be joined across replies, so with one the model is asked for the rest in words.
+    if (finishReason === "CONTINUATION" && continuationToken && !this.parts.some(({ type }) => type === "toolCall")) {
+      this.finish = "pause";
+      this.resume = { continuationToken };
+    }
   }
 
   readWhole(body: JsonObject): void {

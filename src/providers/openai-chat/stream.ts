@@ -78,8 +78,10 @@ export class ChatReader extends ReplyReader {
 
   /** Mistral's content is a list. */
   #readChunk({ type, text, thinking }: JsonObject): void {
-    if (type === "thinking") this.extend(this.#reasoning, asText(thinking) || joinParts(thinking));
-    else this.extend(this.#text, asText(text));
+    if (type === "thinking") {
+      this.#reasoning.opaque ??= { field: "content" };
+      this.extend(this.#reasoning, asText(thinking) || joinParts(thinking));
+    } else this.extend(this.#text, asText(text));
   }
 
   /** OpenRouter sends a block of reasoning in pieces, the signature last, and wants it back whole. */

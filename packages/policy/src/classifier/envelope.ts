@@ -133,6 +133,8 @@ function embeddedJson(text: string): { value: unknown; around: string } | undefi
   const start = text.indexOf(open);
   const end = text.lastIndexOf(close) + 1;
   if (start < 0 || end - start < 2) return undefined;
+  // A sentence may begin with a quoted name.
+  if (open === '"' && end < text.length) return undefined;
   // A quoted sample such as {"type":"enabled"} is part of its sentence, not an envelope.
   if (start > 0 && !/"(?:error|message|msg|detail|code)"/i.test(text.slice(start, start + MAX_TEXT))) return undefined;
   try {
