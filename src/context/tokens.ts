@@ -1,4 +1,4 @@
-import type { Message } from "../core/messages.ts";
+import { isProviderTool, type Message } from "../core/messages.ts";
 
 const PROSE_CHARS_PER_TOKEN = 4;
 const DATA_CHARS_PER_TOKEN = 3;
@@ -27,6 +27,7 @@ export function messageTokens({ role, content }: Message): number {
     tokens += TOKENS_PER_PART;
     if (part.type === "image") tokens += TOKENS_PER_IMAGE;
     else if (part.type === "toolCall") tokens += dataTokens(part.name + JSON.stringify(part.arguments));
+    else if (isProviderTool(part)) tokens += dataTokens(JSON.stringify(part.opaque ?? part.text));
     else tokens += role === "toolResult" ? dataTokens(part.text) : textTokens(part.text);
   }
   return tokens;

@@ -4,7 +4,8 @@ import type { Settings } from "../../config/types.ts";
 import { textContent } from "../../core/messages.ts";
 import { callModel } from "../../providers/call.ts";
 import { loadFacts } from "../../providers/catalogue/facts.ts";
-import { resolveModel } from "../../providers/models.ts";
+import { askForWindow } from "../../providers/catalogue/local-window.ts";
+import { resolveModel, speaking } from "../../providers/models.ts";
 import type { Model, ModelRequest, Transport } from "../../providers/types.ts";
 import { count, duration, oneLine } from "../terminal/format.ts";
 import type { Check } from "./checks.ts";
@@ -53,11 +54,15 @@ async function probe(model: Model, key: string | undefined, transport: Transport
   if (stop.signal.aborted) return { level: "fail", detail: `no answer in ${duration(limitMs)}. Check the server.` };
   if ("reply" in outcome) return { level: "warn", detail: "answered with no content. A run would ask again." };
   const { reason, message } = classifyProviderError(outcome.error);
+  const mayLackResponses = model.provider.apiIsGuess && (reason === "model_not_found" || reason === "bad_request");
+  const overChat = speaking(model, "openai-chat");
+  if (mayLackResponses && overChat !== model) return probe(overChat, key, transport);
   const [level, cure] = FINDINGS[reason] ?? ["fail", "Check the provider's api and the model's options."];
   return { level, reason, detail: `${reason}: ${oneLine(message, 300).replace(/\.$/, "")}. ${cure}` };
 }
 
-async function checkFacts(model: Model, settings: Settings): Promise<Check> {
+async function checkFacts(model: Model, settings: Settings, transport: Transport): Promise<Check> {
+  await askForWindow(model, transport);
   const { contextWindow, costOf } = await loadFacts(model);
   const place = `providers.${model.provider.name}.models`;
   const window = contextWindow
@@ -81,6 +86,6 @@ export function checkModels(settings: Settings, transport: Transport): Promise<C
       subject: key === undefined ? `${ref}, no key` : `${ref}, key ${index + 1}`,
       ...(await probe(model, key, transport)),
     }));
-    return [checkFacts(model, settings), ...probes];
+    return [checkFacts(model, settings, transport), ...probes];
   });
 }

@@ -19,7 +19,7 @@ const empty = (kind: EmptyKind, message: string): Failure => ({
 });
 
 /** Why a reply that arrived whole is of no use, if it is not. */
-export function faultIn({ content, finish }: Reply): Failure | undefined {
+export function faultIn({ content, finish, resume }: Reply): Failure | undefined {
   const hasOutput = content.some(
     (part) => part.type === "toolCall" || (part.type === "text" && part.text.trim() !== ""),
   );
@@ -46,7 +46,7 @@ export function faultIn({ content, finish }: Reply): Failure | undefined {
       if (!hasOutput) return empty("error", "The reply ended in an error, with no output.");
       return { reason: "server_error", message: "The reply ended in an error.", waitCanHelp: true };
   }
-  if (hasOutput) return undefined;
+  if (hasOutput || (resume && content.length > 0)) return undefined;
   const reasoned = content.some((part) => part.type === "reasoning");
   return reasoned ? empty("reasoning_only", "The reply held only reasoning.") : empty("blank", "The reply was empty.");
 }
@@ -58,7 +58,7 @@ export interface AcceptedReply {
 }
 
 export function acceptReply(
-  { content, finish }: Reply,
+  { content, finish, resume }: Reply,
   origin: string,
   usedIds: Set<string>,
   redact: (text: string) => string,
@@ -82,7 +82,7 @@ export function acceptReply(
     return { ...part, id, name: part.name.trim() || "unnamed", arguments: cutShort ? {} : (args ?? {}) };
   });
   return {
-    message: { role: "assistant", content: parts, origin },
+    message: { role: "assistant", content: parts, origin, ...(resume && calls.length === 0 && { resume }) },
     cut: finish === "length" || finish === "pause" || undefined,
     refused: refusals.length > 0 ? Object.fromEntries(refusals) : undefined,
   };

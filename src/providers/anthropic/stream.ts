@@ -17,7 +17,6 @@ const FINISHES = new Map<unknown, Reply["finish"]>([
 
 /** Whole only at `message_stop`. */
 export class AnthropicReader extends ReplyReader {
-  resume: Reply["resume"];
   /** By index. */
   readonly #blocks = new Map<unknown, Part>();
   /** The arguments that a call started with, which count only if no delta brings others. */

@@ -13,7 +13,6 @@ const FINISHES: [RegExp, Reply["finish"]][] = [
 
 /** Whole once a finish reason has come. There is no sentinel, so the stream is read to its end. */
 export class GeminiReader extends ReplyReader {
-  resume: Reply["resume"];
   /** A call whose arguments Vertex is still sending, value by value. */
   #open: { call: RawToolCall; args: JsonObject } | undefined;
 

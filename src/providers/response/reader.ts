@@ -10,6 +10,7 @@ type Words = Exclude<Part, { type: "toolCall" }>;
 export abstract class ReplyReader {
   /** Set once the reply is whole. */
   finish: Reply["finish"] | undefined;
+  resume: Reply["resume"];
   /** The protocol says that nothing follows. */
   ended = false;
   error: unknown;

@@ -60,12 +60,12 @@ export class ResponseReader {
     if (this.#form === "error") return { error: this.#httpError() };
     if (this.#wantsMore()) this.#readRest();
     this.#reader.tell();
-    const { finish, usage, error } = this.#reader;
+    const { finish, resume, usage, error } = this.#reader;
     // The headers of a stream were sent before anything went wrong, so they say nothing about its error.
     const response = this.#form === "document" && { status: this.#status, headers: this.#headers };
     if (error !== undefined) return { error: { ...response, body: error }, usage };
     if (this.#failure) return { error: this.#failure === CUT ? (fault ?? CUT) : this.#failure, usage };
-    if (finish) return { reply: { content: this.#reader.content(), finish }, usage };
+    if (finish) return { reply: { content: this.#reader.content(), finish, ...(resume && { resume }) }, usage };
     return { error: fault ?? this.#unfinished(), usage };
   }
 
