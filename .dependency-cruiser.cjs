@@ -24,7 +24,7 @@ const MAY_IMPORT = {
 const CONTRACTS = "^src/(config|store|tools)/(types|entries)\\.ts$";
 
 /** Built into dist/, and so not installed with it. */
-const BUNDLED = "^(packages/policy|node_modules/(@exodus/bytes|eventsource-parser|valibot))/";
+const BUNDLED = `^(packages/policy|node_modules/(${require("./scripts/inlined.json").join("|")}))/`;
 
 module.exports = {
   forbidden: [

@@ -3,14 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
 /** Development dependencies that are built into dist/, without the parts that go unused. */
-const INLINED = [
-  "@exodus/bytes",
-  "eventsource-parser",
-  "valibot",
-  ...["@anthropic-ai/sandbox-runtime", "shell-quote", "ignore", "picomatch", "unbash"],
-  ...["diff", "marked", "yaml", "string-width", "wrap-ansi"],
-  ...["ansi-regex", "ansi-styles", "get-east-asian-width", "strip-ansi"],
-];
+const INLINED: string[] = JSON.parse(readFileSync("scripts/inlined.json", "utf8"));
 const LIBRARY_ENTRY = /(?<!policy)[\\/]src[\\/]index\.ts$/;
 const SHARED_BY_PROTOCOLS = /[\\/]providers[\\/](request|response)[\\/]/;
 
