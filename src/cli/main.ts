@@ -12,6 +12,7 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
   demo: { summary: "Watch a job survive six faults, offline", load: () => import("./commands/demo.ts") },
   sessions: { summary: "List, show, export, compact or delete sessions", load: () => import("./commands/sessions.ts") },
   keys: { summary: "Show or reset the health of keys and models", load: () => import("./commands/keys.ts") },
+  mcp: { summary: "Sign in to an MCP server, or out of it", load: () => import("./commands/mcp.ts") },
   doctor: { summary: "Check the config, and try each key and model", load: () => import("./commands/doctor.ts") },
   import: { summary: "Bring over a setup and its sessions from OpenClaw", load: () => import("./commands/import.ts") },
   serve: { summary: "Serve runs and the console over HTTP", load: () => import("./commands/serve.ts") },

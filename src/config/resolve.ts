@@ -57,7 +57,8 @@ function expanderFor(written: unknown, file: string | undefined, expand: Expand)
   const servers = isObject(written) && isObject(written.mcpServers) ? written.mcpServers : {};
   return (text, path) => {
     const server = path[0] === "mcpServers" ? servers[String(path[1])] : undefined;
-    if (isObject(server) && server.disabled === true) return text.replace(/\$\{[^}]*\}/g, "unused");
+    if (isObject(server) && (server.disabled === true || server.enabled === false))
+      return text.replace(/\$\{[^}]*\}/g, "unused");
     return path[0] === "system" && !file ? text : expand(text, path);
   };
 }

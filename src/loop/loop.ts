@@ -8,6 +8,7 @@ import { carryOut, decide } from "./recovery/recovery.ts";
 import type { Ending, Run } from "./run.ts";
 import { hasAnswer } from "./state/state.ts";
 import { runTools } from "./tools/batch.ts";
+import { replaceTools } from "./tools/replace.ts";
 
 /**
  * The one loop. Each turn looks at the state and does the next thing, so a new run, a retry
@@ -33,6 +34,9 @@ async function turn(run: Run): Promise<Ending | undefined> {
 
   const count = imagesToRetire(state.messages, run.id);
   if (count > 0) session.record({ type: "images.retire", count });
+
+  const renewal = run.toolbox.renew?.();
+  if (renewal) await replaceTools(run, renewal);
 
   const target = await chooseTarget(run);
   const cause = causeToCompact(run, target);

@@ -1,20 +1,17 @@
+import { suggest } from "../config/nearest.ts";
 import type { Settings } from "../config/types.ts";
 import { type Clock, race } from "../core/clock.ts";
+import { KeelsonError, messageOf } from "../core/errors.ts";
 import { createToolbox, type Toolbox } from "../loop/tools/toolbox.ts";
-import type { McpTools } from "../tools/mcp/index.ts";
+import type { McpOffer, McpServers } from "../tools/mcp/index.ts";
 import type { Tool } from "../tools/types.ts";
+import { openMcpServers } from "./mcp.ts";
 import type { LiveOptions } from "./types.ts";
 
-/** A server that did not start is left alone for this many times as long as the try took, so runs seldom wait for it. */
-const RETRY_SPACING = 10;
-
-/** The tools that a runner offers every run: its own, and those of its MCP servers, which start with the first run. */
+/** The tools that a runner offers its runs: its own, and those of its MCP servers. */
 export class SharedTools {
-  #toolbox: Toolbox;
-  #unstarted: Settings["mcpServers"];
-  #starting: Promise<void> | undefined;
-  #nextTryAt = 0;
-  readonly #connections: McpTools[] = [];
+  readonly #toolbox: Toolbox;
+  #servers: Promise<McpServers> | undefined;
 
   constructor(
     tools: readonly Tool[],
@@ -23,48 +20,59 @@ export class SharedTools {
     private readonly env: NodeJS.ProcessEnv,
   ) {
     this.#toolbox = createToolbox(tools);
-    this.#unstarted = settings.mcpServers;
   }
 
+  /** `mcp` names the servers that the run gets. Without it, a run that inherits gets all, and any other none. */
   async toolboxFor(
-    { tools, externalTools }: LiveOptions,
+    live: LiveOptions,
     inherit: boolean,
     signal: AbortSignal,
     onNotice: (message: string) => void,
+    mcp: readonly string[] = inherit ? Object.keys(this.settings.mcpServers) : [],
   ): Promise<Toolbox> {
-    if (!inherit) return createToolbox([], tools, externalTools);
-    const names = Object.keys(this.#unstarted);
-    if (names.length > 0 && this.clock.now() < this.#nextTryAt) {
-      onNotice(`These MCP servers are down, so their tools are missing: ${names.join(", ")}.`);
-    } else if (names.length > 0) {
-      this.#starting ??= this.#start(onNotice).finally(() => {
-        this.#starting = undefined;
-      });
-      await race(this.#starting, this.clock, Infinity, signal);
-    }
-    return tools || externalTools
-      ? createToolbox([...this.#toolbox.tools.values()], tools, externalTools)
-      : this.#toolbox;
+    const { tools, externalTools } = live;
+    const base = inherit ? this.#toolbox : createToolbox([]);
+    const own = describedFor(
+      tools || externalTools ? createToolbox([...base.tools.values()], tools, externalTools) : base,
+      live,
+    );
+    if (mcp.length === 0 || signal.aborted) return own;
+    const offered = await race(this.#offer(mcp, onNotice), this.clock, Infinity, signal);
+    const joinedWith = (offer: McpOffer): Toolbox => ({
+      ...createToolbox(offer.tools, [...own.tools.values()], externalTools),
+      instructions: offer.instructions,
+      renew: () => offer.renew()?.then(joinedWith),
+    });
+    return typeof offered === "object" ? joinedWith(offered.value) : own;
   }
 
   async close(): Promise<void> {
-    await this.#starting?.catch(() => {});
-    await Promise.all(this.#connections.map((connection) => connection.close()));
+    await (await this.#servers)?.close();
   }
 
-  async #start(onNotice: (message: string) => void): Promise<void> {
-    const { connectMcpServers } = await import("../tools/mcp/index.ts");
-    const startedAt = this.clock.now();
-    const connection = await connectMcpServers(this.#unstarted, {
-      secrets: this.settings.secrets,
-      env: this.env,
-      onNotice,
-    });
-    this.#connections.push(connection);
-    this.#toolbox = createToolbox(connection.tools, [...this.#toolbox.tools.values()]);
-    this.#unstarted = Object.fromEntries(
-      Object.entries(this.#unstarted).filter(([name]) => connection.failed.includes(name)),
-    );
-    this.#nextTryAt = this.clock.now() + (this.clock.now() - startedAt) * RETRY_SPACING;
+  async #offer(names: readonly string[], onNotice: (message: string) => void): Promise<McpOffer> {
+    const known = Object.keys(this.settings.mcpServers);
+    const unknown = names.find((name) => !known.includes(name));
+    if (unknown !== undefined) {
+      const cure = known.length > 0 ? suggest(unknown, known) : "Add it to mcpServers.";
+      throw new KeelsonError("config", `The config has no MCP server "${unknown}". ${cure}`);
+    }
+    this.#servers ??= openMcpServers(this.settings, this.clock, this.env);
+    return (await this.#servers).offer(names, onNotice);
   }
+}
+
+/** Fills in the descriptions that depend on the run. */
+function describedFor(toolbox: Toolbox, { context, externalTools }: LiveOptions): Toolbox {
+  const tools = [...toolbox.tools.values()];
+  const described = tools.flatMap((tool): Tool[] => {
+    try {
+      // Not a copy, which would lose the methods of a tool that is an instance of a class.
+      return tool.descriptionFor ? [Object.create(tool, { description: { value: tool.descriptionFor(context) } })] : [];
+    } catch (error) {
+      const cure = "Does the run have the `context` that it reads?";
+      throw new KeelsonError("usage", `Tool "${tool.name}" could not describe itself: ${messageOf(error)}. ${cure}`);
+    }
+  });
+  return described.length > 0 ? createToolbox(tools, described, externalTools) : toolbox;
 }

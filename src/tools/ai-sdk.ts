@@ -1,6 +1,6 @@
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import { type Content, textContent } from "../core/messages.ts";
+import { type Content, textContent, textOf } from "../core/messages.ts";
 import { defineTool } from "./define.ts";
 import { normalizeOutput, toolOutput } from "./output.ts";
 import { isStandardSchema } from "./schema.ts";
@@ -8,7 +8,7 @@ import type { Schema, StandardSchema, Tool, ToolContext, ToolOutput } from "./ty
 
 /** What Keelson uses of a tool made with the AI SDK's `tool()`. `never` lets a function of any argument type in. */
 export interface AiSdkTool {
-  description?: string;
+  description?: string | ((options: never) => string);
   inputSchema?: unknown;
   needsApproval?: boolean | ((input: never, options: never) => boolean | PromiseLike<boolean>);
   execute?: (input: never, options: never) => unknown;
@@ -21,20 +21,22 @@ export function fromAiSdkTools(tools: Record<string, AiSdkTool>): Tool[] {
 }
 
 function adapt(name: string, tool: AiSdkTool): Tool {
-  const { execute, needsApproval, toModelOutput } = tool;
+  const { description, execute, needsApproval, toModelOutput } = tool;
   if (typeof execute !== "function") {
     throw new KeelsonError("usage", `The AI SDK tool "${name}" has no execute function. Give it one, or leave it out.`);
   }
   return defineTool<unknown>({
     name,
-    description: tool.description,
+    ...(typeof description === "function"
+      ? { descriptionFor: (context) => description({ context, experimental_context: context } as never) }
+      : { description }),
     parameters: parametersOf(name, tool.inputSchema),
     needsApproval:
       typeof needsApproval === "function"
         ? async (input, context) => needsApproval(input as never, callOptions(context) as never)
         : needsApproval,
     async execute(input, context) {
-      const output = await finalValue(await execute.call(tool, input as never, callOptions(context) as never));
+      const output = await finalValue(await execute.call(tool, input as never, callOptions(context) as never), context);
       if (!toModelOutput) return output;
       return fromModelOutput(await toModelOutput.call(tool, { toolCallId: context.callId, input, output } as never));
     },
@@ -67,10 +69,14 @@ function parametersOf(name: string, schema: unknown): Schema | undefined {
 }
 
 /** A tool that streams gives progress reports, and then its result. */
-async function finalValue(result: unknown): Promise<unknown> {
+async function finalValue(result: unknown, { progress }: ToolContext): Promise<unknown> {
   if (!isObject(result) || !(Symbol.asyncIterator in result)) return result;
   let last: unknown;
-  for await (const value of result as AsyncIterable<unknown>) last = value;
+  for await (const value of result as AsyncIterable<unknown>) {
+    last = value;
+    // A program that calls the tool itself may have made a context without it.
+    progress?.(textOf(normalizeOutput(value).content));
+  }
   return last;
 }
 
@@ -86,10 +92,21 @@ function fromModelOutput(output: unknown): ToolOutput {
   });
 }
 
-function partOf({ type, text, data, url, mediaType = "" }: JsonObject): Content {
+function partOf(part: JsonObject): Content {
+  // Since AI SDK 7, a file's `data` is tagged, and holds bytes, a URL or text.
+  const {
+    type,
+    text,
+    data,
+    url,
+    mediaType = "",
+  } = isObject(part.data) && "type" in part.data ? { ...part, ...part.data } : part;
   if (type === "text") return textContent(String(text));
-  const isImage = type === "image-url" || String(mediaType).startsWith("image/");
-  if (isImage && typeof data === "string") return [{ type: "image", mimeType: String(mediaType), data }];
-  if (isImage && typeof url === "string") return [{ type: "image", url }];
+  const isImage = type === "image-url" || /^image(\/|$)/.test(String(mediaType));
+  const bytes = data instanceof ArrayBuffer ? new Uint8Array(data) : data;
+  if (isImage && (typeof bytes === "string" || bytes instanceof Uint8Array)) {
+    return toolOutput({ images: [{ mimeType: String(mediaType), data: bytes }] }).content;
+  }
+  if (isImage && url) return toolOutput({ images: [{ url: String(url) }] }).content;
   return textContent(`[Content that is neither text nor an image is left out: ${url ?? (mediaType || type)}]`);
 }

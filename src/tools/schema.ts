@@ -26,6 +26,13 @@ export function compileSchema(schema: Schema): CompiledSchema {
   return result;
 }
 
+/** For a schema whose owner checks values itself. Where it cannot be applied here, the value goes through. */
+export function lenientSchema(schema: JsonObject): CompiledSchema {
+  const result = compileJson(schema, (_error, value) => ({ ok: true, value }));
+  compiled.set(result.json, result);
+  return result;
+}
+
 export function isStandardSchema(schema: unknown): schema is StandardSchema {
   return typeof (schema as Partial<StandardSchema> | undefined)?.["~standard"]?.validate === "function";
 }
@@ -66,7 +73,10 @@ function compileStandard(schema: StandardSchema): CompiledSchema {
 /** Loaded at the first validation, to keep it off the start-up path. */
 let library: typeof import("@cfworker/json-schema") | undefined;
 
-function compileJson(schema: unknown): CompiledSchema {
+function compileJson(
+  schema: unknown,
+  ifUncheckable: (error: unknown, value: unknown) => Validation = uncheckable,
+): CompiledSchema {
   if (!isObject(schema)) throw new KeelsonError("usage", "A schema must be a JSON Schema object or a zod schema.");
   if (Object.values(schema).some(isStandardSchema)) {
     throw new KeelsonError("usage", "The schema is a plain object of zod fields. Wrap it in z.object(…).");
@@ -89,7 +99,7 @@ function compileJson(schema: unknown): CompiledSchema {
       const { valid, errors } = validator.validate(value);
       return valid ? { ok: true, value } : refuse(issuesOf(errors), json);
     } catch (error) {
-      return uncheckable(error);
+      return ifUncheckable(error, value);
     }
   };
   return {

@@ -62,6 +62,8 @@ export interface ToolHost {
 export interface ToolDefinition<Args = JsonObject, Context = unknown> {
   name: string;
   description?: string;
+  /** Gives the description for one run, from that run's `context`. */
+  descriptionFor?(context: Context): string;
   /** JSON Schema, or a Standard Schema, which types the arguments. Without it the tool takes none. */
   parameters?: Schema<Args>;
   /** Returns text, a `toolOutput(…)`, or any value, which the model sees as JSON. A throw becomes an error result. */

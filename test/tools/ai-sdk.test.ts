@@ -1,7 +1,9 @@
 import { jsonSchema, tool, zodSchema } from "ai";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { z } from "zod";
 import { z as z3 } from "zod/v3";
+import { createRunner } from "../../src/index.ts";
+import { memoryStore, scriptedProvider } from "../../src/testing/index.ts";
 import { fromAiSdkTools } from "../../src/tools/ai-sdk.ts";
 import { describeTool } from "../../src/tools/define.ts";
 import { callTool, PNG } from "./helpers.ts";
@@ -77,4 +79,28 @@ it("says what to do about a tool that it cannot run", () => {
   expect(() => adapt({ execute() {}, inputSchema: jsonSchema(Promise.resolve(json)) })).toThrow(
     /rather than a promise/,
   );
+});
+
+it("reads the tagged files of AI SDK 7", async () => {
+  const file = (data, mediaType = "image/png") => ({ type: "file", mediaType, data });
+  const value = [
+    file({ type: "data", data: PNG }),
+    file({ type: "data", data: Buffer.from(PNG, "base64") }),
+    file({ type: "url", url: new URL("https://example.com/a.png") }, "image"),
+    file({ type: "text", text: "a,b" }, "text/csv"),
+  ];
+  const adapted = adapt({ execute: () => "", toModelOutput: () => ({ type: "content", value }) });
+  const image = { type: "image", mimeType: "image/png", data: PNG };
+  const linked = { type: "image", url: "https://example.com/a.png" };
+  expect((await callTool(adapted, {})).content).toEqual([image, image, linked, { type: "text", text: "a,b" }]);
+});
+
+it("describes a tool from each run's context", async () => {
+  const provider = await scriptedProvider({ script: () => "Done." });
+  const tools = [adapt({ description: ({ context }) => `For ${context.user}`, execute: () => "" })];
+  const runner = await createRunner({ config: provider.config, tools, store: memoryStore() });
+  onTestFinished(() => runner.close().then(() => provider.close()));
+  for (const user of ["a", "b"]) await runner.run({ prompt: "Go", context: { user } });
+  expect(provider.requests.map((request) => request.body.tools[0].function.description)).toEqual(["For a", "For b"]);
+  await expect(runner.run({ prompt: "Go" })).rejects.toThrow(/"mine" could not describe itself/);
 });

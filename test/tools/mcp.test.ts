@@ -3,21 +3,10 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { resolveConfig } from "../../src/config/resolve.ts";
 import { Secrets } from "../../src/core/secrets.ts";
-import { connectMcpServers, mcpToolName } from "../../src/tools/mcp/index.ts";
-import { callTool, FILESYSTEM_SERVER, isAlive, PNG, TEST_SERVER, tempFolder, until } from "./helpers.ts";
-
-async function connect(servers, { env = process.env, secrets = new Secrets() } = {}) {
-  const notices = [];
-  for (const secret of (await resolveConfig({ mcpServers: servers }, {})).secrets.values) secrets.add(secret);
-  const { tools, close } = await connectMcpServers(servers, { secrets, env, onNotice: (text) => notices.push(text) });
-  onTestFinished(close);
-  const tool = (name) => tools.find((candidate) => candidate.name === name);
-  return { tools, close, notices, tool, call: (name, args = {}, changes = {}) => callTool(tool(name), args, changes) };
-}
-
-const node = (...args) => ({ command: process.execPath, args });
+import { mcpToolName } from "../../src/tools/mcp/listed.ts";
+import { FILESYSTEM_SERVER, isAlive, PNG, TEST_SERVER, tempFolder, until } from "./helpers.ts";
+import { connect, node } from "./mcp-helpers.ts";
 
 function callLog() {
   const path = `${tempFolder()}/calls`;

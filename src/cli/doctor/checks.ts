@@ -1,8 +1,10 @@
 // What a run needs beside a model.
 import { randomUUID } from "node:crypto";
 import type { Settings } from "../../config/types.ts";
+import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { textContent } from "../../core/messages.ts";
+import { openMcpServers } from "../../runner/mcp.ts";
 import type { Tool } from "../../tools/types.ts";
 import type { PlaceFlags } from "../flags.ts";
 import { loadPlugins } from "../plugins.ts";
@@ -50,15 +52,14 @@ export function checkPlugin(plugin: string, configFile: string | undefined): Pro
 
 export function checkMcpServers({ mcpServers, secrets }: Settings): Promise<Check>[] {
   const enabled = Object.entries(mcpServers).filter(([, server]) => !server.disabled);
-  return enabled.map(([name, server]) =>
-    attempt(`MCP server ${name}`, async () => {
-      const { connectMcpServers } = await import("../../tools/mcp/index.ts");
-      const notices: string[] = [];
-      const onNotice = (notice: string): void => void notices.push(notice);
-      const { tools, close } = await connectMcpServers({ [name]: server }, { secrets, env: process.env, onNotice });
-      await close();
-      if (notices.length > 0) throw new Error(notices.join(" "));
-      return listed(tools);
-    }),
-  );
+  return enabled.map(async ([name, server]): Promise<Check> => {
+    const notices: string[] = [];
+    const check = await attempt(`MCP server ${name}`, async () => {
+      const mcpServers = { [name]: { ...server, required: true } };
+      const servers = await openMcpServers({ mcpServers, secrets }, systemClock, process.env);
+      const { tools } = await servers.offer([name], (notice) => notices.push(notice)).finally(() => servers.close());
+      return [listed(tools), ...notices].join(". ");
+    });
+    return check.level === "ok" && notices.length > 0 ? { ...check, level: "warn" } : check;
+  });
 }

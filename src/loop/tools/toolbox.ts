@@ -13,6 +13,10 @@ export interface Toolbox {
   /** For the policy's scheduler. */
   capabilities: { name: string; serialOnly: boolean }[];
   tokens: number;
+  /** What MCP servers say about their tools, for the system prompt. */
+  instructions?: string;
+  /** The toolbox that replaces this one, when a server's tools have changed. */
+  renew?(): Promise<Toolbox> | undefined;
 }
 
 /** `own` tools replace `shared` ones of the same name. */

@@ -1,21 +1,24 @@
-import { Client, StreamableHTTPClientTransport, type Transport } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+// Finds the transport and the revision of the protocol that a server speaks.
+import {
+  type AuthProvider,
+  Client,
+  type ElicitRequestParams,
+  type ElicitResult,
+  ProtocolErrorCode,
+  SdkHttpError,
+} from "@modelcontextprotocol/client";
 import manifest from "../../../package.json" with { type: "json" };
 import { race, systemClock } from "../../core/clock.ts";
 import { codeOf, messageOf } from "../../core/errors.ts";
-import { tailOf } from "../../core/text.ts";
-import type { ProcessIdentity } from "../../store/entries.ts";
-import { endProcessGroup, identifyProcess, newProcessTag } from "../processes.ts";
-import type { McpServerConfig } from "../types.ts";
+import type { McpServerConfig } from "./config.ts";
+import { httpLink, type Link, type LocalConfig, type RemoteConfig, sseLink, stdioLink } from "./links.ts";
+import { mendResults } from "./mend.ts";
+import { SignInNeeded } from "./oauth/tokens.ts";
 
 export const START_TIMEOUT_MS = 30_000;
-/** How long a server gets to leave by itself. */
-const GOODBYE_MS = 1000;
-const WATCH_MS = 1000;
-const MAX_MESSAGE_BYTES = 64 * 1024 * 1024;
 const MOST_LIST_PAGES = 1000;
-/** The code of the error that we give in place of an answer that will never come. */
-export const ANSWER_LOST = -32099;
+/** How a server of the older SSE transport answers a POST to its stream's address. */
+const NOT_STREAMABLE = [400, 404, 405];
 
 /** One life of a server: a process, or an HTTP session. */
 export interface Connection {
@@ -24,31 +27,84 @@ export interface Connection {
   close(): Promise<void>;
 }
 
-/** What differs between the transports. */
-interface Link {
-  transport: Transport;
-  /** The end of what the server wrote to stderr. */
-  lastWords(): string;
-  close(): Promise<void>;
+export interface ConnectOptions {
+  /** What a stdio server inherits. */
+  env: NodeJS.ProcessEnv;
+  signal?: AbortSignal;
+  auth?: AuthProvider;
+  /** Without it, the server is told that nobody can answer questions. */
+  onQuestion?(question: ElicitRequestParams, withdrawn: AbortSignal): Promise<ElicitResult>;
 }
 
-export async function connect(
-  config: McpServerConfig,
-  env: NodeJS.ProcessEnv,
-  signal: AbortSignal,
-): Promise<Connection> {
-  const link = "url" in config ? httpLink(config) : stdioLink(config, env);
-  const client = new Client({ name: manifest.name, version: manifest.version }, { listMaxPages: MOST_LIST_PAGES });
-  let closing: Promise<void> | undefined;
-  const close = (): Promise<void> => (closing ??= link.close().catch(() => {}));
+/** `legacy` opens with the handshake of the revisions up to 2025. `auto` first asks for a newer one. */
+type Open = (link: Link, mode: "legacy" | "auto") => Promise<Connection>;
+
+export async function connect(config: McpServerConfig, options: ConnectOptions): Promise<Connection> {
+  const timeoutMs = config.startTimeoutMs ?? START_TIMEOUT_MS;
+  const deadline = systemClock.now() + timeoutMs;
+  const { signal, onQuestion } = options;
+  const open: Open = async (link, mode) => {
+    const client = new Client(
+      { name: manifest.name, version: manifest.version },
+      {
+        listMaxPages: MOST_LIST_PAGES,
+        // A remote server that ignores the question must leave time for the handshake.
+        versionNegotiation: { mode, probe: { timeoutMs: "url" in config ? timeoutMs / 3 : timeoutMs } },
+        capabilities: onQuestion ? { elicitation: { form: {}, url: {} } } : {},
+      },
+    );
+    if (onQuestion) {
+      client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) => onQuestion(params, mcpReq.signal));
+    }
+    let closing: Promise<void> | undefined;
+    const close = (): Promise<void> => (closing ??= link.close().catch(() => {}));
+    try {
+      signal?.throwIfAborted();
+      const connecting = client.connect(link.transport, { timeout: timeoutMs, signal });
+      const outcome = await race(connecting, systemClock, deadline - systemClock.now(), signal);
+      if (outcome === "aborted") throw signal?.reason;
+      if (outcome === "timeout") throw new Error(`It did not answer within ${timeoutMs} ms (startTimeoutMs)`);
+      mendResults(link.transport);
+      return { client, close };
+    } catch (error) {
+      await close();
+      const words = link.lastWords?.().trim();
+      throw words && !wantsNewerRevision(error) ? new Error(`${explain(error)}. It said: ${words}`) : error;
+    }
+  };
+  return "url" in config ? connectRemote(config, options, open) : connectLocal(config, options, open);
+}
+
+/** The handshake comes first, since some older servers die or hang on any other first message. */
+async function connectLocal(config: LocalConfig, { env }: ConnectOptions, open: Open): Promise<Connection> {
   try {
-    await client.connect(link.transport, { timeout: START_TIMEOUT_MS, signal });
-    return { client, close };
+    return await open(stdioLink(config, env), "legacy");
   } catch (error) {
-    await close();
-    const words = link.lastWords().trim();
-    throw new Error(explain(error) + (words && `. It said: ${words}`));
+    if (wantsNewerRevision(error)) return open(stdioLink(config, env), "auto");
+    if (codeOf(error) !== "ENOENT" || !/\s/.test(config.command)) throw error;
+    throw new Error(`${explain(error)}. "command" names only the program: put its arguments in "args".`);
   }
+}
+
+async function connectRemote(config: RemoteConfig, { auth }: ConnectOptions, open: Open): Promise<Connection> {
+  const overSse = (): Promise<Connection> => open(sseLink(config, auth), "legacy");
+  if (config.type === "sse") return overSse();
+  try {
+    return await open(httpLink(config, auth), "auto").catch((first) => {
+      if (first instanceof SignInNeeded) throw first;
+      // Some older servers answer a method that they do not know with a 500, a page or nothing.
+      return open(httpLink(config, auth), "legacy").catch((second) => {
+        throw wantsNewerRevision(second) ? first : second;
+      });
+    });
+  } catch (error) {
+    if (!(error instanceof SdkHttpError && NOT_STREAMABLE.includes(error.status))) throw error;
+    return overSse().catch((later) => Promise.reject(later instanceof SignInNeeded ? later : error));
+  }
+}
+
+function wantsNewerRevision(error: unknown): boolean {
+  return (error as { code?: unknown } | undefined)?.code === ProtocolErrorCode.UnsupportedProtocolVersion;
 }
 
 /** `fetch` keeps the reason for a failure in its cause. */
@@ -56,75 +112,4 @@ export function explain(error: unknown): string {
   const { cause, status } = (error ?? {}) as { cause?: unknown; status?: unknown };
   const detail = typeof status === "number" ? `HTTP ${status}` : cause && (codeOf(cause) ?? messageOf(cause));
   return detail ? `${messageOf(error)} (${detail})` : messageOf(error);
-}
-
-function stdioLink(config: Extract<McpServerConfig, { command: string }>, inherited: NodeJS.ProcessEnv): Link {
-  const tag = newProcessTag();
-  const env = { ...inherited, ...config.env, [tag]: "1" } as Record<string, string>;
-  const { command, args, cwd } = config;
-  const transport = new StdioClientTransport({
-    command,
-    args,
-    cwd,
-    env,
-    stderr: "pipe",
-    maxBufferSize: MAX_MESSAGE_BYTES,
-  });
-
-  let stderr = "";
-  transport.stderr?.on("data", (chunk) => {
-    stderr = tailOf(stderr + chunk, 4000);
-  });
-  let identity: ProcessIdentity | undefined;
-  const start = transport.start.bind(transport);
-  transport.start = async () => {
-    await start();
-    if (transport.pid !== null) identity = identifyProcess(transport.pid, tag);
-  };
-  // The transport sees a death only when the pipes close, and a child of the server may be holding them.
-  const watchdog = setInterval(() => {
-    if (identity && !exists(identity.pid)) transport.onclose?.();
-  }, WATCH_MS).unref();
-  return {
-    transport,
-    lastWords: () => stderr,
-    async close() {
-      clearInterval(watchdog);
-      await withinGoodbye(transport.close());
-      // The transport ends only the process that it started, and that is often just npx.
-      if (identity) await endProcessGroup(identity);
-    },
-  };
-}
-
-function exists(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) !== "ESRCH";
-  }
-}
-
-function httpLink({ url, headers }: Extract<McpServerConfig, { url: string }>): Link {
-  const transport = new StreamableHTTPClientTransport(new URL(url), { requestInit: { headers } });
-  // The client would wait out its timeout on a stream that ends unanswered. After an answer it ignores this error.
-  const send = transport.send.bind(transport);
-  transport.send = (message, options) => {
-    if (!("method" in message && "id" in message)) return send(message, options);
-    const error = { code: ANSWER_LOST, message: "The connection ended before the answer" };
-    const onRequestStreamEnd = (): void => transport.onmessage?.({ jsonrpc: "2.0", id: message.id, error });
-    return send(message, { onRequestStreamEnd, ...options });
-  };
-  return {
-    transport,
-    lastWords: () => "",
-    async close() {
-      await withinGoodbye(transport.terminateSession());
-      await transport.close();
-    },
-  };
-}
-
-async function withinGoodbye(leaving: Promise<void>): Promise<void> {
-  await race(leaving, systemClock, GOODBYE_MS).catch(() => {});
 }

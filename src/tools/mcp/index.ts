@@ -1,116 +1,127 @@
-import type { CallToolResult, Tool as McpTool } from "@modelcontextprotocol/client";
-import { messageOf } from "../../core/errors.ts";
-import { fingerprint } from "../../core/hash.ts";
-import { type Content, textContent } from "../../core/messages.ts";
-import type { Secrets } from "../../core/secrets.ts";
+// The configured servers, and what they offer a run.
+import type { Clock } from "../../core/clock.ts";
+import { KeelsonError } from "../../core/errors.ts";
 import { clipMiddle } from "../../core/text.ts";
-import { defineTool, LONGEST_TOOL_NAME } from "../define.ts";
-import { toolOutput } from "../output.ts";
-import type { McpServerConfig, Tool, ToolOutput } from "../types.ts";
+import type { Tool } from "../types.ts";
+import type { McpServerConfig } from "./config.ts";
+import { explain } from "./connection.ts";
+import { type Listing, readListing, type Source } from "./listing.ts";
+import type { Home } from "./oauth/file.ts";
+import { SignInNeeded, storedTokens } from "./oauth/tokens.ts";
+import { Rounds } from "./rounds.ts";
 import { McpServer } from "./server.ts";
 
-export interface McpOptions {
-  secrets: Secrets;
+export interface McpOptions extends Home {
   /** What a stdio server inherits, once the secrets are taken out. */
   env: NodeJS.ProcessEnv;
-  onNotice(message: string): void;
+  clock: Clock;
+  /** How a call waits for the user. Without it, servers are told that nobody can answer questions. */
+  waitsOf?: Source["waitsOf"];
 }
 
-export interface McpTools {
+export interface McpOffer {
   tools: Tool[];
-  /** The names of the servers that did not start. */
-  failed: string[];
-  close(): Promise<void>;
+  /** For the system prompt. */
+  instructions: string;
+  /** The offer that replaces this one, when a server's tools have changed. Never rejects. */
+  renew(): Promise<McpOffer> | undefined;
+}
+
+interface Entry extends Source {
+  /** The last one that could be read. */
+  listing?: Listing;
+  reading?: Promise<void>;
+  /** Why the last reading failed. */
+  failure?: { reason: string; nextTryAt: number };
 }
 
 const LONGEST_NOTICE = 1000;
+/** A server that did not start is left alone for this many times as long as the try took, so runs seldom wait for it. */
+const RETRY_SPACING = 10;
 
-/** Starts the servers side by side. One that fails gives a notice, and the others go on. */
-export async function connectMcpServers(
-  configs: Record<string, McpServerConfig>,
-  { secrets, env, onNotice }: McpOptions,
-): Promise<McpTools> {
-  const enabled = Object.entries(configs).filter(([, config]) => !config.disabled);
-  const servers = enabled.map(([name, config]) => new McpServer(name, config, secrets.cleanEnv(env)));
-  const notice = (message: string): void => onNotice(clipMiddle(secrets.redact(message), LONGEST_NOTICE));
-  const tools = await Promise.all(servers.map((server) => toolsOf(server, notice)));
-  return {
-    tools: tools.flatMap((own) => own ?? []),
-    failed: servers.filter((_, index) => !tools[index]).map(({ name }) => name),
-    async close() {
-      await Promise.all(servers.map((server) => server.close()));
-    },
-  };
-}
+/** Each server starts with the first run that wants it. */
+export class McpServers {
+  readonly #entries = new Map<string, Entry>();
 
-async function toolsOf(server: McpServer, notice: (message: string) => void): Promise<Tool[] | undefined> {
-  let listed: McpTool[];
-  try {
-    listed = await server.listTools();
-  } catch (error) {
-    await server.close();
-    const cure = `Check mcpServers.${server.name} in the config.`;
-    notice(`The MCP server "${server.name}" did not start, so its tools are missing. ${cure} ${messageOf(error)}`);
-    return undefined;
+  constructor(
+    configs: Record<string, McpServerConfig>,
+    private readonly options: McpOptions,
+  ) {
+    const { secrets, env, waitsOf } = options;
+    for (const [name, config] of Object.entries(configs)) {
+      if (config.disabled) continue;
+      const rounds = new Rounds();
+      const server = new McpServer(name, config, {
+        env: secrets.cleanEnv(env),
+        auth: storedTokens(name, config, options),
+        onQuestion: waitsOf && ((question, withdrawn) => rounds.ask(question, withdrawn)),
+      });
+      this.#entries.set(name, { server, rounds, waitsOf });
+    }
   }
-  return [...new Map(listed.map((tool) => [tool.name, tool])).values()].flatMap((tool) => {
-    try {
-      return adapt(server, tool);
-    } catch (error) {
-      notice(`A tool of the MCP server "${server.name}" is left out. ${messageOf(error)}`);
-      return [];
+
+  /** Starts the named servers side by side. One that fails gives a notice, or throws if it is `required`. */
+  async offer(names: readonly string[], onNotice: (message: string) => void): Promise<McpOffer> {
+    const entries = [...new Set(names)].flatMap((name) => this.#entries.get(name) ?? []);
+    const notice = (message: string): void => onNotice(this.#fit(message));
+    // Reading a required server's list again shows that it is still up.
+    const due = entries.filter((entry) => entry.server.config.required || this.#isDue(entry));
+    await Promise.all(due.map((entry) => this.#read(entry, notice)));
+    for (const { server, listing, failure } of entries) {
+      if (!failure) continue;
+      const subject = `The MCP server "${server.name}"`;
+      if (server.config.required) {
+        throw new KeelsonError("config", this.#fit(`${subject} did not start, and is needed. ${failure.reason}`));
+      }
+      if (!listing) notice(`${subject} did not start, so its tools are missing. ${failure.reason}`);
     }
-  });
-}
+    return this.#offerOf(
+      entries.filter(({ listing }) => listing),
+      notice,
+    );
+  }
 
-function adapt(server: McpServer, tool: McpTool): Tool {
-  const { trust, timeoutMs } = server.config;
-  return defineTool({
-    name: mcpToolName(server.name, tool.name),
-    description: tool.description ?? tool.title,
-    parameters: tool.inputSchema,
-    needsApproval: !(Array.isArray(trust) ? trust.includes(tool.name) : trust === true),
-    // A server's word about its own tool is taken only where it makes us more careful.
-    serial: tool.annotations?.readOnlyHint === false,
-    timeoutMs,
-    execute: async (args, { signal }) => outputOf(await server.call(tool.name, args, signal)),
-  });
-}
+  async close(): Promise<void> {
+    await Promise.all([...this.#entries.values()].map(({ server }) => server.close()));
+  }
 
-/**
- * `SERVER__TOOL`, with a hash where that would be illegal or ambiguous. It depends on nothing but the two names,
- * so a call that waits for approval means the same tool whichever servers are up when it resumes.
- */
-export function mcpToolName(server: string, tool: string): string {
-  const plain = `${server}__${tool}`;
-  const legal = plain.replace(/[^\w-]/g, "_").replace(/^[\d-]/, "_$&");
-  if (legal === plain && plain.length <= LONGEST_TOOL_NAME && !/__|_$/.test(server)) return plain;
-  const hash = fingerprint(JSON.stringify([server, tool]));
-  return `${legal.slice(0, LONGEST_TOOL_NAME - hash.length - 1)}_${hash}`;
-}
+  #offerOf(entries: Entry[], notice: (message: string) => void): McpOffer {
+    const listings = entries.flatMap(({ listing }) => listing ?? []);
+    const instructions = listings.flatMap((listing) => listing.instructions || []).join("\n\n");
+    return {
+      tools: [...new Map(listings.flatMap(({ tools }) => tools).map((tool) => [tool.name, tool])).values()],
+      instructions: this.options.secrets.redact(instructions),
+      renew: () => {
+        const due = entries.filter((entry) => this.#isDue(entry));
+        if (due.length === 0 && entries.every(({ listing }, index) => listing === listings[index])) return undefined;
+        return Promise.all(due.map((entry) => this.#read(entry, notice))).then(() => this.#offerOf(entries, notice));
+      },
+    };
+  }
 
-function outputOf({ content = [], structuredContent, isError }: CallToolResult): ToolOutput {
-  const parts = content.flatMap(partOf);
-  const isOnlyStructured = structuredContent !== undefined && parts.length === 0;
-  return toolOutput({ content: parts, text: isOnlyStructured ? JSON.stringify(structuredContent) : "", isError });
-}
+  #isDue({ server, listing, reading, failure }: Entry): boolean {
+    if (failure) return this.options.clock.now() >= failure.nextTryAt;
+    return !listing || server.hasChanged || reading !== undefined;
+  }
 
-function partOf(block: CallToolResult["content"][number]): Content {
-  switch (block.type) {
-    case "text":
-      return textContent(block.text);
-    case "image":
-      return [{ type: "image", mimeType: block.mimeType, data: block.data }];
-    case "resource_link":
-      return textContent(`[Resource ${block.name}: ${block.uri}]`);
-    case "resource": {
-      const { resource } = block;
-      if ("text" in resource) return textContent(`[Resource ${resource.uri}]\n${resource.text}`);
-      const { mimeType = "binary", blob: data, uri } = resource;
-      if (mimeType.startsWith("image/")) return [{ type: "image", mimeType, data }];
-      return textContent(`[Resource ${uri} is left out: it is ${mimeType}.]`);
-    }
-    default:
-      return textContent(`[Content of the type ${block.type} is left out.]`);
+  #read(entry: Entry, notice: (message: string) => void): Promise<void> {
+    const { clock } = this.options;
+    const startedAt = clock.now();
+    entry.reading ??= readListing(entry).then(
+      (listing) => {
+        for (const problem of listing.problems) if (!entry.listing?.problems.includes(problem)) notice(problem);
+        Object.assign(entry, { listing, reading: undefined, failure: undefined });
+      },
+      (error) => {
+        const cure = error instanceof SignInNeeded ? "" : `Check mcpServers.${entry.server.name} in the config. `;
+        const nextTryAt = clock.now() + (clock.now() - startedAt) * RETRY_SPACING;
+        Object.assign(entry, { reading: undefined, failure: { reason: cure + explain(error), nextTryAt } });
+      },
+    );
+    return entry.reading;
+  }
+
+  #fit(message: string): string {
+    return clipMiddle(this.options.secrets.redact(message), LONGEST_NOTICE);
   }
 }
