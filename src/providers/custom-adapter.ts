@@ -22,7 +22,7 @@ export async function callAdapter(adapter: Adapter, request: ModelRequest, obser
     signal: observer.signal,
     onText: (text) => void (live && asText(text) && observer.onText(text)),
     onReasoning: (text) => void (live && asText(text) && observer.onReasoning(text)),
-    onProgress: () => void (live && observer.onProgress()),
+    onProgress: (text) => void (live && observer.onProgress(asText(text))),
   };
   try {
     return checked(await untilAborted(() => adapter(request, guarded), observer.signal), request.model.provider.name);

@@ -1,7 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { Agent, ClientRequest, RequestOptions } from "node:http";
 import { urlToHttpOptions } from "node:url";
+import { onDemand } from "../core/on-demand.ts";
 import { proxyFor } from "./proxy.ts";
+
+const loadProxyAgent = onDemand(() => import("https-proxy-agent"));
 
 // An `import` would read the module's lazy exports too, which from Node 22 on loads all of undici.
 const http = process.getBuiltinModule("node:http");
@@ -65,7 +68,7 @@ export class Routes {
   }
 
   async #tunnel(proxy: URL): Promise<Agent> {
-    const { HttpsProxyAgent } = await import("https-proxy-agent");
+    const { HttpsProxyAgent } = await loadProxyAgent();
     // A socket that still waits for the proxy's answer belongs to no pool, so only this signal can close it.
     this.#closing ??= new AbortController();
     const { signal } = this.#closing;

@@ -139,8 +139,8 @@ export interface StreamObserver {
   signal: AbortSignal;
   onText(text: string): void;
   onReasoning(text: string): void;
-  /** Content that is neither text nor reasoning, such as arguments. Never a keep-alive. */
-  onProgress(): void;
+  /** Content that is neither text nor reasoning, such as arguments. Never a keep-alive. `text` counts against the limits. */
+  onProgress(text?: string): void;
 }
 
 /** One attempt, with no retries of its own. A failure is an outcome; anything thrown is classified by its text. */

@@ -1,11 +1,15 @@
 // OpenTelemetry spans, made from a run's events and named by the GenAI conventions.
+
 import type { Attributes, Span } from "@opentelemetry/api";
 import type { Settings } from "../config/types.ts";
 import type { RunEvent } from "../core/events.ts";
 import { textOf } from "../core/messages.ts";
+import { onDemand } from "../core/on-demand.ts";
 import { promptTokens, type Usage } from "../core/usage.ts";
 import type { Run } from "../loop/run.ts";
 import type { Ticket } from "./ticket.ts";
+
+const loadApi = onDemand(() => import("@opentelemetry/api"));
 
 /** Where every copy of the API keeps what an SDK has registered. Looking there costs no import. */
 const REGISTRY = Symbol.for("opentelemetry.js.api.1");
@@ -23,7 +27,7 @@ export function tracingIsOn({ telemetry }: Settings): boolean {
 }
 
 export async function traceRun(run: Run, ticket: Ticket): Promise<void> {
-  const { trace, context, SpanKind, SpanStatusCode } = await import("@opentelemetry/api");
+  const { trace, context, SpanKind, SpanStatusCode } = await loadApi();
   const tracer = trace.getTracer("keelson");
   const content = (attributes: () => Attributes): Attributes =>
     run.settings.telemetry.captureContent ? attributes() : {};

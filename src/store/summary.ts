@@ -21,11 +21,11 @@ export function standingOf(entry: Entry): Standing | undefined {
 }
 
 /** Reads no further back than it must. After the newest entry, those without `totals` may be left out. */
-export function outline(newestFirst: Iterable<Entry>, createdAt: number): Outline {
+export function outline(latestFirst: Iterable<Entry>, createdAt: number): Outline {
   let updatedAt: number | undefined;
   let totals: SessionTotals | undefined;
   let standing: Standing | undefined;
-  for (const entry of newestFirst) {
+  for (const entry of latestFirst) {
     if (entry.type !== "damaged") updatedAt ??= entry.at;
     totals ??= totalsOf(entry);
     standing = standingOf(entry);
@@ -36,9 +36,19 @@ export function outline(newestFirst: Iterable<Entry>, createdAt: number): Outlin
 }
 
 export function pageOf(sessions: SessionSummary[], { search, offset = 0, limit }: ListOptions = {}): SessionSummary[] {
-  const wanted = search?.toLowerCase() ?? "";
   return sessions
-    .filter(({ id, title }) => id.toLowerCase().includes(wanted) || title.toLowerCase().includes(wanted))
-    .sort((a, b) => b.updatedAt - a.updatedAt || (a.id < b.id ? -1 : 1))
+    .filter(matcher(search))
+    .sort(newestFirst)
     .slice(offset, limit === undefined ? undefined : offset + limit);
+}
+
+export function matcher(search = ""): (session: SessionSummary) => boolean {
+  const wanted = search.toLowerCase();
+  return ({ id, title }) => id.toLowerCase().includes(wanted) || title.toLowerCase().includes(wanted);
+}
+
+type Dated = Pick<SessionSummary, "id" | "updatedAt">;
+
+export function newestFirst(a: Dated, b: Dated): number {
+  return b.updatedAt - a.updatedAt || (a.id < b.id ? -1 : 1);
 }

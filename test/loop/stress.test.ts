@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { defineTool, memoryStore } from "../../src/index.ts";
 import { virtualClock } from "../../src/testing/index.ts";
-import { call, faults, stage, worker } from "./stage.ts";
+import { APIS, call, faults, stage, worker } from "./stage.ts";
 
 const HOUR = 3_600_000;
 const never = () => new Promise(() => {});
@@ -118,3 +118,12 @@ describe.each([HOUR, -HOUR])("a clock that is set by %i ms", (jumpMs) => {
     expect([results(requests[1])[0], durationMs]).toEqual([expect.stringContaining(told), Math.min(ms, 1_000)]);
   });
 });
+
+test.each(APIS.filter((api) => api !== "gemini"))(
+  "arguments that are cut off are counted as text is, on %s",
+  async (api) => {
+    const cut = faults.cut(call("work", { text: "word".repeat(10_000) }));
+    const { usage } = await (await stage({ script: [cut, "Done."], api })).run();
+    expect(usage.output).toBeGreaterThan(4_000);
+  },
+);

@@ -1,4 +1,5 @@
 // What published catalogues say of hosted models. scripts/refresh-models.mjs writes the data, and NOTICE.md credits it.
+import { onDemand } from "../../core/on-demand.ts";
 import type { Model, Price } from "../types.ts";
 
 /** A price, and what must hold for it to apply. The last that applies counts. */
@@ -27,18 +28,18 @@ export interface Row {
 
 /** By preset. Each is loaded when a model first needs it. The build makes modules of them, so they have no `with`. */
 const TABLES: Record<string, () => Promise<{ default: Row[] }>> = {
-  anthropic: () => import("./data/anthropic.json"),
-  azure: () => import("./data/azure.json"),
-  deepseek: () => import("./data/deepseek.json"),
-  google: () => import("./data/google.json"),
-  groq: () => import("./data/groq.json"),
-  mistral: () => import("./data/mistral.json"),
-  moonshot: () => import("./data/moonshot.json"),
-  openai: () => import("./data/openai.json"),
-  openrouter: () => import("./data/openrouter.json"),
-  together: () => import("./data/together.json"),
-  xai: () => import("./data/xai.json"),
-  zhipu: () => import("./data/zhipu.json"),
+  anthropic: onDemand(() => import("./data/anthropic.json")),
+  azure: onDemand(() => import("./data/azure.json")),
+  deepseek: onDemand(() => import("./data/deepseek.json")),
+  google: onDemand(() => import("./data/google.json")),
+  groq: onDemand(() => import("./data/groq.json")),
+  mistral: onDemand(() => import("./data/mistral.json")),
+  moonshot: onDemand(() => import("./data/moonshot.json")),
+  openai: onDemand(() => import("./data/openai.json")),
+  openrouter: onDemand(() => import("./data/openrouter.json")),
+  together: onDemand(() => import("./data/together.json")),
+  xai: onDemand(() => import("./data/xai.json")),
+  zhipu: onDemand(() => import("./data/zhipu.json")),
 };
 
 /** Clouds that also serve other vendors' models, at those vendors' prices. */

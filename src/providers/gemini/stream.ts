@@ -68,7 +68,7 @@ export class GeminiReader extends ReplyReader {
     if (!open) return undefined;
     for (const piece of asList(partialArgs).map(asObject)) {
       setArgument(open.args, piece);
-      this.progress(asText(piece.stringValue).length);
+      this.progress(asText(piece.stringValue).length, asText(piece.stringValue));
     }
     if (!willContinue) {
       this.extend(open.call, asArguments(args ?? open.args));

@@ -32,7 +32,7 @@ export function changeParameters(fields: JsonObject, changes: Readonly<Record<st
   for (const [name, change] of lessons) if (change && "rename" in change) rename(fields, name, change.rename);
   for (const [name, change] of lessons) {
     if (change === null) drop(fields, name);
-    else if ("value" in change) for (const { holder, key } of find(fields, name)) holder[key] = change.value;
+    else if ("value" in change) set(fields, name, change.value);
   }
 }
 
@@ -52,6 +52,13 @@ function rename(fields: JsonObject, name: string, replacement: string): void {
     const value = holder[key];
     delete holder[key];
     holder[newKey] ??= value;
+  }
+}
+
+function set(fields: JsonObject, name: string, value: string | number): void {
+  for (const { holder, key } of find(fields, name)) {
+    const given = holder[key];
+    if (typeof value === "string" || (typeof given === "number" && given > value)) holder[key] = value;
   }
 }
 

@@ -62,7 +62,7 @@ export abstract class ReplyReader {
     this.size += delta.length;
     if (part.type === "toolCall") {
       part.arguments += delta;
-      this.#observer.onProgress();
+      this.#observer.onProgress(delta);
     } else {
       if (part !== this.#untoldPart) this.tell();
       this.#untoldPart = part;
@@ -72,10 +72,10 @@ export abstract class ReplyReader {
     }
   }
 
-  /** Content of another kind has come, such as a signature or the name of a call. */
-  protected progress(size = 0): void {
+  /** Content of another kind has come, such as a signature or the name of a call. `billed` is what of it is output. */
+  protected progress(size = 0, billed?: string): void {
     this.size += size;
-    this.#observer.onProgress();
+    this.#observer.onProgress(billed);
   }
 }
 

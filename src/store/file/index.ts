@@ -11,7 +11,7 @@ import { fileHealth } from "./health.ts";
 import type { OpenInbox } from "./inbox.ts";
 import { FileJournal } from "./journal.ts";
 import { withSource } from "./lines.ts";
-import { JOURNAL_SUFFIX, listSessions } from "./listing.ts";
+import { JOURNAL_SUFFIX, Listing } from "./listing.ts";
 import { type HeldFile, hold, type Locks } from "./lock.ts";
 import { fileNameOf } from "./names.ts";
 import { fileNotes } from "./notes.ts";
@@ -38,6 +38,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   const journals = new Set<Journal>();
   const turns = new Turns();
   const syncName = nameSyncer(folder);
+  const listing = new Listing(folder, locks);
   let opening: Promise<OpenInbox> | undefined;
 
   function pathsOf(id: string): { path: string; outputs: string } {
@@ -90,7 +91,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       );
     },
 
-    list: (options) => onDisk(`list ${folder}`, () => listSessions(folder, options, locks)),
+    list: (options) => onDisk(`list ${folder}`, () => listing.list(options)),
 
     async delete(id) {
       const { path, outputs } = pathsOf(id);
@@ -118,6 +119,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     },
 
     async close() {
+      listing.close();
       await Promise.all([...journals].map((journal) => journal.close()));
       await (await opening?.catch(() => undefined))?.close();
     },

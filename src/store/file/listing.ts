@@ -1,59 +1,136 @@
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import type { Entry } from "../entries.ts";
-import { outline, pageOf } from "../summary.ts";
+import { matcher, newestFirst } from "../summary.ts";
+import { Turns } from "../turns.ts";
 import type { ListOptions, SessionSummary } from "../types.ts";
 import { unlessMissing } from "./disk.ts";
-import { type Source, withSource } from "./lines.ts";
+import { FolderWatch } from "./folder-watch.ts";
+import { summaryOf } from "./journal-summary.ts";
 import { type Locks, systemLocks } from "./lock.ts";
-import { fileNameOf, idOfFileName } from "./names.ts";
-import { entriesBackward, readTop, type Top } from "./reading.ts";
+import { fileNameOf } from "./names.ts";
 
 export const JOURNAL_SUFFIX = ".jsonl";
 /** Synchronous reads are several times quicker, so they are done in turns short enough for a server. */
 const FILES_PER_TURN = 200;
-const TOTALS = Buffer.from('"totals"');
+/** A folder with no more journals than this is simply read whole. */
+const FEW_FILES = 1_000;
+/** How much later than its file's time an entry may be dated: file times are coarse. */
+const TIME_SLACK_MS = 2_000;
 
-export async function listSessions(folder: string, options?: ListOptions, locks?: Locks): Promise<SessionSummary[]> {
-  const files = (unlessMissing(() => readdirSync(folder)) ?? []).filter((file) => file.endsWith(JOURNAL_SUFFIX));
-  const sessions: SessionSummary[] = [];
-  for (const [index, file] of files.entries()) {
-    if (index % FILES_PER_TURN === FILES_PER_TURN - 1) await breathe();
-    const summary = summaryOf(folder + sep + file, file.slice(0, -JOURNAL_SUFFIX.length));
-    if (summary) sessions.push(summary);
-  }
-  const page = pageOf(sessions, options);
-  for (const session of page.filter(({ status }) => status === "running")) {
-    const path = folder + sep + fileNameOf(session.id) + JOURNAL_SUFFIX;
-    if ((locks ?? systemLocks()).isLocked(path)) continue;
-    // Its run may have ended since the file was read.
-    Object.assign(session, summaryOf(path, fileNameOf(session.id)));
-    if (session.status === "running") session.status = "crashed";
-  }
-  return page;
+interface Row {
+  file: string;
+  /** Changes whenever the file does. */
+  version: string;
+  /** The session's `updatedAt`, or while the file is unread the latest that it can be. */
+  updatedAt: number;
+  /** Empty while the file is unread. */
+  id: string;
+  /** `null` for a file that is no readable journal. */
+  summary?: SessionSummary | null;
 }
 
-function summaryOf(path: string, name: string): SessionSummary | undefined {
-  try {
-    return withSource(path, (source) => {
-      const top = readTop(source, path);
-      const id = idOfFileName(name, top.fields.id);
-      if (id === undefined || source.size === 0) return undefined;
-      const createdAt = typeof top.fields.createdAt === "number" ? top.fields.createdAt : 0;
-      return { id, createdAt, ...outline(landmarks(source, top, path), createdAt) };
+/** Lists a folder of journals. Of a large one it reads only what the page needs, and again only what has changed. */
+export class Listing {
+  readonly #watch: FolderWatch;
+  readonly #turns = new Turns();
+  /** Newest first. */
+  #rows: Row[] = [];
+
+  constructor(
+    private readonly folder: string,
+    private readonly locks?: Locks,
+  ) {
+    this.#watch = new FolderWatch(folder);
+  }
+
+  async list(options: ListOptions = {}): Promise<SessionSummary[]> {
+    const found = await this.#turns.during("", async () => {
+      const changed = await this.#watch.take();
+      await (changed ? this.#update(changed.filter(isJournal)) : this.#scan());
+      return this.#newest(options);
     });
-  } catch {
-    // One unreadable or newer journal must not hide the others. Opening it says what is wrong.
-    return undefined;
+    return found.map((summary) => this.#withLiveness({ ...summary, usage: { ...summary.usage } }));
+  }
+
+  close(): void {
+    this.#watch.stop();
+  }
+
+  async #scan(): Promise<void> {
+    // Started first, so that no change falls between the two.
+    this.#watch.start();
+    const files = (unlessMissing(() => readdirSync(this.folder)) ?? []).filter(isJournal);
+    if (files.length <= FEW_FILES) {
+      this.#watch.stop();
+      this.#rows = files.map((file) => ({ file, version: "", updatedAt: Infinity, id: "" }));
+      return;
+    }
+    const known = new Map(this.#rows.map((row) => [row.file, row]));
+    const rows: Row[] = [];
+    await inTurns(files, (file) => {
+      const [row, before] = [this.#unread(file), known.get(file)];
+      if (row) rows.push(before?.summary && before.version === row.version ? before : row);
+    });
+    this.#rows = rows.sort(newestFirst);
+  }
+
+  async #update(files: string[]): Promise<void> {
+    if (files.length === 0) return;
+    const stale = new Set(files);
+    const fresh = files.flatMap((file) => this.#unread(file) ?? []);
+    await inTurns(fresh, (row) => this.#read(row));
+    this.#rows = [...fresh, ...this.#rows.filter(({ file }) => !stale.has(file))].sort(newestFirst);
+  }
+
+  /** Reading a file can only move its row down, so the page is sure once no unread row stands above its end. */
+  async #newest({ search, offset = 0, limit = Infinity }: ListOptions): Promise<SessionSummary[]> {
+    const matches = matcher(search);
+    for (let batch = FEW_FILES; ; batch *= 4) {
+      const found: SessionSummary[] = [];
+      const firstUnread = this.#rows.findIndex(({ summary }) => {
+        if (summary && matches(summary)) found.push(summary);
+        return summary === undefined || found.length >= offset + limit;
+      });
+      if (firstUnread < 0 || found.length >= offset + limit) return found.slice(offset, offset + limit);
+      const unread = this.#rows.filter(({ summary }) => summary === undefined);
+      await inTurns(unread.slice(0, batch), (row) => this.#read(row));
+      this.#rows.sort(newestFirst);
+    }
+  }
+
+  #unread(file: string): Row | undefined {
+    try {
+      const { ino, size, mtimeMs } = statSync(this.folder + sep + file);
+      return { file, version: `${ino} ${size} ${mtimeMs}`, updatedAt: mtimeMs + TIME_SLACK_MS, id: "" };
+    } catch {
+      return undefined;
+    }
+  }
+
+  #read(row: Row): void {
+    row.summary = summaryOf(this.folder + sep + row.file, row.file.slice(0, -JOURNAL_SUFFIX.length)) ?? null;
+    row.updatedAt = row.summary?.updatedAt ?? 0;
+    row.id = row.summary?.id ?? "";
+  }
+
+  #withLiveness(session: SessionSummary): SessionSummary {
+    if (session.status !== "running") return session;
+    const path = this.folder + sep + fileNameOf(session.id) + JOURNAL_SUFFIX;
+    if ((this.locks ?? systemLocks()).isLocked(path)) return session;
+    // Its run may have ended since the file was read.
+    const latest = summaryOf(path, fileNameOf(session.id)) ?? session;
+    return latest.status === "running" ? { ...latest, status: "crashed" } : latest;
   }
 }
 
-/** The newest entry, then only those that may hold totals. */
-function* landmarks(source: Source, top: Top, path: string): Generator<Entry> {
-  let dated = false;
-  for (const entry of entriesBackward(source, top, path, ({ bytes }) => !dated || bytes.includes(TOTALS))) {
-    dated ||= entry.type !== "damaged";
-    yield entry;
+function isJournal(file: string): boolean {
+  return file.endsWith(JOURNAL_SUFFIX);
+}
+
+async function inTurns<Item>(items: readonly Item[], work: (item: Item) => void): Promise<void> {
+  for (const [index, item] of items.entries()) {
+    if (index % FILES_PER_TURN === FILES_PER_TURN - 1) await breathe();
+    work(item);
   }
 }

@@ -5,6 +5,11 @@ const ANYTHING = /^/;
 
 /** Wording about money and allowances. The first rule that matches wins. */
 export const ACCOUNT_WORDING: readonly Rule[] = [
+  // OpenRouter's moderation adds that no credits were charged.
+  {
+    reason: "content_policy",
+    when: [/(?:flagged|moderation).{0,300}(?:no credits?|not (?:been |be )?(?:charged|billed))/],
+  },
   {
     // Subscriptions answer 402 for an allowance that comes back by itself.
     reason: "rate_limit",

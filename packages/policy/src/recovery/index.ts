@@ -14,6 +14,7 @@ export {
 } from "./loop-guards.ts";
 export { lessonsFromLevels, mergeLessons, resolveThinkingLevel, THINKING_LEVELS } from "./parameters.ts";
 export { chooseRoute, type Route, type RouteInput } from "./route.ts";
+export { bindsWitness, blame, isAboutModel } from "./sharing.ts";
 export type { RequestFacts, Rule, Situation } from "./situation.ts";
 export { advanceStreak, createStreak, type FailedAttempt, type Streak } from "./streak.ts";
 export { RECOVERY_TABLE, type RecoveryRow } from "./table.ts";

@@ -29,7 +29,11 @@ export function lessonFromRefusal({ parameter }: Failure, request: RequestFacts)
   }
 
   if (!request.sentRefusedParameter) return undefined;
-  const change = replacement ? { rename: replacement } : max === undefined ? null : { value: max };
+  // A value that is refused although it is under the ceiling is too low.
+  const known = request.lessons?.parameters?.[name];
+  const isUnder =
+    (OUTPUT_CAP.test(name) && request.maxOutputTokens) || (known && "value" in known && known.value === max);
+  const change = replacement ? { rename: replacement } : max === undefined || isUnder ? null : { value: max };
   return { parameters: { [name]: change } };
 }
 

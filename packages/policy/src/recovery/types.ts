@@ -27,6 +27,7 @@ export interface Lessons {
   refusedSchemas?: string[];
 }
 
+/** A `value` that is a number is a ceiling: it replaces only a larger one. */
 export type ParameterChange = null | { rename: string } | { value: string | number };
 
 /** A key, a key on one model, or a whole model that should be left alone for a while. Times are epoch milliseconds. */
@@ -38,6 +39,16 @@ export interface Cooldown {
   until: number;
   /** The provider named this wait, so it is never shortened. */
   stated?: boolean;
+  /** Set while only one request's content has met the failure. The cooldown then binds nobody else. */
+  witness?: Witness;
+  /** Another request has succeeded since that witness failed. */
+  disputed?: boolean;
+}
+
+/** Who met a failure, as fingerprints: the session, and what its user said. */
+export interface Witness {
+  session: string;
+  content: string;
 }
 
 export type Instruction = "reasoning_only" | "empty" | "after_compaction" | "malformed_call";
