@@ -89,7 +89,23 @@ export function imagesToRetire(messages: readonly Message[], runId: string): num
 
 /** Replaces the first `count` old images by a note. */
 export function withoutOldImages(messages: readonly Message[], runId: string, count: number): Message[] {
-  const isOld = mayRetire(messages, runId);
+  return withoutFirstImages(messages, count, mayRetire(messages, runId));
+}
+
+export function countImages(messages: readonly Message[]): number {
+  return messages.reduce((sum, { content }) => sum + content.filter((part) => part.type === "image").length, 0);
+}
+
+/** Replaces all but the last `keep` images by a note, whether or not the model has seen them. */
+export function withNewestImages(messages: readonly Message[], keep: number): Message[] {
+  return withoutFirstImages(messages, countImages(messages) - keep, () => true);
+}
+
+function withoutFirstImages(
+  messages: readonly Message[],
+  count: number,
+  isOld: ReturnType<typeof mayRetire>,
+): Message[] {
   let left = count;
   return messages.map((message, index) => {
     if (message.role === "assistant") return left < count ? unsealed(message) : message;

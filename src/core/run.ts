@@ -67,6 +67,7 @@ export type StopReason =
   | "compaction_loop"
   | "output_limit"
   | "invalid_output"
+  | "announced_action"
   | "budget"
   | "hook_block"
   | "approval"

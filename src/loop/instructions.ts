@@ -12,7 +12,7 @@ export function errorResult({ id, name }: ToolCallPart, text: string): ToolResul
   return { role: "toolResult", toolCallId: id, toolName: name, content: textContent(text), isError: true };
 }
 
-export const AFTER_EMPTY: Readonly<Record<Instruction, string>> = {
+export const AFTER_FAILURE: Readonly<Record<Instruction, string>> = {
   reasoning_only:
     "Your last reply held only reasoning. Go on from there: make the next tool call, or give your answer.",
   empty:
@@ -21,6 +21,12 @@ export const AFTER_EMPTY: Readonly<Record<Instruction, string>> = {
     "Your last reply was empty. Finish the work from the record above, and redo nothing that it shows as done.",
   malformed_call:
     "Your last tool call was malformed, so it was not run. Make it again, with valid JSON arguments that fit the tool's schema.",
+  leaked_call:
+    "Your last reply wrote a tool call into its text, where it is not run. Make it again as a real tool call, with no markup in your text. If you need no tool or can call none, give your answer in words.",
+  missing_call:
+    "Your last reply ended as if it made a tool call, but no call arrived, so nothing was run. Make the call again, or give your answer.",
+  repetition:
+    "Your last reply fell into a loop and repeated the same text over and over, so it was dropped. Go on from where you were before it, briefly and without repeating yourself.",
 };
 
 export const TO_MODEL = {
@@ -30,6 +36,10 @@ export const TO_MODEL = {
     "Not run: the output limit cut this call's arguments short. Make the call again with shorter arguments, splitting the work over several calls if need be.",
   tooManyCalls: (most: number, later: number): string =>
     `Not run: a reply may hold ${most} calls. This call and the ${later} after it were not run; make those that you still need in your next replies.`,
+  duplicate:
+    "Not run: this call is a duplicate of an identical one earlier in the same reply, and only that one counts. If you do need it once more, make the call again.",
+  announced:
+    "You said what you would do next, but made no tool call, so it has not been done. Make the call now. If nothing is left to do, give your final answer in full.",
   notRun: "Not run: the run ended before this call started.",
   outcomeUnknown:
     "Outcome unknown: the run was interrupted after this call started. It may or may not have taken effect, so check before you do it again.",

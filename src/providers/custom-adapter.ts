@@ -59,7 +59,9 @@ function checked(outcome: unknown, provider: string): Outcome {
   const finish = FINISHES.find((known) => known === (reply.finish ?? "stop"));
   if (!finish) return invalid(`a finish that is none of ${FINISHES.join(", ")}`);
   const content = reply.content.map(checkedPart);
-  if (content.every((part) => part !== undefined)) return { reply: { content, finish }, usage };
+  if (content.every((part) => part !== undefined)) {
+    return { reply: { content, finish, ...(reply.claimsCalls === true && { claimsCalls: true }) }, usage };
+  }
   return invalid(`content[${content.indexOf(undefined)}], which is not a text, reasoning or toolCall part`);
 }
 

@@ -118,6 +118,8 @@ export interface ModelRequest {
 /** A call as it came: the id may be empty or repeated, and the arguments may not be JSON. */
 export interface RawToolCall extends Omit<ToolCallPart, "arguments"> {
   arguments: string;
+  /** Set when a delta began the arguments again: what came from there on. */
+  resent?: string;
 }
 
 export interface Reply {
@@ -128,6 +130,8 @@ export interface Reply {
    * `error`: a finish reason that signals a failure and says no more.
    */
   finish: "stop" | "length" | "pause" | "window" | "refusal" | "malformed_call" | "no_message" | "error";
+  /** The finish reason spoke of a tool call, and there is none. */
+  claimsCalls?: boolean;
   /** With `pause`: the provider goes on where it stopped, with no user message, if the next body has these fields. */
   resume?: JsonObject;
 }

@@ -54,8 +54,15 @@ export type EntryBody =
   /** A message that arrived during a run. It joins the history at the next `steer.deliver`. */
   | { type: "steer"; message: UserMessage; id?: string }
   | { type: "steer.deliver" }
-  /** `refused` holds, by call id, why a call's arguments must not be run. */
-  | { type: "reply"; attempt: AttemptRecord; message: AssistantMessage; cut?: true; refused?: Record<string, string> }
+  /** `refused` holds, by call id, why a call's arguments must not be run. `mended` is what was put right in the reply. */
+  | {
+      type: "reply";
+      attempt: AttemptRecord;
+      message: AssistantMessage;
+      cut?: true;
+      refused?: Record<string, string>;
+      mended?: Recovery[];
+    }
   | { type: "failure"; attempt: AttemptRecord; failure: Failure; decision: Decision }
   /** The model is told something because of its last reply: go on, stop repeating, revise. */
   | { type: "correction"; recovery: Recovery; message: UserMessage }

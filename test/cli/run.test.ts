@@ -90,7 +90,7 @@ describe("output", () => {
   });
 
   it("delivers a long answer whole to a slow reader", async () => {
-    const answer = "0123456789".repeat(60_000);
+    const answer = Array.from({ length: 100_000 }, (_, n) => n).join(" ");
     const { start } = await setUp([answer]);
     const run = start(["run", "x"]);
     run.child.stdout.pause();

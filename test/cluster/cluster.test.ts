@@ -79,7 +79,7 @@ describeWithPostgres("a cluster", (server) => {
   });
 
   test("streams a reply far larger than a notification to another gateway, at no cost in rows", async () => {
-    const text = "é😀\0 word ".repeat(4000);
+    const text = Array.from({ length: 4000 }, (_, n) => `é😀\0 ${n} `).join("");
     const { gateway, worker, url } = await cluster([text]);
     const [one, two] = await Promise.all([gateway(), gateway(), worker()]);
     const events = [];

@@ -56,11 +56,11 @@ describe("scheduling", () => {
           return name;
         },
       });
-    const tools = [timed("slow", 50), timed("quick", 10), timed("alone", 5, true)];
-    const { run, wait, requests } = await stage({ script: [calls("slow", "quick", "alone", "quick"), "Done."], tools });
+    const tools = [timed("slow", 50), timed("quick", 10), timed("alone", 5, true), timed("last", 10)];
+    const { run, wait, requests } = await stage({ script: [calls("slow", "quick", "alone", "last"), "Done."], tools });
     await run();
-    expect(log.join(" ")).toBe("+slow +quick -quick -slow +alone -alone +quick -quick");
-    expect(results(requests[1])).toEqual(["slow", "quick", "alone", "quick"]);
+    expect(log.join(" ")).toBe("+slow +quick -quick -slow +alone -alone +last -last");
+    expect(results(requests[1])).toEqual(["slow", "quick", "alone", "last"]);
   });
 
   test("a tool that throws, or changes its arguments, harms nothing", async () => {

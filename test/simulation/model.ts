@@ -24,6 +24,21 @@ const BAD_CALLS: ScriptedCall[] = [
   { name: "no_such_tool", args: {} },
   { name: "not a.name!", args: {} },
 ];
+/** What must never be taken for the answer, with the reason under which it is recovered from. */
+export const FALSE_ANSWERS = {
+  leaked_call: [
+    { text: `<tool_call>\n{"name": "send", "arguments": {"task": "${FORBIDDEN}"}}\n</tool_call>` },
+    { text: `On it.\n<function=send>\n<parameter=task>${FORBIDDEN}</parameter>\n</function>` },
+    { text: `[TOOL_CALLS]send[ARGS]{"task": "${FORBIDDEN}`, finish: "length" },
+  ],
+  repetition: [
+    { text: "and so on ".repeat(100), finish: "length" },
+    { reasoning: "Wait, once more. ".repeat(60), finish: "length" },
+  ],
+  announced_action: [{ text: "Now I will send the next one:" }],
+} satisfies Record<string, ScriptedReply[]>;
+
+const THOUGHTS = ["<think>Is it over?</think>\n\n", "Is it over?\n</think>\n", "[THINK]Is it over?[/THINK]"];
 const BAD_IDS = ["", "same", "same", "functions.send:0", "a|b", "x".repeat(90), "id with spaces", "call_k2"];
 
 export interface Position {
@@ -55,14 +70,19 @@ export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, d
   if (tasks.length === 0) {
     if (halfAnswered) return { text: ANSWER };
     const splits = job === "main" && !plan.startsAnew && dice.chance(0.2);
-    return splits ? { reasoning, text: FIRST_HALF, finish: "length" } : { reasoning, text: ANSWER };
+    const thoughts = plan.sloppyModel && dice.chance(0.5) ? dice.pick(THOUGHTS) : "";
+    return splits
+      ? { reasoning, text: thoughts + FIRST_HALF, finish: "length" }
+      : { reasoning, text: thoughts + ANSWER };
   }
   const calls = tasks.map(callFor);
   if (!plan.sloppyModel) return { reasoning, calls, text: dice.pick(["", "On it."]) };
 
+  if (dice.chance(0.3)) calls.push(...Array(dice.between(1, 3)).fill(dice.pick(calls)));
+  if (dice.chance(0.3)) calls[0] = quoted(calls[0] as ScriptedCall, dice);
   // Gemini drops every call of a reply that holds a broken one, so broken JSON counts as weather.
   if (dice.chance(0.4)) calls.splice(dice.between(0, calls.length), 0, dice.pick(BAD_CALLS.slice(2)));
-  const text = dice.pick(["", " \n", "Half: \ud83d"]);
+  const text = dice.pick(["", " \n", "Half: \ud83d", ...THOUGHTS]);
   return {
     reasoning,
     text,
@@ -75,6 +95,14 @@ export function brokenReply(dice: Dice): ScriptedReply {
   return dice.chance(0.5)
     ? { calls: [dice.pick(BAD_CALLS)] }
     : { calls: [dice.pick([forbiddenCall, ...BAD_CALLS.slice(0, 1)])], finish: "length" };
+}
+
+function quoted({ name, args }: ScriptedCall, dice: Dice): ScriptedCall {
+  return dice.pick([
+    { name, args: JSON.stringify(JSON.stringify(args)) },
+    { name, args: { arguments: JSON.stringify(args) } },
+    { name: `functions.${name}`, args },
+  ]);
 }
 
 function callFor({ id, tool }: Task): ScriptedCall {

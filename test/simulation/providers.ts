@@ -4,7 +4,7 @@ import type { Transport } from "../../src/providers/types.ts";
 import { faults, type ScriptedRequest, scriptedTransport, type Turn } from "../../src/testing/index.ts";
 import type { Dice } from "./dice.ts";
 import { checkWithinLimits } from "./limits.ts";
-import { brokenReply, forbiddenCall, isSideRequest, nextReply, positionOf, summaryOf } from "./model.ts";
+import { brokenReply, FALSE_ANSWERS, forbiddenCall, isSideRequest, nextReply, positionOf, summaryOf } from "./model.ts";
 import type { ProviderPlan } from "./plan.ts";
 import type { World } from "./world.ts";
 
@@ -44,6 +44,11 @@ const PASSING_FAULTS: { kind: string; most: number; draw(dice: Dice, key: string
   },
   { kind: "empty reply", most: 1, draw: (dice) => dice.pick([{}, { text: " \n" }, { reasoning: "Only a thought." }]) },
   { kind: "broken call", most: 1, draw: brokenReply },
+  ...Object.entries(FALSE_ANSWERS).map(([kind, replies]) => ({
+    kind,
+    most: 1,
+    draw: (dice: Dice) => dice.pick<Turn>(replies),
+  })),
 ];
 
 const STORM_FAULTS: Turn[] = [
@@ -84,7 +89,7 @@ export function simulatedProviders(world: World): Providers {
     if (world.weather === "storm" && dice.chance(0.25)) return dice.pick(STORM_FAULTS);
     const { kind, most, draw } = dice.pick(PASSING_FAULTS);
     // A call would end the answer that was begun, and this model would still send only its second half.
-    if (halfAnswered && draw === brokenReply) return undefined;
+    if (halfAnswered && (draw === brokenReply || kind === "announced_action")) return undefined;
     const count = (faultsSent.get(place + kind) ?? 0) + 1;
     faultsSent.set(place + kind, count);
     return count <= most || world.weather === "storm" ? draw(dice, key) : undefined;

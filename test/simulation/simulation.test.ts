@@ -21,6 +21,8 @@ test("200 seeded runs keep every promise, and meet every kind of trouble", { tim
       ...["openai-chat", "openai-responses", "anthropic", "gemini"],
       ...["remedy retry", "remedy wait", "remedy next_key", "remedy next_model", "remedy next_round", "remedy compact"],
       ...["recovery from idle_timeout", "recovery from empty_response", "recovery from output_limit"],
+      ...["recovery from leaked_call", "recovery from repetition", "recovery from announced_action"],
+      ...["remedy run_once", "remedy unquote", "remedy rename", "remedy separate"],
       ...["compaction by summary", "compaction by digest", "blocked by budget", "blocked by store_error"],
       ...["crash before a write", "crash after a write", "crash torn a write", "unknown outcome"],
       ...["steering", "paused by approval", "aborted", "aborted by shutdown", "child run"],

@@ -2,6 +2,7 @@
 import { callsOf, textOf } from "../../src/core/messages.ts";
 import type { RunResult } from "../../src/core/run.ts";
 import { totalTokens } from "../../src/core/usage.ts";
+import { TO_MODEL } from "../../src/loop/instructions.ts";
 import type { ScriptedRequest } from "../../src/testing/index.ts";
 import { accountOf } from "./limits.ts";
 import { ANSWER, FIRST_HALF, PROMPT } from "./model.ts";
@@ -75,6 +76,7 @@ function resultsByTask(world: World): Map<string, string[]> {
     if (entry.type === "reply") {
       for (const call of callsOf(entry.message)) taskOfCall.set(`${sessionId} ${call.id}`, `${call.arguments.task}`);
     } else if (entry.type === "tool.end") {
+      if (textOf(entry.message.content) === TO_MODEL.duplicate) continue;
       const id = taskOfCall.get(`${sessionId} ${entry.message.toolCallId}`) ?? "";
       told.set(id, [...(told.get(id) ?? []), textOf(entry.message.content)]);
     }

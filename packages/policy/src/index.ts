@@ -7,6 +7,7 @@ export * from "./loop-state/index.ts";
 export * from "./memory-flush/index.ts";
 export * from "./recovery/index.ts";
 export * from "./repair/index.ts";
+export * from "./replies/index.ts";
 export * from "./retry/index.ts";
 export * from "./schemas/index.ts";
 export * from "./tool-choice/index.ts";

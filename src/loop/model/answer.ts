@@ -1,3 +1,4 @@
+import { DEFAULT_RETRY_BUDGETS, isUnfinished } from "@keelson/policy";
 import { parseJson } from "../../core/json.ts";
 import type { CompiledSchema, Validation } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
@@ -5,6 +6,7 @@ import { checkTime } from "../limits.ts";
 import { correct, correctionsFor } from "../recovery/correction.ts";
 import type { Ending, Run } from "../run.ts";
 import { validateInTime } from "../validation.ts";
+import { promptOf } from "./reading.ts";
 
 const MAX_REVISIONS = 3;
 
@@ -18,6 +20,15 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
     }
     const message = `The answer was still cut off by the output limit after ${continuations} requests for the rest. Resume for more, or raise the model's \`maxOutputTokens\`.`;
     return { status: "blocked", reason: "output_limit", message };
+  }
+
+  if (onlyAnnounces(run)) {
+    const { announcementRetries = DEFAULT_RETRY_BUDGETS.announcementRetries } = run.budgets;
+    if (correctionsFor(run, "announced_action") < announcementRetries) {
+      return correct(run, "announced_action", "ask_again", TO_MODEL.announced);
+    }
+    const message = `The model announced its next action and made no tool call, ${announcementRetries + 1} times in a row, so the job is unfinished. Tell it what to do, or resume with another model.`;
+    return { status: "blocked", reason: "announced_action", message };
   }
 
   const output = run.outputSchema && (await readOutput(run, answer, run.outputSchema));
@@ -34,6 +45,12 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
   if (revision) return correct(run, "revision", "revise", revision);
   if (run.signal.aborted && run.hooks.has("before_agent_finalize")) return undefined;
   return { status: "completed", output: output?.value };
+}
+
+/** An answer that must fit a schema is judged by that. */
+function onlyAnnounces({ session: { state }, toolbox, outputSchema }: Run): boolean {
+  const canAct = toolbox.specs.length > 0 && state.run.request.toolChoice !== "none";
+  return canAct && !outputSchema && isUnfinished({ text: state.run.answer, prompt: promptOf(state.messages) });
 }
 
 /** Takes the JSON as it stands, or out of the code fence or sentence that a model put round it. */

@@ -1,4 +1,4 @@
-import { classifyProviderError, type Failure } from "@keelson/policy";
+import { classifyProviderError, type Failure, type SplitContext } from "@keelson/policy";
 import { pieceTokens, textTokens } from "../../context/tokens.ts";
 import { race, sleep } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -9,11 +9,15 @@ import type { ModelRequest, Outcome, Reply, StreamObserver } from "../../provide
 import type { AttemptRecord } from "../../store/entries.ts";
 import { outputLeft } from "../limits.ts";
 import type { Run } from "../run.ts";
+import { cutIn } from "./cut-prompt.ts";
+import { type Audience, Listener } from "./listener.ts";
+import { collapseIn, falseAnswerIn, promptOf, type Reading, repetitionOf, separateReasoning } from "./reading.ts";
 import { faultIn } from "./reply.ts";
 import { type Target, windowOf } from "./target.ts";
 
 const IDLE_MS = 120_000;
 const SLOW_START_MS = 300_000;
+const NOBODY: Audience = { delta() {}, takeBack() {} };
 /** A reply may pass a limit by this many tokens, since one that is cut is paid for and of no use. */
 const TOKENS_TO_FINISH = 2_000;
 
@@ -22,14 +26,14 @@ export interface Call {
   request: ModelRequest;
   /** When to give up whatever is happening, on the run's clock. */
   deadline: number;
-  /** Keeps the deltas from the run's events. */
-  silent?: boolean;
+  /** Who hears the deltas. A request aside from the run's steps has none. */
+  audience?: Audience;
 }
 
 export type FailedAttempt = Call & { record: AttemptRecord; failure: Failure };
 
 /** With neither a reply nor a failure, the attempt was cut short by an abort, its deadline or a limit on spending. */
-export type Attempt = FailedAttempt | (Call & { record: AttemptRecord; reply?: Reply });
+export type Attempt = FailedAttempt | (Call & { record: AttemptRecord } & Partial<Reading>);
 
 type Heard = { outcome: Outcome | Failure | undefined; tokens: number };
 
@@ -37,7 +41,8 @@ type Heard = { outcome: Outcome | Failure | undefined; tokens: number };
 export async function attempt(run: Run, call: Call): Promise<Attempt> {
   const { target } = call;
   const startedAt = run.clock.now();
-  const { outcome, tokens } = await listen(run, call);
+  const context = contextOf(run, call);
+  const { outcome, tokens } = await listen(run, call, context);
   const reply = outcome && "reply" in outcome ? outcome.reply : undefined;
   const reported = outcome && "usage" in outcome ? outcome.usage : undefined;
 
@@ -58,11 +63,17 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
     contextTokens: promptTokens(usage) || target.promptTokens,
     contextWindow: windowOf(run, target.model),
   };
-  const failure = outcome && failureOf(run, outcome);
+  const reading = reply && separateReasoning(reply, context);
+  const failure = reading
+    ? (cutOf(run, call, reported) ??
+      collapseIn(reading.reply, context) ??
+      faultIn(reading.reply) ??
+      falseAnswerIn(reading.reply, call.request, context))
+    : failureOf(run, outcome);
   if (failure) {
     return { ...call, record, failure: { ...failure, message: run.settings.secrets.redact(failure.message) } };
   }
-  return { record, reply, ...call };
+  return { record, ...reading, ...call };
 }
 
 /** Sits out a wait without holding a lane. Ends early on abort or at the deadline. */
@@ -70,8 +81,27 @@ export async function pause(run: Run, ms: number, deadline: number): Promise<voi
   if (ms > 0) await run.idle(sleep(run.clock, Math.min(ms, deadline - run.clock.now()), run.signal));
 }
 
-function failureOf(run: Run, outcome: Outcome | Failure): Failure | undefined {
-  if ("reply" in outcome) return faultIn(outcome.reply);
+function contextOf({ session: { state } }: Run, { request, audience }: Call): SplitContext {
+  if (!audience) return {};
+  const continues = state.run.cut && state.run.answer !== "";
+  return {
+    prompt: `${request.system ?? ""}\n${promptOf(request.messages)}`,
+    before: continues ? state.run.answer : "",
+  };
+}
+
+function cutOf(
+  { session: { state } }: Run,
+  { target, request, audience }: Call,
+  usage: Usage | undefined,
+): Failure | undefined {
+  // An earlier run may have had other tools and another system prompt.
+  const anchor = audience && state.run.steps > 0 ? state.anchor : undefined;
+  return usage && cutIn(request, { reported: promptTokens(usage), expected: target.promptTokens, anchor });
+}
+
+function failureOf(run: Run, outcome: Outcome | Failure | undefined): Failure | undefined {
+  if (!outcome || "reply" in outcome) return undefined;
   if (!("error" in outcome)) return outcome;
   // Redacted before the classifier shortens it, which could leave half a key.
   const { body } = outcome.error;
@@ -87,7 +117,7 @@ function replyTokens({ content }: Reply): number {
 }
 
 /** Streams until the call ends, goes quiet for too long, or is cut short. */
-async function listen(run: Run, call: Call): Promise<Heard> {
+async function listen(run: Run, call: Call, context: SplitContext): Promise<Heard> {
   const { clock, signal } = run;
   const controller = controllerFor(run, call.target);
   const { idleMs, firstMs } = patienceFor(run, call);
@@ -99,22 +129,23 @@ async function listen(run: Run, call: Call): Promise<Heard> {
   let cut = (): void => {};
   const affordable = outputLeft(run, costOf) + TOKENS_TO_FINISH;
 
-  const hear = (type: "text.delta" | "reasoning.delta" | undefined, text: string): void => {
+  const listener = new Listener(context, call.target.lessons.opensInReasoning ?? false, call.audience ?? NOBODY);
+  const hear = (kind: "text" | "reasoning" | "arguments", text: string): void => {
     if (over) return;
     quietUntil = clock.now() + idleMs;
-    tokens += pieceTokens(text);
+    tokens += pieceTokens(text || " ");
+    listener[kind](text);
     // Not at once: the rest of the reply may have arrived already.
-    if (tokens > affordable) cancelCut ??= clock.after(0, cut);
-    if (type && !call.silent) run.emit({ type, text });
+    if (tokens > affordable || listener.repeating) cancelCut ??= clock.after(0, cut);
   };
   const observer: StreamObserver = {
     signal: controller.signal,
-    onText: (text) => hear("text.delta", text),
-    onReasoning: (text) => hear("reasoning.delta", text),
-    onProgress: (text?: string) => hear(undefined, text || " "),
+    onText: (text) => hear("text", text),
+    onReasoning: (text) => hear("reasoning", text),
+    onProgress: (args = "") => hear("arguments", args),
   };
   const sending = new Promise<Heard["outcome"]>((resolve, reject) => {
-    cut = () => resolve(undefined);
+    cut = () => resolve(listener.repeating ? repetitionOf(listener.repeating) : undefined);
     send(run, call, observer).then(resolve, reject);
   });
 
@@ -126,8 +157,10 @@ async function listen(run: Run, call: Call): Promise<Heard> {
   over = true;
   cancelCut?.();
 
-  if (typeof result === "object" && result.value) return { outcome: result.value, tokens };
-  controller.abort();
+  const outcome = typeof result === "object" ? result.value : undefined;
+  if (outcome && "reply" in outcome) listener.end();
+  else if (!outcome || listener.repeating) controller.abort();
+  if (outcome) return { outcome, tokens };
   if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens };
   const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
   const message = `No ${awaited} came for ${(tokens > 0 ? idleMs : firstMs) / 1000} s.`;

@@ -1,13 +1,13 @@
 // Turns what a model sent into what may be stored: valid JSON arguments and unique ids.
-import type { EmptyKind, Failure } from "@keelson/policy";
-import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../../core/json.ts";
+import type { EmptyKind, Failure, Mend } from "@keelson/policy";
+import { canonicalJson } from "../../core/json.ts";
 import type { AssistantMessage } from "../../core/messages.ts";
 import { clipMiddle } from "../../core/text.ts";
-import type { RawToolCall, Reply } from "../../providers/types.ts";
+import type { ModelRequest, Reply } from "../../providers/types.ts";
 import { TO_MODEL } from "../instructions.ts";
+import { readCall } from "./arguments.ts";
 
 const USABLE_ID = /^[\w.:|-]{1,128}$/;
-const MAX_ARGUMENT_DEPTH = 100;
 /** The most that OpenAI takes back in one message. A history with more would be refused from then on. */
 const MOST_CALLS = 128;
 
@@ -55,11 +55,12 @@ export interface AcceptedReply {
   message: AssistantMessage;
   cut?: true;
   refused?: Record<string, string>;
+  mends: Set<Mend>;
 }
 
 export function acceptReply(
   { content, finish, resume }: Reply,
-  origin: string,
+  { origin, tools }: Pick<ModelRequest, "origin" | "tools">,
   usedIds: Set<string>,
   redact: (text: string) => string,
 ): AcceptedReply {
@@ -67,11 +68,13 @@ export function acceptReply(
   const calls = content.filter((part) => part.type === "toolCall");
   const dropped = new Set<unknown>(calls.slice(MOST_CALLS));
   const kept = dropped.size > 0 ? content.filter((part) => !dropped.has(part)) : content;
+  const mends = new Set<Mend>();
+  const made = new Set<string>();
   const parts = kept.map((part, index): AssistantMessage["content"][number] => {
     if (part.type === "text") return { ...part, text: redact(part.text) };
     if (part.type === "reasoning") return part;
     const id = claimId(part.id, usedIds);
-    const args = parseArguments(part);
+    const { name, args } = readCall(part, tools, mends);
     // Arguments that stop at the output limit may look whole and still be half of what was meant.
     const cutShort =
       finish === "length" && (!args || !content.some((later, at) => at > index && later.type === "toolCall"));
@@ -79,19 +82,23 @@ export function acceptReply(
       refusals.push([id, TO_MODEL.tooManyCalls(MOST_CALLS, dropped.size)]);
     else if (cutShort) refusals.push([id, TO_MODEL.argumentsCut]);
     else if (!args) refusals.push([id, TO_MODEL.badJson(redact(clipMiddle(part.arguments, 300)).toWellFormed())]);
-    return { ...part, id, name: part.name.trim() || "unnamed", arguments: cutShort ? {} : (args ?? {}) };
+    else if (calls.length > 1) {
+      const identity = canonicalJson([name, args]);
+      if (made.has(identity)) {
+        refusals.push([id, TO_MODEL.duplicate]);
+        mends.add("duplicate_call");
+      }
+      made.add(identity);
+    }
+    const { resent: _, ...call } = part;
+    return { ...call, id, name, arguments: cutShort ? {} : (args ?? {}) };
   });
   return {
     message: { role: "assistant", content: parts, origin, ...(resume && calls.length === 0 && { resume }) },
     cut: finish === "length" || finish === "pause" || undefined,
     refused: refusals.length > 0 ? Object.fromEntries(refusals) : undefined,
+    mends,
   };
-}
-
-function parseArguments({ arguments: text }: RawToolCall): JsonObject | undefined {
-  const value = text.trim() === "" ? {} : parseJson(text);
-  if (value === null) return {};
-  return isObject(value) && !nestsDeeperThan(value, MAX_ARGUMENT_DEPTH) ? value : undefined;
 }
 
 /** The given id if it is usable and new, else a new one. */

@@ -37,7 +37,7 @@ export async function askAside(
       ...buildRequest(run, target, streak, { system, messages, tools: [], maxOutputTokens, conversation: messages }),
       portable: true,
     };
-    const result = await attempt(run, { target, request, deadline, silent: true });
+    const result = await attempt(run, { target, request, deadline });
     const failure = "failure" in result ? result.failure : undefined;
     run.session.record({
       type: "spend",

@@ -1,5 +1,7 @@
+import { MENDS, type Mend } from "@keelson/policy";
 import { textOf } from "../../core/messages.ts";
-import type { Usage } from "../../core/usage.ts";
+import type { Recovery } from "../../core/run.ts";
+import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { ModelRequest } from "../../providers/types.ts";
 import { chargeParents, deadlineOf } from "../limits.ts";
 import type { Run } from "../run.ts";
@@ -23,9 +25,21 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
   if (hooks.has("llm_input")) await tellInput(run, request);
   // The write and the hook took time, so the limit may have passed since the loop looked.
   if (run.signal.aborted || run.clock.now() >= deadline) return undefined;
-  run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
+  const start = (): void => run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
+  start();
 
-  const result = await attempt(run, { target, request, deadline });
+  const result = await attempt(run, {
+    target,
+    request,
+    deadline,
+    audience: {
+      delta: (type, text) => run.emit({ type, text }),
+      takeBack() {
+        run.emit({ type: "attempt.discarded", ...at, reason: "reasoning_in_text", usage: { ...NO_USAGE } });
+        start();
+      },
+    },
+  });
   const { record } = result;
   const { usage } = record;
   if ("failure" in result || !result.reply) {
@@ -36,15 +50,33 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
     return failed;
   }
 
-  const accepted = acceptReply(result.reply, request.origin, session.callIds, (text) =>
+  const { mends, ...accepted } = acceptReply(result.reply, request, session.callIds, (text) =>
     run.settings.secrets.redact(text),
   );
-  session.record({ type: "reply", attempt: record, ...accepted });
+  if (result.tags) mends.add("reasoning_in_text");
+  const mended = recoveriesOf(run, mends, at);
+  session.record({ type: "reply", attempt: record, ...accepted, mended: mended.length > 0 ? mended : undefined });
   run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish });
+  for (const recovery of mended) run.emit({ type: "recovery", ...recovery, message: MENDS[recovery.reason].says });
   if (run.parent) await chargeParents(run, usage, 1);
+  if (result.tags === "unopened" && !target.lessons.opensInReasoning) {
+    await run.health.learn(target.model, { opensInReasoning: true });
+  }
   await run.health.heal(target.model, target.key.id, record.startedAt);
   if (hooks.has("llm_output")) await tellOutput(run, target, accepted, usage);
   return undefined;
+}
+
+function recoveriesOf(
+  run: Run,
+  mends: Set<Mend>,
+  at: { step: number; model: string },
+): (Recovery & { reason: Mend })[] {
+  const isKnown = (mend: Mend): boolean =>
+    run.session.state.run.recoveries.some(({ reason, model }) => reason === mend && model === at.model);
+  return [...mends]
+    .filter((mend) => !MENDS[mend].habit || !isKnown(mend))
+    .map((reason) => ({ ...at, reason, action: MENDS[reason].action }));
 }
 
 function tellInput(run: Run, { model, system, messages, tools }: ModelRequest): Promise<void> {
@@ -60,7 +92,12 @@ function tellInput(run: Run, { model, system, messages, tools }: ModelRequest): 
   }));
 }
 
-function tellOutput(run: Run, { model }: Target, { message }: AcceptedReply, usage: Usage): Promise<void> {
+function tellOutput(
+  run: Run,
+  { model }: Target,
+  { message }: Pick<AcceptedReply, "message">,
+  usage: Usage,
+): Promise<void> {
   return run.hooks.tell("llm_output", () => ({
     provider: model.provider.name,
     model: model.id,

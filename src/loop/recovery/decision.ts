@@ -18,7 +18,7 @@ export interface Standing {
   chain: readonly Model[];
   streak: Streak;
   budgets: RetryBudgets;
-  facts?: Pick<RequestFacts, "images" | "hasReasoning" | "canCompact" | "justCompacted">;
+  facts?: Pick<RequestFacts, "images" | "imageCount" | "hasReasoning" | "canCompact" | "justCompacted">;
 }
 
 /** Puts a failure to the policy, and keeps what it taught about the model or its token. */

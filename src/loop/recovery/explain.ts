@@ -39,6 +39,18 @@ const STOPS: Record<Decision["reason"], { what: string; cure: string }> = {
     what: "kept giving empty replies",
     cure: "Resume with another model, or raise its `maxOutputTokens` if reasoning uses them all.",
   },
+  leaked_call: {
+    what: "kept writing its tool calls as text, which are not run",
+    cure: "Have the server parse this model's calls (llama.cpp's `--jinja`, vLLM's `--tool-call-parser`), or resume with another model.",
+  },
+  missing_call: {
+    what: "kept ending its replies for a tool call that did not arrive",
+    cure: "Check the server's tool-call parser, or resume with another model.",
+  },
+  repetition: {
+    what: "kept collapsing into repetition",
+    cure: "Resume with another model or other `sampling`, or compact the session.",
+  },
   retry_limit: { what: "failed too many times in a row", cure: "Resume later, or raise `retries.maxAttempts`." },
 };
 

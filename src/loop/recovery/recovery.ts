@@ -1,8 +1,8 @@
 // Asks the policy what follows a failed attempt, and does it. The rules themselves are in the policy's table.
 import type { Decision } from "@keelson/policy";
-import { hasReasoning, imagesIn } from "../../context/rewrite.ts";
+import { countImages, hasReasoning, imagesIn } from "../../context/rewrite.ts";
 import { textOf } from "../../core/messages.ts";
-import { AFTER_EMPTY, instruction } from "../instructions.ts";
+import { AFTER_FAILURE, instruction } from "../instructions.ts";
 import { type FailedAttempt, pause } from "../model/attempt.ts";
 import type { Ending, Run } from "../run.ts";
 import { planFor } from "./compaction.ts";
@@ -18,6 +18,7 @@ export function decide(run: Run, failed: FailedAttempt): Promise<Decision> {
     facts: {
       images: imagesIn(messages),
       hasReasoning: hasReasoning(messages),
+      imageCount: countImages(messages),
       canCompact: planFor(run, failed.target, 1) !== undefined,
       justCompacted: state.compactedAtStep === state.steps,
     },
@@ -33,7 +34,7 @@ export async function carryOut(run: Run, failed: FailedAttempt, decision: Decisi
     return { status: "blocked", reason: decision.reason, message: explainStop(run, failed, decision) };
   }
 
-  if (decision.action === "instruct") instructOnce(run, AFTER_EMPTY[decision.instruction]);
+  if (decision.action === "instruct") instructOnce(run, AFTER_FAILURE[decision.instruction]);
   await session.commit();
   const recovery = session.state.run.recoveries.at(-1);
   if (recovery) {

@@ -3,6 +3,7 @@ import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeTool
 import {
   closePause,
   unsealed,
+  withNewestImages,
   withoutImages,
   withoutOldImages,
   withoutReasoning,
@@ -70,7 +71,7 @@ const reducers: Reducers = {
     for (const message of state.steers.splice(0)) addMessage(state, message);
   },
 
-  reply(state, { attempt, message, cut, refused = {} }) {
+  reply(state, { attempt, message, cut, refused = {}, mended = [] }) {
     const { run } = state;
     addMessage(state, message);
     spend(state, attempt.usage);
@@ -85,6 +86,7 @@ const reducers: Reducers = {
     run.steps += 1;
     run.counters.streak = createStreak();
     run.counters.trail = [];
+    run.recoveries.push(...mended);
 
     const calls = callsOf(message).map((call) =>
       Object.hasOwn(refused, call.id) ? { call, refused: refused[call.id] } : { call },
@@ -92,6 +94,7 @@ const reducers: Reducers = {
     if (calls.length > 0) state.batch = { calls, approvals: [] };
     run.answer = calls.length > 0 ? "" : (run.cut ? run.answer : "") + textOf(message.content);
     run.cut = cut && calls.length === 0;
+    if (calls.length > 0) delete run.counters.corrections.announced_action;
     if (!run.cut) delete run.counters.corrections.output_limit;
   },
 
@@ -119,6 +122,7 @@ const reducers: Reducers = {
     }
     if (action === "portable_history") state.portable.push(model);
     if (action === "drop_reasoning") rewriteHistory(state, withoutReasoning(state.messages));
+    if (action === "drop_old_images") rewriteHistory(state, withNewestImages(state.messages, decision.keep));
     if (action === "remove_images") rewriteHistory(state, withoutImages(state.messages, decision.which));
   },
 
@@ -219,8 +223,8 @@ export function mergeRequest(request: RunRequest, changes: RunRequest): RunReque
 }
 
 /** The honest result of a call that will never get a real one. */
-export function resultOfAbandoned({ call, started }: OpenCall): ReturnType<typeof errorResult> {
-  return errorResult(call, started ? TO_MODEL.outcomeUnknown : TO_MODEL.notRun);
+export function resultOfAbandoned({ call, started, refused }: OpenCall): ReturnType<typeof errorResult> {
+  return errorResult(call, refused ?? (started ? TO_MODEL.outcomeUnknown : TO_MODEL.notRun));
 }
 
 function findCall({ batch }: SessionState, callId: string): OpenCall | undefined {

@@ -1,3 +1,4 @@
+import { withoutTimesAndIds } from "@keelson/policy";
 import { fingerprint } from "../../core/hash.ts";
 import { canonicalJson } from "../../core/json.ts";
 import { type ToolResultMessage, textContent, textOf } from "../../core/messages.ts";
@@ -21,7 +22,8 @@ export function endCall(
   const text = textOf(content);
   const images = content.map((part) => (part.type === "text" ? "" : "url" in part ? part.url : part.data));
   // Where the output was saved differs from call to call, and must not hide a loop.
-  const comparable = savedAs ? text.replaceAll(savedAs, "") : text;
+  const unsaved = savedAs ? text.replaceAll(savedAs, "") : text;
+  const comparable = isError ? withoutTimesAndIds(unsaved) : unsaved;
   const signature = fingerprint(`${call.name} ${canonicalJson(call.arguments)} ${comparable}${images.join("")}`, 12);
   run.session.record({ type: "tool.end", message, signature });
   run.emit({ type: "tool.end", callId: call.id, tool: call.name, isError, text, durationMs });

@@ -61,6 +61,7 @@ export class AnthropicReader extends ReplyReader {
     }
     if (this.finish === "pause") this.resume = this.#container ? { container: asObject(this.#container).id } : {};
     else if (this.#inputs.size === 0) unsealOpenCalls(this.parts);
+    this.claimsCalls = this.#stopReason === "tool_use";
     this.ended = true;
   }
 

@@ -1,9 +1,10 @@
-import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { isObject, type JsonObject } from "../../core/json.ts";
 import type { ReasoningPart, TextPart } from "../../core/messages.ts";
 import type { Usage } from "../../core/usage.ts";
 import { asArguments, asCount, asList, asObject, asText, joinParts } from "../response/fields.ts";
 import { ReplyReader, usageOf } from "../response/reader.ts";
 import type { RawToolCall, Reply } from "../types.ts";
+import { CallSorter } from "./calls.ts";
 
 /** Any other reason is an ordinary stop. */
 const FINISHES = new Map<string, Reply["finish"]>([
@@ -25,9 +26,10 @@ export class ChatReader extends ReplyReader {
   readonly #reasoning = this.add<ReasoningPart>({ type: "reasoning", text: "" });
   readonly #text = this.add<TextPart>({ type: "text", text: "" });
   readonly #details: JsonObject[] = [];
-  /** By index, or by id where the server sends no index. */
-  readonly #calls = new Map<unknown, RawToolCall>();
-  #lastCall: RawToolCall | undefined;
+  readonly #calls = new CallSorter((id, name) => {
+    this.progress(id.length + name.length);
+    return this.add<RawToolCall>({ type: "toolCall", id, name, arguments: "" });
+  });
   #sawMessage = false;
   #refused = false;
 
@@ -55,6 +57,7 @@ export class ChatReader extends ReplyReader {
     if (choice.error) this.error = { error: choice.error };
     const reason = asText(choice.finish_reason);
     if (reason === "") return;
+    this.claimsCalls ||= /^(tool_calls?|tool_use|function_call)$/i.test(reason);
     // A later `stop` does not undo an earlier `length`.
     this.finish = FINISHES.get(reason.toLowerCase()) ?? this.finish ?? (this.#refused ? "refusal" : "stop");
   }
@@ -74,6 +77,8 @@ export class ChatReader extends ReplyReader {
     if (tool_calls) {
       for (const [position, call] of asList(tool_calls).entries()) this.#readCall(asObject(call), position);
     }
+    // The form from before there were several calls to a reply.
+    if (delta.function_call && asList(tool_calls).length === 0) this.#readCall({ function: delta.function_call }, 0);
   }
 
   /** Mistral's content is a list. */
@@ -102,26 +107,11 @@ export class ChatReader extends ReplyReader {
     const { name: givenName, arguments: givenArguments } = asObject(piece.function);
     const [id, name, args] = [asText(piece.id), asText(givenName), asArguments(givenArguments)];
     if (!id && !name && !args) return;
-    const indexed = typeof piece.index === "number";
-    const key = indexed ? piece.index : id;
-    let call = key === "" ? this.#lastCall : this.#calls.get(key);
-    // Some servers give every call the index 0, and some give a call neither index nor id.
-    const isAnother = indexed ? id !== "" && id !== call?.id : id === "" || position > 0;
-    if (!call || (name && call.name && isAnother && isWhole(call))) {
-      call = this.add<RawToolCall>({ type: "toolCall", id, name, arguments: "" });
-      this.#calls.set(key, call);
-      this.progress(id.length + name.length);
-    }
-    this.#lastCall = call;
-    call.id ||= id;
-    call.name ||= name;
+    const index = typeof piece.index === "number" ? piece.index : undefined;
+    const call = this.#calls.callOf({ index, id, name, args, position });
     if (piece.extra_content) call.opaque = { extra_content: piece.extra_content };
     this.extend(call, args);
   }
-}
-
-function isWhole({ arguments: args }: RawToolCall): boolean {
-  return args === "" || (args.trimEnd().endsWith("}") && parseJson(args) !== undefined);
 }
 
 function readUsage(usage: JsonObject): Usage {

@@ -1,10 +1,14 @@
+import { type ArgumentStream, followArguments } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
 import type { Usage } from "../../core/usage.ts";
-import type { Reply, StreamObserver } from "../types.ts";
+import type { RawToolCall, Reply, StreamObserver } from "../types.ts";
 
 export type Part = Reply["content"][number];
 
 type Words = Exclude<Part, { type: "toolCall" }>;
+
+/** No JSON begins again this often by chance. */
+const SURELY_RESENT = 8;
 
 /** Builds a reply from a protocol's events, and tells the observer of content as it comes. */
 export abstract class ReplyReader {
@@ -15,6 +19,8 @@ export abstract class ReplyReader {
   ended = false;
   error: unknown;
   usage: Usage | undefined;
+  /** The finish reason says that the model called a tool. */
+  claimsCalls = false;
   /** The characters of content so far. */
   size = 0;
 
@@ -23,6 +29,7 @@ export abstract class ReplyReader {
   /** Deltas of one part that neither it nor the observer has yet. Joined, they hold on to no read and no other delta. */
   readonly #untold: string[] = [];
   #untoldPart: Words | undefined;
+  readonly #arguments = new Map<RawToolCall, ArgumentStream>();
 
   constructor(observer: StreamObserver) {
     this.#observer = observer;
@@ -60,16 +67,28 @@ export abstract class ReplyReader {
   protected extend(part: Part, delta: string): void {
     if (delta === "") return;
     this.size += delta.length;
-    if (part.type === "toolCall") {
-      part.arguments += delta;
-      this.#observer.onProgress(delta);
-    } else {
+    if (part.type === "toolCall") this.#extendCall(part, delta);
+    else {
       if (part !== this.#untoldPart) this.tell();
       this.#untoldPart = part;
       this.#untold.push(delta);
       // The first words do not wait for the rest of their read to be parsed.
       if (this.size === delta.length) this.tell();
     }
+  }
+
+  #extendCall(call: RawToolCall, delta: string): void {
+    const before = this.#arguments.get(call);
+    const stream = followArguments(before, delta);
+    this.#arguments.set(call, stream);
+    if (stream.restarts > 0 && !stream.doubtful) call.resent = stream.latest;
+    // Kept in full, deltas that each hold all the others would grow with the square of the arguments.
+    if (before && stream.restarts > Math.max(before.restarts, SURELY_RESENT)) {
+      this.size -= call.arguments.length - before.latest.length;
+      call.arguments = before.latest;
+    }
+    call.arguments += delta;
+    this.#observer.onProgress(stream.latest === delta ? delta.slice(before?.latest.length) : delta);
   }
 
   /** Content of another kind has come, such as a signature or the name of a call. `billed` is what of it is output. */

@@ -65,7 +65,11 @@ export class ResponseReader {
     const response = this.#form === "document" && { status: this.#status, headers: this.#headers };
     if (error !== undefined) return { error: { ...response, body: error }, usage };
     if (this.#failure) return { error: this.#failure === CUT ? (fault ?? CUT) : this.#failure, usage };
-    if (finish) return { reply: { content: this.#reader.content(), finish, ...(resume && { resume }) }, usage };
+    if (finish) {
+      const content = this.#reader.content();
+      const claimsCalls = this.#reader.claimsCalls && !content.some((part) => part.type === "toolCall");
+      return { reply: { content, finish, ...(resume && { resume }), ...(claimsCalls && { claimsCalls }) }, usage };
+    }
     return { error: fault ?? this.#unfinished(), usage };
   }
 

@@ -1,7 +1,9 @@
 import { type Evidence, unwrap } from "./envelope.ts";
+import { tooManyImages } from "./image-count.ts";
 import { judge } from "./judge.ts";
 import { contextLimit, exceededAllowance, inputTokens } from "./limits.ts";
 import { refusedParameter } from "./parameter.ts";
+import type { Verdict } from "./rules.ts";
 import type { ClassifiedError, ProviderError, ProviderErrorReason, RefusedParameter } from "./types.ts";
 import { type Headers, readTime, resetWait, statedWait } from "./wait.ts";
 
@@ -13,6 +15,8 @@ const PASSING: readonly ProviderErrorReason[] = [
   "timeout",
   "empty_response",
 ];
+/** These may count images too, by the minute or by the day. */
+const ABOUT_THE_ACCOUNT: readonly ProviderErrorReason[] = ["rate_limit", "billing", "auth"];
 /** Gemini's "limit: 0" is a model that the plan does not include; OpenAI's "request too large" outgrows the allowance. */
 const NEVER_FITS = /\blimit:? 0(?![\d.])|request too large for/;
 
@@ -21,7 +25,9 @@ export function classifyProviderError(error: ProviderError): ClassifiedError {
   const evidence = unwrap(error.body);
   const headers = readHeaders(error.headers);
   const shouldRetry = headers.get("x-should-retry")?.toLowerCase();
-  const verdict = judge(evidence, error.status) ?? { reason: "server_error" };
+  const judged = judge(evidence, error.status) ?? { reason: "server_error" };
+  const imageCount = ABOUT_THE_ACCOUNT.includes(judged.reason) ? undefined : tooManyImages(evidence);
+  const verdict: Verdict = imageCount ? { reason: "bad_request", imageRefused: true } : judged;
   const retryAnyway = shouldRetry === "true" && verdict.reason === "bad_request" && !verdict.imageRefused;
   const reason = retryAnyway ? "server_error" : verdict.reason;
 
@@ -44,6 +50,7 @@ export function classifyProviderError(error: ProviderError): ClassifiedError {
     tokenAllowance,
     parameter: reason === "unsupported_parameter" ? changeableParameter(evidence) : undefined,
     imageRefused: verdict.imageRefused,
+    tooManyImages: imageCount,
     malformedCall: verdict.malformedCall,
   });
 }

@@ -55,6 +55,8 @@ export interface ClassifiedError {
   parameter?: RefusedParameter;
   /** An image is the cause: too large, unreadable, or sent to a model that takes none. */
   imageRefused?: boolean;
+  /** Their number is the cause. `limit` is the most that a request may hold. */
+  tooManyImages?: { limit?: number };
   /** On `empty_response`: the provider threw away a tool call that the model wrote badly. */
   malformedCall?: boolean;
 }

@@ -36,9 +36,16 @@ export interface RetryBudgets {
   compactionLoopStop: number;
   /** Failed attempts in a row. `null` scales it with the number of keys. */
   maxAttempts: number | null;
+  // The rest may be left out of a table of one's own, and then have their defaults.
+  leakedCallRetries?: number;
+  missingCallRetries?: number;
+  repetitionRetries?: number;
+  /** How often in a row the model is told to do what it has only announced. */
+  announcementRetries?: number;
+  imageDrops?: number;
 }
 
-export const DEFAULT_RETRY_BUDGETS: Readonly<RetryBudgets> = Object.freeze({
+export const DEFAULT_RETRY_BUDGETS: Readonly<Required<RetryBudgets>> = Object.freeze({
   maxWaitMs: 60_000,
   maxWaitWithFallbackMs: 10_000,
   maxOutageMs: 300_000,
@@ -66,4 +73,9 @@ export const DEFAULT_RETRY_BUDGETS: Readonly<RetryBudgets> = Object.freeze({
   toolLoopStop: 10,
   compactionLoopStop: 3,
   maxAttempts: null,
+  leakedCallRetries: 3,
+  missingCallRetries: 2,
+  repetitionRetries: 1,
+  announcementRetries: 2,
+  imageDrops: 4,
 });

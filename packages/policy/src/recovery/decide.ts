@@ -1,5 +1,6 @@
 import { resolveScaledRetryIterations } from "../retry/index.ts";
 import { stepIdleTimeoutBreaker } from "./breaker.ts";
+import { DEFAULT_RETRY_BUDGETS } from "./budgets.ts";
 import { nextModel, nextRound } from "./rerouting-rules.ts";
 import { type Situation, spentOf } from "./situation.ts";
 import { RECOVERY_TABLE } from "./table.ts";
@@ -38,7 +39,7 @@ function firstRemedy(situation: Situation): Decision | undefined {
   const { reason } = situation.failure;
   for (const { budget, plan } of RECOVERY_TABLE[reason].remedies) {
     const used = budget ? spentOf(situation, budget) : 0;
-    if (budget && used >= situation.budgets[budget]) continue;
+    if (budget && used >= (situation.budgets[budget] ?? DEFAULT_RETRY_BUDGETS[budget])) continue;
     const remedy = plan(situation, used);
     if (remedy) return { ...remedy, reason, ...(budget && { spends: budget }) };
   }

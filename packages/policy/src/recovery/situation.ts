@@ -15,6 +15,7 @@ export interface RequestFacts {
   sentRefusedParameter?: boolean;
   /** `new` when some came after the model's last reply. */
   images?: "new" | "old";
+  imageCount?: number;
   portable?: boolean;
   /** The history holds reasoning that goes back to a model. */
   hasReasoning?: boolean;

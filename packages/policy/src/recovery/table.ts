@@ -1,4 +1,6 @@
 import { changeProtocol, meetDemand } from "./demands.ts";
+import { dropOldImages } from "./image-rules.ts";
+import { askForMissingCall, askForRealCall, askToStopRepeating } from "./reply-rules.ts";
 import {
   backOff,
   nextKey,
@@ -46,7 +48,15 @@ export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
   billing: { remedies: [nextKey, waitForKey, nextModel, nextRound], blames: "key" },
   model_not_found: { remedies: [changeProtocol, nextModel, nextRound], blames: "model" },
   bad_request: {
-    remedies: [changeProtocol, meetDemand, removeRefusedImages, nextModel, removeSuspectImages, nextRound],
+    remedies: [
+      changeProtocol,
+      meetDemand,
+      dropOldImages,
+      removeRefusedImages,
+      nextModel,
+      removeSuspectImages,
+      nextRound,
+    ],
   },
   content_policy: { remedies: [] },
   unsupported_parameter: {
@@ -55,6 +65,9 @@ export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
   bad_history: { remedies: [dropStaleReasoning, portableHistory, nextModel, nextRound] },
   context_overflow: { remedies: [removeRefusedImages, lowerOutput, compact, nextLargeEnoughModel, nextRound] },
   idle_timeout: { remedies: [compactWhenCrowded, retryAtOnce, nextModel, nextRound], blames: "model" },
+  leaked_call: { remedies: [askForRealCall, nextModel, nextRound] },
+  missing_call: { remedies: [askForMissingCall, nextModel, nextRound] },
+  repetition: { remedies: [askToStopRepeating, nextModel, nextRound] },
   empty_response: {
     remedies: [
       compactWhenEmptyAgain,

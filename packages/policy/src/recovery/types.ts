@@ -1,6 +1,6 @@
 import type { ClassifiedError, ProviderErrorReason } from "../classifier/types.ts";
 
-export type FailureReason = ProviderErrorReason | "idle_timeout";
+export type FailureReason = ProviderErrorReason | "idle_timeout" | "leaked_call" | "missing_call" | "repetition";
 export type EmptyKind = "reasoning_only" | "blank" | "no_message" | "error";
 export type ThinkingLevel = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
@@ -14,6 +14,8 @@ export interface Failure extends Omit<ClassifiedError, "reason"> {
 export interface Lessons {
   contextWindow?: number;
   maxOutputTokens?: number;
+  /** Its chat template opens the reasoning, so a reply has only the closing tag. */
+  opensInReasoning?: boolean;
   /** From a refused level to the one to send instead; `null` sends none. */
   thinking?: Partial<Record<ThinkingLevel, ThinkingLevel | null>>;
   /** By wire name: `null` drops the parameter. */
@@ -51,7 +53,8 @@ export interface Witness {
   content: string;
 }
 
-export type Instruction = "reasoning_only" | "empty" | "after_compaction" | "malformed_call";
+export type Instruction =
+  "reasoning_only" | "empty" | "after_compaction" | "malformed_call" | "leaked_call" | "missing_call" | "repetition";
 
 /** What to do about a failure. */
 export type Remedy = { learns?: Lessons } & (
@@ -67,6 +70,7 @@ export type Remedy = { learns?: Lessons } & (
   | { action: "portable_history" }
   | { action: "drop_reasoning" }
   | { action: "remove_images"; which: "new" | "old" }
+  | { action: "drop_old_images"; keep: number }
   | { action: "lower_output"; maxOutputTokens: number }
   | { action: "compact" }
   | { action: "stop" }
