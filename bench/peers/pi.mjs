@@ -2,10 +2,10 @@ import { Agent } from "@earendil-works/pi-agent-core";
 import { streamSimple } from "@earendil-works/pi-ai/api/openai-completions";
 import { KEY, MODEL, PROMPT, SYSTEM, TOOL } from "../harness/workload.mjs";
 
-export default function prepare({ baseUrl, lookup, read }) {
-  const model = {
-    id: MODEL,
-    name: MODEL,
+export function piModel(id, baseUrl, maxTokens) {
+  return {
+    id,
+    name: id,
     api: "openai-completions",
     provider: "bench",
     baseUrl,
@@ -13,8 +13,12 @@ export default function prepare({ baseUrl, lookup, read }) {
     input: ["text"],
     cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
     contextWindow: 10_000_000,
-    maxTokens: 4096,
+    maxTokens,
   };
+}
+
+export default function prepare({ baseUrl, lookup, read }) {
+  const model = piModel(MODEL, baseUrl, 4096);
   const execute = async (_callId, args) => ({ content: [{ type: "text", text: lookup(args) }], details: {} });
   const tools = [{ ...TOOL, label: TOOL.name, execute }];
 

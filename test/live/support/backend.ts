@@ -1,11 +1,10 @@
 // What the live suite runs against: the provider whose key is in the environment, or else llama.cpp.
-import { once } from "node:events";
-import { createServer } from "node:net";
 import { resolveConfig } from "../../../src/config/resolve.ts";
 import type { Config } from "../../../src/config/types.ts";
 import type { Api, ModelConfig } from "../../../src/providers/types.ts";
 import { hostedBackend } from "./hosted.ts";
 import { llamaBackend } from "./llama.ts";
+import { freePort } from "./server.mjs";
 
 export interface Backend {
   name: string;
@@ -18,14 +17,6 @@ export interface Backend {
   /** Resolves when it answers. */
   start(): Promise<void>;
   kill(): Promise<void>;
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as { port: number };
-  await once(server.close(), "close");
-  return port;
 }
 
 export async function chooseBackend(): Promise<Backend> {

@@ -1,15 +1,18 @@
-// Converts a SmolLM2 checkpoint (Llama layout, bfloat16 safetensors) to an 8-bit GGUF file.
+// Converts a Granite 4.0 checkpoint (attention layers only, bfloat16 safetensors) to an 8-bit GGUF file.
 // llama.cpp's own converter needs Python and PyTorch, and conda-forge's build leaves it out.
 import { open, readFile, rename } from "node:fs/promises";
 import { join } from "node:path";
 
-export const CHECKPOINT_FILES = ["config.json", "tokenizer.json", "model.safetensors"];
+export const CHECKPOINT_FILES = ["config.json", "tokenizer.json", "chat_template.jinja", "model.safetensors"];
 
 const ALIGNMENT = 32;
 const BLOCK = 32;
 const VALUE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
 const TENSOR = { float32: 0, q8: 8 };
-const TOKEN = { normal: 1, control: 3 };
+const TOKEN = { normal: 1, control: 3, userDefined: 4 };
+
+/** The gate's rows, then those of the up projection. */
+const FUSED = "shared_mlp.input_linear";
 
 const NAMES = [
   ["model.embed_tokens", "token_embd"],
@@ -19,7 +22,7 @@ const NAMES = [
   ["post_attention_layernorm", "ffn_norm"],
   ["self_attn.o_proj", "attn_output"],
   [/self_attn\.([qkv])_proj/, "attn_$1"],
-  [/mlp\.(gate|up|down)_proj/, "ffn_$1"],
+  ["shared_mlp.output_linear", "ffn_down"],
 ];
 
 const bytesOf = (array) => Buffer.from(array.buffer);
@@ -42,28 +45,34 @@ function encodeField([key, type, value]) {
   return Buffer.concat([ENCODE.string(key), ...body]);
 }
 
-function fieldsOf(config, { model, added_tokens: added }) {
+function fieldsOf(config, { model, added_tokens: added }, template) {
   const tokens = [];
   for (const [token, id] of Object.entries(model.vocab)) tokens[id] = token;
-  const special = new Set(added.filter((token) => token.special).map((token) => token.id));
+  const types = tokens.map(() => TOKEN.normal);
+  for (const { id, special } of added) types[id] = special ? TOKEN.control : TOKEN.userDefined;
   return [
-    ["general.architecture", "string", "llama"],
-    ["llama.block_count", "uint32", config.num_hidden_layers],
-    ["llama.context_length", "uint32", config.max_position_embeddings],
-    ["llama.embedding_length", "uint32", config.hidden_size],
-    ["llama.feed_forward_length", "uint32", config.intermediate_size],
-    ["llama.attention.head_count", "uint32", config.num_attention_heads],
-    ["llama.attention.head_count_kv", "uint32", config.num_key_value_heads],
-    ["llama.attention.layer_norm_rms_epsilon", "float32", config.rms_norm_eps],
-    ["llama.rope.freq_base", "float32", config.rope_theta],
+    ["general.architecture", "string", "granite"],
+    ["granite.block_count", "uint32", config.num_hidden_layers],
+    ["granite.context_length", "uint32", config.max_position_embeddings],
+    ["granite.embedding_length", "uint32", config.hidden_size],
+    ["granite.feed_forward_length", "uint32", config.shared_intermediate_size],
+    ["granite.attention.head_count", "uint32", config.num_attention_heads],
+    ["granite.attention.head_count_kv", "uint32", config.num_key_value_heads],
+    ["granite.attention.layer_norm_rms_epsilon", "float32", config.rms_norm_eps],
+    ["granite.rope.freq_base", "float32", config.rope_theta],
+    ["granite.attention.scale", "float32", config.attention_multiplier],
+    ["granite.embedding_scale", "float32", config.embedding_multiplier],
+    ["granite.residual_scale", "float32", config.residual_multiplier],
+    ["granite.logit_scale", "float32", config.logits_scaling],
     ["tokenizer.ggml.model", "string", "gpt2"],
-    ["tokenizer.ggml.pre", "string", "smollm"],
+    ["tokenizer.ggml.pre", "string", "dbrx"],
     ["tokenizer.ggml.tokens", "string", tokens],
-    ["tokenizer.ggml.token_type", "int32", tokens.map((_, id) => (special.has(id) ? TOKEN.control : TOKEN.normal))],
+    ["tokenizer.ggml.token_type", "int32", types],
     ["tokenizer.ggml.merges", "string", model.merges.map((pair) => [pair].flat().join(" "))],
     ["tokenizer.ggml.bos_token_id", "uint32", config.bos_token_id],
     ["tokenizer.ggml.eos_token_id", "uint32", config.eos_token_id],
     ["tokenizer.ggml.add_bos_token", "bool", false],
+    ["tokenizer.chat_template", "string", template],
   ];
 }
 
@@ -109,24 +118,30 @@ function quantize(values) {
 function tensorsOf(checkpoint, config) {
   const start = 8 + Number(checkpoint.readBigUInt64LE(0));
   const { __metadata__, ...index } = JSON.parse(checkpoint.toString("utf8", 8, start));
-  return Object.entries(index).map(([given, { dtype, shape, data_offsets: range }]) => {
+  return Object.entries(index).flatMap(([given, { dtype, shape, data_offsets: range }]) => {
     if (dtype !== "BF16") throw new Error(`${given} is ${dtype}, and only BF16 checkpoints can be converted.`);
     const name = NAMES.reduce((text, [from, to]) => text.replace(from, to), given);
     let values = widen(checkpoint.subarray(start + range[0], start + range[1]));
     if (/attn_[qk]\./.test(name)) {
       values = interleave(values, shape[1], config.hidden_size / config.num_attention_heads);
     }
-    return shape.length === 1
-      ? { name, shape, type: TENSOR.float32, data: bytesOf(values) }
-      : { name, shape, type: TENSOR.q8, data: quantize(values) };
+    if (shape.length === 1) return { name, shape, type: TENSOR.float32, data: bytesOf(values) };
+    if (!name.includes(FUSED)) return { name, shape, type: TENSOR.q8, data: quantize(values) };
+    const half = values.length / 2;
+    return ["ffn_gate", "ffn_up"].map((part, index) => ({
+      name: name.replace(FUSED, part),
+      shape: [shape[0] / 2, shape[1]],
+      type: TENSOR.q8,
+      data: quantize(values.subarray(index * half, (index + 1) * half)),
+    }));
   });
 }
 
 export async function convertToGguf(folder, target) {
-  const [config, tokenizer, checkpoint] = await Promise.all(
+  const [config, tokenizer, template, checkpoint] = await Promise.all(
     CHECKPOINT_FILES.map((name) => readFile(join(folder, name))),
   );
-  const fields = fieldsOf(JSON.parse(config), JSON.parse(tokenizer));
+  const fields = fieldsOf(JSON.parse(config), JSON.parse(tokenizer), String(template));
   const tensors = tensorsOf(checkpoint, JSON.parse(config));
 
   const head = [

@@ -1,15 +1,15 @@
-// Fetches the model server and the model once, into .cache/live.
+// Fetches the model server and the model once, into the user's cache, where every checkout finds them.
 import { spawnSync } from "node:child_process";
 import { createWriteStream, existsSync } from "node:fs";
 import { mkdir, rename, rm } from "node:fs/promises";
+import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { fileURLToPath } from "node:url";
 import { CHECKPOINT_FILES, convertToGguf } from "./gguf.mjs";
 
-const MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct";
+const MODEL = "ibm-granite/granite-4.0-350m";
 
-const CACHE = fileURLToPath(new URL("../../../.cache/live", import.meta.url));
+const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "keelson-live");
 const HUB = process.env.HF_ENDPOINT || "https://huggingface.co";
 
 const isOnPath = (program) => spawnSync(program, ["--version"]).status === 0;
