@@ -14,6 +14,7 @@ export type {
   ToolResultMessage,
   UserMessage,
 } from "./core/messages.ts";
+export type { Permissions, Rules, SandboxSettings, Verdict } from "./core/permissions.ts";
 export type * from "./core/run.ts";
 export type { Usage } from "./core/usage.ts";
 export type * from "./hooks/types.ts";
@@ -27,7 +28,9 @@ export { memoryStore } from "./store/memory.ts";
 export { type PostgresOptions, postgresStore } from "./store/postgres/lazy.ts";
 export type * from "./store/types.ts";
 export { fromAiSdkTools } from "./tools/ai-sdk.ts";
+export type * from "./tools/builtins/environment/types.ts";
 export { builtinTools } from "./tools/builtins/index.ts";
+export type * from "./tools/builtins/types.ts";
 export { defineTool } from "./tools/define.ts";
 export { toolOutput } from "./tools/output.ts";
 export type * from "./tools/types.ts";

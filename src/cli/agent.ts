@@ -1,14 +1,17 @@
 // The command line's agent: the built-in tools and the plugins, in one folder.
 import { statSync } from "node:fs";
 import { findConfigFile } from "../config/file.ts";
-import { cleanPath } from "../config/pasted.ts";
+import { cleanPath, unwrap } from "../config/pasted.ts";
 import type { Settings } from "../config/types.ts";
+import { joinGuards, parseRule, RULE_FORM, type ToolSettings } from "../core/permissions.ts";
 import { createRunner } from "../runner/create.ts";
 import type { Runner } from "../runner/types.ts";
 import type { Store } from "../store/types.ts";
 import { builtinTools } from "../tools/builtins/index.ts";
+import type { BuiltinOptions } from "../tools/builtins/types.ts";
 import { usageError } from "./command.ts";
 import type { AgentFlags, PlaceFlags } from "./flags.ts";
+import { stateDirOf } from "./store.ts";
 
 const PLATFORMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macOS", linux: "Linux", win32: "Windows" };
 
@@ -28,17 +31,50 @@ export function workingFolder(given = "."): string {
   throw usageError(`Cannot work in "${given}": there is no such folder. Create it, or pass another with --cwd.`);
 }
 
+function rulesFrom(flag: "allow" | "forbid", given: string[] = []): string[] {
+  return given.map((text) => {
+    const rule = parseRule(unwrap(text));
+    if (!rule) throw usageError(`--${flag} must be ${RULE_FORM}. Put it in quotes.`);
+    return rule.text;
+  });
+}
+
+/** The config's, with what the flags add. */
+function toolSettingsOf(flags: AgentFlags, { tools }: Settings): ToolSettings {
+  const added = { allow: rulesFrom("allow", flags.allow), deny: rulesFrom("forbid", flags.forbid) };
+  const rules = flags.allow || flags.forbid ? added : undefined;
+  const approval = flags.yes && tools.approval === "ask" ? "allow" : tools.approval;
+  return { ...tools, ...joinGuards(tools, { rules, sandbox: flags.sandbox }), approval };
+}
+
+export interface AgentExtras {
+  builtins?: BuiltinOptions;
+  /** Those that a run was started with. */
+  plugins?: string[];
+}
+
 /** Whoever calls it closes the runner, and then the store. */
-async function openAgent(flags: PlaceFlags & AgentFlags, settings: Settings, store: Store): Promise<Runner> {
+async function openAgent(
+  flags: PlaceFlags & AgentFlags,
+  settings: Settings,
+  store: Store,
+  extras: AgentExtras,
+): Promise<Runner> {
   const cwd = workingFolder(flags.cwd);
-  const plugins = [...new Set([...settings.plugins, ...(flags.plugin ?? []).map((path) => cleanPath(path))])];
+  const toolSettings = toolSettingsOf(flags, settings);
+  const named = (flags.plugin ?? []).map((path) => cleanPath(path));
+  const plugins = [...new Set([...settings.plugins, ...(extras.plugins ?? []), ...named])];
   const { tools, hooks } = plugins.length
     ? await (await import("./plugins.ts")).loadPlugins(plugins, findConfigFile(flags.config, process.env))
     : { tools: [], hooks: [] };
-  const builtIns = builtinTools().filter(({ name }) => !tools.some((tool) => tool.name === name));
-  const approval = flags.yes && settings.tools.approval === "ask" ? "allow" : settings.tools.approval;
-  const config: Settings = { ...settings, plugins: [], tools: { approval } };
-  return createRunner({ config, tools: [...builtIns, ...tools], hooks, store, cwd });
+  // With a database too: the folder holds the gateway's token.
+  settings.secrets.paths.push(stateDirOf(flags));
+  const config: Settings = { ...settings, plugins: [], loadedPlugins: plugins, tools: toolSettings };
+  return createRunner({ config, tools: [...builtinTools(extras.builtins), ...tools], hooks, store, cwd });
+}
+
+export function systemPromptOf(flags: AgentFlags, settings: Settings): string {
+  return settings.system ?? defaultSystemPrompt(workingFolder(flags.cwd));
 }
 
 /** Gives the agent its default system prompt where the config has none, and closes it afterwards. */
@@ -47,9 +83,9 @@ export async function withAgent<Result>(
   settings: Settings,
   store: Store,
   use: (runner: Runner) => Promise<Result>,
+  extras: AgentExtras = {},
 ): Promise<Result> {
-  const system = settings.system ?? defaultSystemPrompt(workingFolder(flags.cwd));
-  const runner = await openAgent(flags, { ...settings, system }, store);
+  const runner = await openAgent(flags, { ...settings, system: systemPromptOf(flags, settings) }, store, extras);
   try {
     return await use(runner);
   } finally {

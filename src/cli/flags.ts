@@ -18,7 +18,19 @@ export const AGENT_FLAGS = {
   model: { value: "P/M", short: "m", help: "The provider and the model, in place of the config's" },
   cwd: { value: "DIR", help: "The folder to work in" },
   yes: { short: "y", help: "Approve every call that would ask" },
+  allow: { value: "RULE", multiple: true, help: "Run such calls without asking, as in 'exec(npm test*)'" },
+  forbid: { value: "RULE", multiple: true, help: "Never run such calls, even with --yes, as in 'read(.env*)'" },
+  sandbox: { help: "Work without asking, with no network and no writes outside the folder" },
   plugin: { value: "MODULE", multiple: true, help: "Load tools and hooks, beside the config's plugins" },
+} as const satisfies Flags;
+
+export const CONTEXT_FLAG = {
+  "no-context-files": { help: "Leave out AGENTS.md files and skills" },
+} as const satisfies Flags;
+
+export const SESSION_FLAGS = {
+  session: { value: "ID", short: "s", help: "Go on from this session's history (default: a new session)" },
+  continue: { short: "c", help: "Go on from this folder's latest session" },
 } as const satisfies Flags;
 
 export const LIMIT_FLAGS = {

@@ -1,6 +1,6 @@
 import { quoted } from "../config/mistake.ts";
-import { nearest } from "../config/nearest.ts";
 import type { KeelsonError } from "../core/errors.ts";
+import { nearest } from "../core/nearest.ts";
 import { usageError } from "./command.ts";
 import { table } from "./terminal/format.ts";
 

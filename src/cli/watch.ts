@@ -9,13 +9,18 @@ import { Approver, describeCall } from "./terminal/approval.ts";
 import { shellWord } from "./terminal/format.ts";
 import { Progress } from "./terminal/progress.ts";
 
-export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string };
+export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string; "no-context-files"?: boolean };
 type Live = Pick<LiveOptions, "signal" | "onEvent" | "approve">;
 
 const approver = new Approver();
 
 function canAsk(): boolean {
   return process.stderr.isTTY === true && process.stdin.isTTY === true;
+}
+
+/** For what a person should know before a run starts. With both --events and --json, stderr holds only events. */
+export function warnerFor({ events, json }: OutputFlags): (message: string) => void {
+  return (message) => (events && json ? printJson({ type: "notice", message }, "stderr") : say(message));
 }
 
 /** Starts a run, shows it as the flags say, and prints its result. */
@@ -48,7 +53,6 @@ function resumeCommand(flags: WatchFlags, sessionId: string): string {
     ["session", sessionId],
     ["config", flags.config],
     ["state-dir", flags["state-dir"]],
-    ...(flags.plugin ?? []).map((plugin) => ["plugin", plugin]),
   ];
   const words = again.flatMap(([flag, value]) =>
     value ? `--${flag}${value.startsWith("-") ? "=" : " "}${shellWord(value)}` : [],
@@ -57,6 +61,7 @@ function resumeCommand(flags: WatchFlags, sessionId: string): string {
     `${PROGRAM} resume`,
     ...words,
     ...(flags.database ? ["--database URL"] : []),
+    ...(flags["no-context-files"] ? ["--no-context-files"] : []),
     ...(flags.yes ? ["--yes"] : []),
   ].join(" ");
 }

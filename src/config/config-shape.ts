@@ -1,6 +1,7 @@
 // Every key of the config, and its default.
 import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
 import { isObject, type JsonObject } from "../core/json.ts";
+import { parseRule, RULE_FORM, type Rules, type SandboxSettings } from "../core/permissions.ts";
 import type { ModelConfig, Price, ProviderConfig } from "../providers/types.ts";
 import type { McpServerConfig } from "../tools/types.ts";
 import { cleanKey, cleanUrl, unwrap } from "./pasted.ts";
@@ -120,6 +121,13 @@ const gateway = is.object<GatewaySettings>({
   webhook: is.about("Told of each run that ends.", is.orNull(webhook)),
 });
 
+const ruleList = is.list(is.cleaned(RULE_FORM, (text) => parseRule(unwrap(text))?.text));
+const rules = is.object<Rules>({ allow: ruleList, ask: ruleList, deny: ruleList }, { aliases: { forbid: "deny" } });
+const sandbox = is.object<SandboxSettings>({
+  writable: is.about("Folders that commands may write in, beside the workspace.", is.list(word)),
+  network: is.about("Lets commands use the network.", is.boolean),
+});
+
 export const configShape = is.object<Config>(
   {
     $schema: is.text,
@@ -136,6 +144,8 @@ export const configShape = is.object<Config>(
     }),
     tools: is.object<Settings["tools"]>({
       approval: is.about("For tools that need approval.", is.oneOf("ask", "allow", "deny")),
+      rules: is.about("deny beats ask, which beats allow, which beats approval.", rules),
+      sandbox: is.about("Runs the built-in tools in the system's sandbox.", is.either(is.boolean, sandbox, isObject)),
     }),
     mcpServers: is.named(mcpServer),
     plugins: is.about("Modules whose default export is { tools?, hooks? }.", is.list(word)),

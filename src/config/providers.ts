@@ -1,10 +1,10 @@
 // Joins the config's providers with the keys and addresses in the environment.
 import { KeelsonError } from "../core/errors.ts";
+import { nearest } from "../core/nearest.ts";
 import { resolveModel, resolveProvider } from "../providers/models.ts";
 import { PRESETS, presetName, presetOf } from "../providers/presets.ts";
 import type { Provider, ProviderConfig } from "../providers/types.ts";
 import { Mistake, type Path, quoted } from "./mistake.ts";
-import { nearest } from "./nearest.ts";
 import { cleanKey, cleanUrl, splitKeys } from "./pasted.ts";
 import { looksSecret } from "./variables.ts";
 

@@ -31,6 +31,7 @@ export async function resolveConfig(
   const file = typeof config === "string" ? cleanPath(config) : undefined;
   const written = file ? await readConfigFile(file) : (config ?? {});
   const secrets = new Secrets();
+  if (file) secrets.paths.push(file);
 
   function blaming<Value>(source: string, work: () => Value): Value {
     try {
@@ -69,6 +70,8 @@ function withDefaults(config: Config, file: string | undefined, env: NodeJS.Proc
     ...mapValues<unknown, unknown>(defaults, (value) => (Array.isArray(value) ? [...value] : value)),
     ...config[name as keyof Sections],
   })) as unknown as Sections;
+  const { sandbox } = sections.tools;
+  if (typeof sandbox === "object") sandbox.writable &&= sandbox.writable.map((path) => cleanPath(path, folder));
   return {
     ...sections,
     model: config.model,

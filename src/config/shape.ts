@@ -1,7 +1,7 @@
 // Descriptions of data. Each one both checks a value and states itself as JSON Schema, so the two cannot drift apart.
 import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../core/json.ts";
+import { nearest, suggest } from "../core/nearest.ts";
 import { Mistake, type Path, quoted } from "./mistake.ts";
-import { nearest, suggest } from "./nearest.ts";
 
 /** Fills in the variables of a string. */
 export type Expand = (text: string, path: Path) => string;

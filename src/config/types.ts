@@ -1,4 +1,5 @@
 import type { RetryBudgets } from "@keelson/policy";
+import type { ToolSettings } from "../core/permissions.ts";
 import type { Limits, Timeouts } from "../core/run.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { ProviderConfig } from "../providers/types.ts";
@@ -33,7 +34,7 @@ interface Sections {
   retries: RetryBudgets;
   compaction: CompactionSettings;
   memory: { enabled: boolean };
-  tools: { approval: "ask" | "allow" | "deny" };
+  tools: ToolSettings;
   /** Messages that may wait on one session. */
   queue: { maxPerSession: number };
   /** Spans are made when an OpenTelemetry SDK is registered. */
@@ -57,4 +58,6 @@ export type Config = Partial<TopLevel> & { [Name in keyof Sections]?: Partial<Se
 /** A checked config, with its defaults, variables and keys filled in. `model` is absent when there is no key at all. */
 export interface Settings extends TopLevel, Sections {
   secrets: Secrets;
+  /** Set by the command line, which loads the plugins itself. */
+  loadedPlugins?: string[];
 }

@@ -12,6 +12,9 @@ export class Secrets {
   #values: string[] = [];
   readonly #variables = new Set<string>();
 
+  /** Files and folders that hold secrets, which a sandbox hides. */
+  readonly paths: string[] = [];
+
   /** Longest first, so that a secret which holds another is hidden whole. */
   get values(): readonly string[] {
     return this.#values;

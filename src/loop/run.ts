@@ -2,6 +2,7 @@ import type { RetryBudgets } from "@keelson/policy";
 import type { Settings } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
 import type { EventBody } from "../core/events.ts";
+import type { Permissions } from "../core/permissions.ts";
 import type { Limits, PendingCall, RunResult, Timeouts } from "../core/run.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
 import type { Model, Transport } from "../providers/types.ts";
@@ -36,6 +37,7 @@ export interface Run extends Services {
   timeouts: Timeouts;
   cwd: string;
   toolbox: Toolbox;
+  permissions: Permissions;
   outputSchema: CompiledSchema | undefined;
   hooks: HookDispatch;
   context: unknown;

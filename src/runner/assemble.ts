@@ -1,10 +1,12 @@
 import { textTokens } from "../context/tokens.ts";
 import type { EventBody } from "../core/events.ts";
+import { joinGuards, type StoredRequest } from "../core/permissions.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
 import { TO_MODEL } from "../loop/instructions.ts";
 import type { Run } from "../loop/run.ts";
 import type { Session } from "../loop/state/session.ts";
 import { waitForStore } from "../loop/store-wait.ts";
+import { withoutForbidden } from "../loop/tools/checks.ts";
 import type { Toolbox } from "../loop/tools/toolbox.ts";
 import { compileSchema } from "../tools/schema.ts";
 import type { Generation } from "./generation.ts";
@@ -30,10 +32,17 @@ export interface RunParts {
 }
 
 /** Lays the options that are stored with the session's run over the config. */
-export function assembleRun({ generation, order, session, hooks, toolbox, seat, signal, emit }: RunParts): HostedRun {
+export function assembleRun({ generation, order, session, hooks, seat, signal, emit, ...parts }: RunParts): HostedRun {
   const { settings, transport, models, health, notes } = generation;
   const { id, request } = session.state.run;
   const { live } = order;
+  const guards = joinGuards(
+    joinGuards(order.parent?.permissions, (request as StoredRequest).guards ?? {}),
+    settings.tools,
+  );
+  const permissions = { ...guards, approval: settings.tools.approval };
+  const chosen = typeof request.toolChoice === "object" ? request.toolChoice.name : undefined;
+  const toolbox = withoutForbidden(parts.toolbox, permissions, chosen);
   const schema = live.outputSchema ?? request.outputSchema;
   const outputSchema = schema && compileSchema(schema);
   const system = joinTexts(request.system ?? settings.system, outputSchema && TO_MODEL.outputFormat(outputSchema.json));
@@ -54,6 +63,7 @@ export function assembleRun({ generation, order, session, hooks, toolbox, seat, 
     timeouts: { ...settings.timeouts, ...request.timeouts },
     cwd: request.cwd ?? generation.cwd,
     toolbox,
+    permissions,
     outputSchema,
     hooks,
     context: live.context,

@@ -1,8 +1,10 @@
 // Puts a new or resumed run into its session's journal.
 import { applyToolChoicePolicy } from "@keelson/policy";
+import type { Settings } from "../config/types.ts";
 import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, presentNotes } from "../context/memory.ts";
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import { type ToolCallPart, textContent, textOf } from "../core/messages.ts";
+import { joinGuards, type StoredRequest } from "../core/permissions.ts";
 import type { RunRequest } from "../core/run.ts";
 import { headOf } from "../core/text.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
@@ -54,7 +56,12 @@ export async function beginRun(beginning: Beginning): Promise<Begun> {
   if (steers.length > 0) session.record({ type: "steer.deliver" });
   const title = totals.title || (blocked ? "" : titleOf(secrets.redact(textOf(order.prompt))));
   if (request.system) request.system = secrets.redact(request.system);
-  session.record({ type: "run.start", runId, request, totals: { ...totals, title, runs: totals.runs + 1 } });
+  session.record({
+    type: "run.start",
+    runId,
+    request: withGuards(request, {}, settings),
+    totals: { ...totals, title, runs: totals.runs + 1 },
+  });
   if (blocked) return { ending, stored: true };
 
   const added = withFreshIds(order.history, session.callIds);
@@ -62,6 +69,12 @@ export async function beginRun(beginning: Beginning): Promise<Begun> {
   if (reply) added.push({ role: "assistant", content: textContent(reply) });
   for (const message of added) session.record({ type: "message", message: redacted(secrets, message) });
   return { ending, stored: true };
+}
+
+/** The config's rules, sandbox and plugins are stored with the run. A resume can add to them, and takes none away. */
+function withGuards(request: RunRequest, stored: StoredRequest, settings: Settings): StoredRequest {
+  const guards = joinGuards(stored.guards, { ...settings.tools, plugins: settings.loadedPlugins ?? settings.plugins });
+  return guards ? { ...request, guards } : request;
 }
 
 function endingByHook(reply: string | undefined, blocked: string | undefined): Ending | undefined {
@@ -83,7 +96,7 @@ export async function resumeRun({ generation, order, session, toolbox }: Beginni
     checkApprovedTools(order, open, toolbox);
   }
 
-  session.record({ type: "run.resume", changes, totals });
+  session.record({ type: "run.resume", changes: withGuards(changes, run.request, settings), totals });
   for (const [callId, approved] of Object.entries(order.approvals)) {
     answerApproval({ session }, callId, approved);
   }

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { resolveConfig } from "../config/resolve.ts";
 import { systemClock } from "../core/clock.ts";
 import type { RunResult } from "../core/run.ts";
@@ -71,6 +72,11 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
 
 async function startGeneration(options: RunnerOptions, ground: Ground): Promise<Generation> {
   const settings = await resolveConfig(options.config, ground.env);
+  if (!options.store) settings.secrets.paths.push(resolve(options.stateDir ?? defaultStateDir(ground.env)));
+  if (settings.tools.sandbox) {
+    const { checkSandbox } = await import("../tools/builtins/sandbox/index.ts");
+    await checkSandbox(options.cwd ?? ".", settings.tools, settings.secrets);
+  }
   const generation = new Generation(settings, await withPlugins(options, settings.plugins), ground);
   if (settings.model) await generation.checkModels({});
   return generation;

@@ -1,7 +1,7 @@
-import { suggest } from "../config/nearest.ts";
 import type { Settings } from "../config/types.ts";
 import { type Clock, race } from "../core/clock.ts";
 import { KeelsonError, messageOf } from "../core/errors.ts";
+import { suggest } from "../core/nearest.ts";
 import { createToolbox, type Toolbox } from "../loop/tools/toolbox.ts";
 import type { McpOffer, McpServers } from "../tools/mcp/index.ts";
 import type { Tool } from "../tools/types.ts";

@@ -20,6 +20,7 @@ const isBoolean = (value: unknown): boolean => typeof value === "boolean";
 const OPTIONAL_FIELDS: readonly [field: string, expected: string, accepts: (value: unknown) => boolean][] = [
   ["description", "a string", (value) => typeof value === "string"],
   ["needsApproval", "a boolean or a function", (value) => isBoolean(value) || typeof value === "function"],
+  ["check", "a function", (value) => typeof value === "function"],
   ["replaySafe", "a boolean", isBoolean],
   ["serial", "a boolean", isBoolean],
   ["timeoutMs", "a number above 0", (value) => typeof value === "number" && value > 0],

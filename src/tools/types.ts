@@ -1,6 +1,7 @@
 import type { ToolProgress } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Content } from "../core/messages.ts";
+import type { Permissions, Verdict } from "../core/permissions.ts";
 import type { Secrets } from "../core/secrets.ts";
 import type { ProcessIdentity } from "../store/entries.ts";
 import type { SavedOutputs } from "../store/types.ts";
@@ -55,8 +56,19 @@ export interface ToolHost {
   maxResultChars: number;
   outputs: SavedOutputs;
   secrets: Secrets;
+  /** The run's approval setting, rules and sandbox. */
+  permissions?: Permissions;
   /** Stores a process group before its command runs, so that a resume after a crash can end it. */
   trackProcess(process: ProcessIdentity): Promise<void>;
+}
+
+/** What a tool says of a call before anyone is asked. Without a verdict, `needsApproval` decides. */
+export interface CallCheck {
+  verdict?: Verdict;
+  /** For the model when it is denied, and for the person who is asked. */
+  reason?: string;
+  /** Why the call cannot work. It is refused with these words. */
+  problem?: string;
 }
 
 export interface ToolDefinition<Args = JsonObject, Context = unknown> {
@@ -69,6 +81,8 @@ export interface ToolDefinition<Args = JsonObject, Context = unknown> {
   /** Returns text, a `toolOutput(…)`, or any value, which the model sees as JSON. A throw becomes an error result. */
   execute(args: Args, context: ToolContext<Context>): unknown;
   needsApproval?: boolean | ((args: Args, context: ToolContext<Context>) => boolean | Promise<boolean>);
+  /** May be called more than once for a call, so it must change nothing. */
+  check?(args: Args, context: ToolContext<Context>): CallCheck | undefined | Promise<CallCheck | undefined>;
   /** Safe to run again when a crash left its outcome unknown. */
   replaySafe?: boolean;
   /** Runs alone, never beside another call of the same reply. */

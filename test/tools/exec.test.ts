@@ -3,7 +3,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { Capture } from "../../src/tools/builtins/capture.ts";
-import { nodeLauncher, prepareCommand } from "../../src/tools/builtins/command.ts";
+import { nodeLauncher, prepareCommand } from "../../src/tools/builtins/environment/command.ts";
 import { builtinTools } from "../../src/tools/builtins/index.ts";
 import { redactStream } from "../../src/tools/builtins/redact.ts";
 import { endProcessGroup } from "../../src/tools/processes.ts";

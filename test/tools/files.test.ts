@@ -34,6 +34,8 @@ it("marks the tools that change things as serial and in need of approval", () =>
     ["read", undefined, true],
     ["write", true, undefined],
     ["edit", true, undefined],
+    ["grep", undefined, true],
+    ["glob", undefined, true],
   ]);
 });
 
@@ -96,7 +98,9 @@ describe("read", () => {
       mimeType: "image/png",
       data: PNG,
     });
-    expect((await read({ path: "." })).text).toBe("empty\nhuge.png\npicture.jpg\npipe\nprogram\nsub/\n");
+    expect((await read({ path: "." })).text).toMatch(
+      /^empty\nhuge.png\npicture.jpg\npipe\nprogram\nsub\/\n\n\[This is a folder/,
+    );
     expect((await read({ path: "empty" })).text).toBe("(empty)");
     const refusals = {
       "huge.png": "smaller copy",
@@ -135,7 +139,7 @@ describe("write and edit", () => {
   it.each([
     ["a a a", "a", "b", "occurs 3 times"],
     ["aaa", "aa", "b", "occurs 2 times"],
-    ["\tcall(x)", "  call(x)", "b", "differs only in spacing"],
+    ["call( x )", "call(x)", "b", "differs only in spacing"],
     ["a", "", "b", "too short"],
     [Buffer.from("caf\xe9 a", "latin1"), " a", "字", "cannot hold"],
     [Buffer.from([0xc3, 0xa9, 0xff, 0x61]), "a", "b", "would damage"],

@@ -10,8 +10,8 @@ import { describeTool } from "../../src/tools/define.ts";
 import { normalizeOutput } from "../../src/tools/output.ts";
 import { systemTable } from "../../src/tools/process-table.ts";
 
-export function tempFolder() {
-  const folder = realpathSync(mkdtempSync(join(tmpdir(), "keelson-tools-")));
+export function tempFolder(parent = tmpdir()) {
+  const folder = realpathSync(mkdtempSync(join(parent, "keelson-tools-")));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }

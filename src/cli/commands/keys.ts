@@ -1,5 +1,5 @@
 import { quoted } from "../../config/mistake.ts";
-import { suggest } from "../../config/nearest.ts";
+import { suggest } from "../../core/nearest.ts";
 import { createRunner } from "../../runner/create.ts";
 import type { KeyReport } from "../../runner/types.ts";
 import type { HealthRecord } from "../../store/types.ts";

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { quoted } from "../../config/mistake.ts";
-import { suggest } from "../../config/nearest.ts";
+import { suggest } from "../../core/nearest.ts";
 import { signInFiles } from "../../store/file/private-file.ts";
 import { explain } from "../../tools/mcp/connection.ts";
 import { SignInFile } from "../../tools/mcp/oauth/file.ts";

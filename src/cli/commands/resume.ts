@@ -1,16 +1,14 @@
-import type { RunRequest, RunResult } from "../../core/run.ts";
-import { fold } from "../../loop/state/fold.ts";
-import { CHILD_SESSION_PREFIX } from "../../runner/ids.ts";
-import type { Store } from "../../store/types.ts";
-import { withAgent, workingFolder } from "../agent.ts";
+import { joinGuards } from "../../core/permissions.ts";
+import type { RunResult } from "../../core/run.ts";
+import { workingFolder } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
-import { AGENT_FLAGS, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS } from "../flags.ts";
+import { AGENT_FLAGS, CONTEXT_FLAG, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS } from "../flags.ts";
+import { isSameFolder, lastRequestOf, latestSession } from "../history.ts";
 import { loadSettings, requireModel } from "../settings.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
-import { showNextStep, watchRun } from "../watch.ts";
-
-const PAGE_SIZE = 20;
+import { showNextStep, warnerFor, watchRun } from "../watch.ts";
+import { withWorkbench } from "../workbench.ts";
 
 export default defineCommand({
   usage: ["[options] [SESSION]"],
@@ -18,27 +16,44 @@ export default defineCommand({
 No side effect is repeated. What the run has spent still counts, so raise the limit that stopped it.`,
   flags: {
     session: { value: "ID", short: "s", help: "The session (default: the latest)" },
+    continue: { short: "c", help: "The latest session of this folder" },
     approve: { value: "ID", multiple: true, help: "Allow a call that is waiting" },
     deny: { value: "ID", multiple: true, help: "Refuse a call that is waiting, and tell the model" },
     ...AGENT_FLAGS,
+    ...CONTEXT_FLAG,
     ...LIMIT_FLAGS,
     ...OUTPUT_FLAGS,
     ...PLACE_FLAGS,
   },
   maxWords: 1,
   async run(flags, [named]) {
-    if (named !== undefined && flags.session) throw usageError("Name the session once, with or without --session.");
+    if ([named, flags.session, flags.continue].filter(Boolean).length > 1) {
+      throw usageError("Name the session once, with or without --session, or give --continue.");
+    }
     const limits = limitsOf(flags);
     const approvals = approvalsOf(flags.approve, flags.deny);
 
     const result = await withStore(flags, async (store): Promise<RunResult> => {
-      const sessionId = flags.session ?? named ?? (await latestSession(store));
+      const here = flags.continue ? workingFolder(flags.cwd) : undefined;
+      const sessionId = flags.session ?? named ?? (await latestSession(store, here));
+      if (sessionId === undefined) {
+        throw usageError(
+          `There is no session to resume${here ? ` in ${here}` : ""}. Check --state-dir, or start one with "keelson run".`,
+        );
+      }
       const stored = await lastRequestOf(store, sessionId);
-      const settings = await loadSettings({ ...flags, model: flags.model ?? stored.model });
-      requireModel(settings);
+      if (!stored) throw usageError(`There is no session "${sessionId}". "keelson sessions list" shows them.`);
+      const configured = await loadSettings({ ...flags, model: flags.model ?? stored.model });
+      requireModel(configured);
       const cwd = workingFolder(flags.cwd ?? stored.cwd);
+      if (!flags.cwd && !isSameFolder(".", cwd))
+        warnerFor(flags)(`Session ${sessionId} goes on in its own folder, ${cwd}.`);
+
+      // The run keeps its sandbox in any case. In the settings, it is also tried before the run starts.
+      const { sandbox, plugins } = joinGuards(stored.guards, configured.tools) ?? {};
+      const settings = { ...configured, tools: { ...configured.tools, sandbox } };
       const options = { sessionId, approvals, limits, model: flags.model && settings.model, cwd: flags.cwd && cwd };
-      return withAgent({ ...flags, cwd }, settings, store, (runner) =>
+      return withWorkbench({ ...flags, cwd }, { settings, store, plugins }, ({ runner }) =>
         interruptibly((signal) => watchRun(flags, signal, (live) => runner.resume({ ...options, ...live }))),
       );
     });
@@ -52,22 +67,4 @@ function approvalsOf(approve: string[] = [], deny: string[] = []): Record<string
   if (both) throw usageError(`The call ${both} is both approved and denied. Choose one.`);
   const decisions = [...approve, ...deny].map((id) => [id.trim(), approve.includes(id)]);
   return decisions.length > 0 ? Object.fromEntries(decisions) : undefined;
-}
-
-/** A child's session is resumed through its parent's. */
-async function latestSession(store: Store): Promise<string> {
-  for (let offset = 0; ; offset += PAGE_SIZE) {
-    const page = await store.list({ limit: PAGE_SIZE, offset });
-    const latest = page.find(({ id }) => !id.startsWith(CHILD_SESSION_PREFIX));
-    if (latest) return latest.id;
-    if (page.length === PAGE_SIZE) continue;
-    throw usageError('There is no session to resume. Check --state-dir, or start one with "keelson run".');
-  }
-}
-
-/** The options of the session's last run, as its resumes have left them. */
-async function lastRequestOf(store: Store, sessionId: string): Promise<RunRequest> {
-  const session = await store.read(sessionId, { live: true });
-  if (!session) throw usageError(`There is no session "${sessionId}". "keelson sessions list" shows them.`);
-  return { cwd: session.header.cwd, ...fold(session.entries).run.request };
 }

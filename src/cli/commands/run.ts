@@ -1,21 +1,32 @@
 import { checkRunRequest } from "../../config/run-shape.ts";
-import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT } from "../command.ts";
-import { AGENT_FLAGS, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS, PROMPT_FLAGS } from "../flags.ts";
+import {
+  AGENT_FLAGS,
+  CONTEXT_FLAG,
+  LIMIT_FLAGS,
+  limitsOf,
+  OUTPUT_FLAGS,
+  PLACE_FLAGS,
+  PROMPT_FLAGS,
+  SESSION_FLAGS,
+} from "../flags.ts";
+import { chosenSession } from "../history.ts";
 import { readImages, readPrompt } from "../prompt.ts";
 import { loadSettings, requireModel } from "../settings.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
-import { showNextStep, watchRun } from "../watch.ts";
+import { showNextStep, warnerFor, watchRun } from "../watch.ts";
+import { withWorkbench } from "../workbench.ts";
 
 export default defineCommand({
   usage: ["[options] [PROMPT | -]"],
   about: `Gives the agent a job and runs it to the end. The answer goes to stdout and progress to stderr.
 Stdin is read only for "-", or when there is no prompt. After "--", every word is part of the prompt.`,
   flags: {
-    session: { value: "ID", short: "s", help: "Go on from this session's history (default: a new session)" },
+    ...SESSION_FLAGS,
     ...AGENT_FLAGS,
     ...PROMPT_FLAGS,
+    ...CONTEXT_FLAG,
     image: { value: "FILE", multiple: true, help: "Show the model an image, from a file or a URL" },
     ...LIMIT_FLAGS,
     ...OUTPUT_FLAGS,
@@ -35,13 +46,14 @@ Stdin is read only for "-", or when there is no prompt. After "--", every word i
     const images = await readImages(flags.image);
     // A chosen model is stored with the run, so that a resume keeps to it.
     const model = flags.model && settings.model;
-    const options = { sessionId: flags.session, prompt, images, model, system, thinking, limits };
 
-    const result = await withStore(flags, (store) =>
-      withAgent(flags, settings, store, (runner) =>
-        interruptibly((signal) => watchRun(flags, signal, (live) => runner.run({ ...options, ...live }))),
-      ),
-    );
+    const result = await withStore(flags, async (store) => {
+      const sessionId = await chosenSession(flags, settings, store, warnerFor(flags));
+      return withWorkbench(flags, { settings, store }, ({ runner, withContext }) => {
+        const options = { sessionId, prompt, images, model, system: withContext(system), thinking, limits };
+        return interruptibly((signal) => watchRun(flags, signal, (live) => runner.run({ ...options, ...live })));
+      });
+    });
     showNextStep(flags, result);
     return EXIT[result.status];
   },

@@ -1,5 +1,5 @@
-import { suggest } from "../../config/nearest.ts";
 import type { KeelsonError } from "../../core/errors.ts";
+import { suggest } from "../../core/nearest.ts";
 import { timelineOf } from "../../runner/timeline.ts";
 import type { Entry, Header } from "../../store/entries.ts";
 import type { Store } from "../../store/types.ts";

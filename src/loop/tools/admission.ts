@@ -6,12 +6,13 @@ import type { PendingCall } from "../../core/run.ts";
 import { HOOKS } from "../../hooks/registry.ts";
 import type { ApprovalRequirement } from "../../hooks/types.ts";
 import { describeTool } from "../../tools/define.ts";
-import type { Tool } from "../../tools/types.ts";
+import type { CallCheck, Tool } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import type { Run } from "../run.ts";
 import type { OpenCall } from "../state/state.ts";
 import { validateInTime } from "../validation.ts";
 import { approvalOf, pendingOf, requestApproval } from "./approvals.ts";
+import { checkCall } from "./checks.ts";
 import { toolContext } from "./context.ts";
 
 export interface Admitted {
@@ -29,17 +30,20 @@ type Refusal = { kind: "refuse"; text: string };
 type Undecided = { kind: "undecided" };
 type Admission = Admitted | Refusal | Undecided | { kind: "wait"; call: PendingCall };
 
+const NO_CHECK: CallCheck = {};
+
 const refuse = (text: string): Refusal => ({ kind: "refuse", text });
 
 /** A call that has started is repeated only if that was safe then and is safe now, and is never said not to have run. */
-export async function admit(run: Run, open: OpenCall): Promise<Admission> {
-  if (!open.started || open.refused) return judge(run, open);
+export async function admit(run: Run, open: OpenCall, isNext = true): Promise<Admission> {
+  if (!open.started || open.refused) return judge(run, open, isNext);
   const repeatable = !open.startedUnsafe && run.toolbox.tools.get(open.call.name)?.replaySafe;
-  const admission = repeatable ? await judge(run, open) : undefined;
+  const admission = repeatable ? await judge(run, open, isNext) : undefined;
   return admission && admission.kind !== "refuse" ? admission : refuse(TO_MODEL.outcomeUnknown);
 }
 
-async function judge(run: Run, open: OpenCall): Promise<Admission> {
+/** A call that is not next is not refused for a problem, which the calls before it may yet remove. */
+async function judge(run: Run, open: OpenCall, isNext: boolean): Promise<Admission> {
   const { call } = open;
   const tool = run.toolbox.tools.get(call.name);
   if (open.refused) return refuse(open.refused);
@@ -56,37 +60,37 @@ async function judge(run: Run, open: OpenCall): Promise<Admission> {
   }
 
   const approval = approvalOf(run, call.id);
-  if (!approval) return admitAfresh(run, open, tool);
-  if (approval.verdict === "denied" || approval.verdict === "expired") return refuse(TO_MODEL[approval.verdict]);
+  if (approval?.verdict === "denied" || approval?.verdict === "expired") return refuse(TO_MODEL[approval.verdict]);
   // What runs is exactly what was shown for approval.
-  const allowed = approval.verdict === "approved";
-  if (allowed || (run.settings.tools.approval === "allow" && !approval.description)) {
-    return validate(run, open, tool, approval.args);
-  }
-  return run.settings.tools.approval === "deny" ? refuse(TO_MODEL.denied) : { kind: "wait", call: pendingOf(approval) };
-}
-
-async function admitAfresh(run: Run, open: OpenCall, tool: Tool): Promise<Admission> {
-  let admission = await validate(run, open, tool, open.call.arguments);
+  let admission = await validate(run, open, tool, approval ? approval.args : call.arguments);
   let requirement: ApprovalRequirement | undefined;
-  if (admission.kind === "run" && run.hooks.has("before_tool_call")) {
-    const verdict = await askGuards(run, open);
-    if ("kind" in verdict) return verdict;
-    requirement = verdict.requirement;
-    admission = await validate(run, open, tool, verdict.params);
+  if (!approval && admission.kind === "run" && run.hooks.has("before_tool_call")) {
+    const guarded = await askGuards(run, open);
+    if ("kind" in guarded) return guarded;
+    requirement = guarded.requirement;
+    admission = await validate(run, open, tool, guarded.params);
   }
   if (admission.kind !== "run") return admission;
 
-  // `allow` speaks for the tools' own flags. A hook that asks for approval is always heard.
-  const mode = run.settings.tools.approval;
-  if (!requirement && (mode === "allow" || !tool.needsApproval || !(await needsApproval(run, admission)))) {
-    return admission;
+  const isChecked = tool.check !== undefined || run.permissions.rules !== undefined;
+  const { verdict, reason, problem } = isChecked ? await checkCall(run, open, tool, admission.args) : NO_CHECK;
+  if (verdict === "deny") return refuse(TO_MODEL.blocked(reason ?? ""));
+  if (problem !== undefined && isNext) return refuse(TO_MODEL.threw(problem));
+  if (approval?.verdict === "approved") return admission;
+
+  // `allow` speaks for the tools' own flags. A hook or a rule that asks for approval is always heard.
+  const mode = verdict ?? run.permissions.approval;
+  const byHook = requirement !== undefined || approval?.description !== undefined;
+  if (verdict !== "ask" && !byHook) {
+    if (mode === "allow" || (!approval && !(tool.needsApproval && (await needsApproval(run, admission)))))
+      return admission;
   }
-  if (mode === "deny" || run.signal.aborted) return refuse(TO_MODEL.denied);
-  return {
-    kind: "wait",
-    call: requestApproval(run, { callId: open.call.id, tool: tool.name, args: admission.params }, requirement),
-  };
+  if (verdict !== "ask" && run.permissions.approval === "deny") return refuse(TO_MODEL.denied);
+  if (approval) return { kind: "wait", call: pendingOf(approval) };
+  if (run.signal.aborted) return refuse(TO_MODEL.denied);
+  if (verdict === "ask") requirement ??= { description: reason ?? "The tool asks for approval." };
+  const asked = { callId: call.id, tool: tool.name, args: admission.params };
+  return { kind: "wait", call: requestApproval(run, asked, requirement) };
 }
 
 async function validate(

@@ -33,7 +33,7 @@ export function answerApproval(keeper: Keeper, callId: string, approved: boolean
   if (approval && !approval.verdict) keeper.session.record({ type: "approval.decision", callId, approved });
 }
 
-/** A request that a hook made always has a `description`. */
+/** A request that a hook or a rule made always has a `description`. */
 export function requestApproval(run: Run, asked: PendingCall, requirement?: ApprovalRequirement): PendingCall {
   const lifeMs = requirement?.timeoutMs ?? run.timeouts.approvalMs;
   const description =

@@ -100,7 +100,7 @@ async function pauseAt(run: Run, first: OpenCall): Promise<Ending | undefined> {
   const open = openCalls(run.session);
   const pending: PendingCall[] = [];
   for (const call of open.slice(open.indexOf(first))) {
-    const admission = await admit(run, call);
+    const admission = await admit(run, call, false);
     if (admission.kind === "wait") pending.push(admission.call);
   }
   if (run.signal.aborted || pending.length === 0) return undefined;

@@ -15,6 +15,7 @@ class Host implements ToolHost {
   readonly maxResultChars: number;
   readonly outputs: ToolHost["outputs"];
   readonly secrets: ToolHost["secrets"];
+  readonly permissions: ToolHost["permissions"];
   readonly trackProcess: ToolHost["trackProcess"];
   readonly #run: Run;
   readonly #source: SignalSource;
@@ -27,6 +28,7 @@ class Host implements ToolHost {
     this.maxResultChars = maxResultChars(model ? windowOf(run, model) : 0);
     this.outputs = session.journal.outputs;
     this.secrets = run.settings.secrets;
+    this.permissions = run.permissions;
     this.trackProcess = (process) => {
       session.record({ type: "tool.process", callId, process });
       return session.commit();

@@ -1,6 +1,7 @@
 import { dataTokens } from "../../context/tokens.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import type { ToolSpec } from "../../providers/types.ts";
+import { isBuiltin } from "../../tools/builtins/index.ts";
 import { describeTool } from "../../tools/define.ts";
 import type { Tool } from "../../tools/types.ts";
 
@@ -44,7 +45,10 @@ function byName<Named extends { name: string }>(list: readonly Named[]): Map<str
   }
   const named = new Map<string, Named>();
   for (const item of list) {
-    if (named.has(item?.name)) {
+    const other = named.get(item?.name);
+    // A program's own tool replaces a built-in, wherever each stands in the list.
+    if (other && isBuiltin(item) && !isBuiltin(other)) continue;
+    if (other && isBuiltin(item) === isBuiltin(other)) {
       throw new KeelsonError("usage", `Two tools are named "${item.name}". Rename one of them.`);
     }
     named.set(item?.name, item);

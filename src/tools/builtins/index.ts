@@ -1,17 +1,25 @@
 import { resolve } from "node:path";
 import type { JsonObject } from "../../core/json.ts";
 import { defineTool } from "../define.ts";
-import type { Tool, ToolContext } from "../types.ts";
-import type { ExecArgs } from "./exec.ts";
-import type { ReadArgs } from "./read.ts";
-import type { EditArgs, WriteArgs } from "./write.ts";
+import type { CallCheck, Tool, ToolContext, ToolDefinition } from "../types.ts";
+import type { BuiltinOptions } from "./types.ts";
+import type { Workspace } from "./workspace.ts";
 
-export interface BuiltinOptions {
-  /** The workspace. Without it, each run's own working folder. */
-  cwd?: string;
+interface Builtin<Args> {
+  check?(args: Args, workspace: Workspace): Promise<CallCheck | undefined>;
+  execute(args: Args, workspace: Workspace): Promise<unknown>;
 }
 
-const PATH = { type: "string", minLength: 1, description: "Relative to the workspace, or absolute within it." };
+/** A registered symbol, so that a copy of a tool and a plugin's own Keelson are understood. */
+const MARK = Symbol.for("keelson.builtin");
+
+export const isBuiltin = (tool: unknown): boolean => MARK in Object(tool);
+
+const TEXT = { type: "string" };
+const WORDS = { type: "string", minLength: 1 };
+const PATH = { ...WORDS, description: "The file's path, relative to the workspace." };
+const CHANGES = { needsApproval: true, serial: true };
+const LOOKS = { replaySafe: true };
 
 const count = (description: string): JsonObject => ({ type: "integer", minimum: 1, description });
 
@@ -20,63 +28,90 @@ function fields(required: JsonObject, optional: JsonObject = {}): JsonObject {
   return { type: "object", properties, required: Object.keys(required), additionalProperties: false };
 }
 
-/** `exec`, `read`, `write` and `edit`. The code of each is loaded at its first call. */
-export function builtinTools(options: BuiltinOptions = {}): Tool[] {
-  const cwd = options.cwd === undefined ? undefined : resolve(options.cwd);
-  const inWorkspace = (context: ToolContext): ToolContext => ({ ...context, cwd: cwd ?? context.cwd });
+/** `exec`, `read`, `write`, `edit`, `grep` and `glob`. The code of each is loaded at its first call. */
+export function builtinTools(given: BuiltinOptions = {}): Tool[] {
+  const options = { ...given, cwd: given.cwd === undefined ? undefined : resolve(given.cwd) };
+  const open = async (context: ToolContext): Promise<Workspace> =>
+    (await import("./workspace.ts")).openWorkspace(options, context);
+
+  function builtin<Args>(load: () => Promise<Builtin<Args>>, about: Omit<ToolDefinition<Args>, "execute">): Tool {
+    return defineTool<Args>({
+      ...about,
+      ...{ [MARK]: true },
+      // With no rule and nobody to ask, there is nothing to check.
+      check: async (args, context) =>
+        about.needsApproval || context.host.permissions?.rules
+          ? (await load()).check?.(args, await open(context))
+          : undefined,
+      execute: async (args, context) => (await load()).execute(args, await open(context)),
+    });
+  }
+
   return [
-    defineTool<ExecArgs>({
+    builtin(() => import("./exec.ts"), {
       name: "exec",
       description:
         `Run a ${process.platform === "win32" ? "cmd.exe" : "shell"} command in the workspace and get its output. ` +
         "Each call starts a new shell with no input. To leave a program running in the background, " +
         "send its output to a file.",
-      parameters: fields(
-        { command: { type: "string", minLength: 1 } },
-        { timeoutMs: count("End the command after this many milliseconds.") },
-      ),
-      needsApproval: true,
-      serial: true,
-      execute: async (args, context) => (await import("./exec.ts")).exec(args, inWorkspace(context)),
+      parameters: fields({ command: WORDS }, { timeoutMs: count("End the command after this many milliseconds.") }),
+      ...CHANGES,
     }),
-    defineTool<ReadArgs>({
+    builtin(() => import("./read.ts"), {
       name: "read",
-      description:
-        "Read a text file or an image, list a folder, or page through a saved tool output. " +
-        "A long text comes in pages, and each page says how to get the next.",
+      description: "Read a file: text, an image or a saved tool output. A folder is listed.",
       parameters: fields(
         { path: PATH },
         {
           offset: { type: "integer", minimum: 0, description: "The line to start at. The first is 1." },
           limit: count("The most lines to give."),
-          column: count("The character of that line to start at, for a line longer than a page."),
+          column: count("The character to start at, in a very long line."),
         },
       ),
-      replaySafe: true,
-      execute: async (args, context) => (await import("./read.ts")).read(args, inWorkspace(context)),
+      ...LOOKS,
     }),
-    defineTool<WriteArgs>({
+    builtin(() => import("./write.ts"), {
       name: "write",
       description: "Create a text file, with any missing folders, or replace all of its content.",
-      parameters: fields({ path: PATH, content: { type: "string" } }),
-      needsApproval: true,
-      serial: true,
-      execute: async (args, context) => (await import("./write.ts")).write(args, inWorkspace(context)),
+      parameters: fields({ path: PATH, content: TEXT }),
+      ...CHANGES,
     }),
-    defineTool<EditArgs>({
+    builtin(() => import("./edit/index.ts"), {
       name: "edit",
-      description: "Replace a piece of a text file.",
+      description: "Replace oldText with newText in a file.",
       parameters: fields(
+        { path: PATH },
         {
-          path: PATH,
-          oldText: { type: "string", minLength: 1, description: "The exact text. It must occur only once." },
-          newText: { type: "string" },
+          oldText: { ...WORDS, description: "The exact text. It must occur only once." },
+          newText: TEXT,
+          replaceAll: { type: "boolean", description: "Replace oldText wherever it occurs." },
+          edits: {
+            type: "array",
+            description: "For several changes at once, in place of oldText and newText.",
+            items: fields({ oldText: WORDS, newText: TEXT }, { replaceAll: { type: "boolean" } }),
+            maxItems: 100,
+          },
         },
-        { replaceAll: { type: "boolean", description: "Replace oldText wherever it occurs." } },
       ),
-      needsApproval: true,
-      serial: true,
-      execute: async (args, context) => (await import("./write.ts")).edit(args, inWorkspace(context)),
+      ...CHANGES,
+    }),
+    builtin(() => import("./search/grep.ts"), {
+      name: "grep",
+      description: "Search inside files. Gives each matching line with its file and line number.",
+      parameters: fields(
+        { pattern: { ...WORDS, description: "Text or a regular expression." } },
+        {
+          path: { ...TEXT, description: "A file or folder. Leave it out to search everywhere." },
+          glob: { ...TEXT, description: "Only files with such names, as in *.js" },
+        },
+      ),
+      ...LOOKS,
+    }),
+    builtin(() => import("./search/glob.ts"), {
+      name: "glob",
+      description: "Find files by name.",
+      parameters: fields({ pattern: { ...WORDS, description: "Such as **/*.js" } }),
+      ...LOOKS,
     }),
   ];
 }

@@ -7,11 +7,13 @@ export interface PageRequest {
   limit?: number;
 }
 
+type Pieces = AsyncIterable<string> | Iterable<string>;
+
 /** Room for the closing notice. */
 const NOTICE_CHARS = 120;
 
 /** One page of a text that comes in pieces, in at most `maxChars`. Holds no more than a page and a piece. */
-export async function readPage(pieces: AsyncIterable<string>, request: PageRequest, maxChars: number): Promise<string> {
+export async function readPage(pieces: Pieces, request: PageRequest, maxChars: number): Promise<string> {
   const { column = 1, limit = Infinity } = request;
   const offset = Math.max(1, request.offset ?? 1);
   const room = Math.max(2, maxChars - NOTICE_CHARS);
@@ -40,7 +42,7 @@ export async function readPage(pieces: AsyncIterable<string>, request: PageReque
 
 /** At least `length` characters from a place on, or all that there are. `lines` counts the lines begun before it. */
 async function textFrom(
-  pieces: AsyncIterable<string>,
+  pieces: Pieces,
   offset: number,
   column: number,
   length: number,

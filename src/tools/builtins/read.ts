@@ -1,34 +1,49 @@
-import { readdir, stat } from "node:fs/promises";
 import { imageTypeOf } from "../../core/images.ts";
 import type { OutputReader } from "../../store/types.ts";
 import { MAX_IMAGE_BYTES, toolOutput } from "../output.ts";
-import type { ToolContext, ToolOutput } from "../types.ts";
-import { assertRegularFile, openFile } from "./files.ts";
+import type { CallCheck, ToolContext, ToolOutput } from "../types.ts";
+import { missingFile } from "./missing.ts";
 import { type PageRequest, readPage } from "./page.ts";
 import { redactStream } from "./redact.ts";
+import { judgeLook, locateFor } from "./rules/paths.ts";
 import { decoderFor, detectFormat, PLAIN_TEXT, SAMPLE_BYTES, type TextFormat, withLineEnds } from "./text-format.ts";
-import { withConfined } from "./workspace.ts";
+import { assertRegularFile, explaining, type Located, type Workspace } from "./workspace.ts";
 
 export interface ReadArgs extends PageRequest {
   path: string;
 }
 
+type Source = Pick<OutputReader, "size" | "read">;
+
 const CHUNK_BYTES = 256 * 1024;
 
-export async function read(args: ReadArgs, context: ToolContext): Promise<string | ToolOutput> {
+export function check({ path }: ReadArgs, workspace: Workspace): Promise<CallCheck | undefined> {
+  return judgeLook(workspace, "read", path);
+}
+
+export async function execute(args: ReadArgs, workspace: Workspace): Promise<string | ToolOutput> {
+  const { context, environment } = workspace;
   const saved = await context.host.outputs.open(args.path);
   if (saved) return readText(saved, PLAIN_TEXT, args, context).finally(() => saved.close());
 
-  return withConfined(context.cwd, args.path, async (realPath) => {
-    const stats = await stat(realPath);
-    if (stats.isDirectory()) return readPage(listing(realPath), args, context.host.maxResultChars);
-    assertRegularFile(stats, args.path);
-    const file = await openFile(realPath, stats.size);
-    return readFile(file, args, context).finally(file.close);
-  });
+  const file = await locateFor(workspace, "read", args.path);
+  if (file.kind === "missing") throw await missingFile(workspace, file);
+  if (file.kind === "folder") return explaining(args.path, readFolder(file, args, workspace));
+  assertRegularFile(file);
+  const read: Source["read"] = (position, length) => environment.read(file.realPath, position, length);
+  return explaining(args.path, readFile({ size: file.size, read }, args, context));
 }
 
-async function readFile(file: OutputReader, args: ReadArgs, context: ToolContext): Promise<string | ToolOutput> {
+/** Says that these are only names, or a small model takes the listing for the content that it wanted. */
+async function readFolder(folder: Located, page: PageRequest, { environment, context }: Workspace): Promise<string> {
+  const entries = await environment.list(folder.realPath);
+  if (entries.length === 0) return `${folder.path} is an empty folder.`;
+  const names = entries.map(({ name, kind }) => `${name}${kind === "folder" ? "/" : ""}\n`).sort();
+  const note = "\n[This is a folder, and these are only names. To see what a file says, call read with its path.]";
+  return (await readPage([names.join("")], page, context.host.maxResultChars - note.length)) + note;
+}
+
+async function readFile(file: Source, args: ReadArgs, context: ToolContext): Promise<string | ToolOutput> {
   const sample = await file.read(0, SAMPLE_BYTES);
   const mimeType = imageTypeOf(sample);
   if (mimeType) {
@@ -41,14 +56,14 @@ async function readFile(file: OutputReader, args: ReadArgs, context: ToolContext
   return readText(file, format, args, context);
 }
 
-function readText(file: OutputReader, format: TextFormat, page: PageRequest, context: ToolContext): Promise<string> {
+function readText(file: Source, format: TextFormat, page: PageRequest, context: ToolContext): Promise<string> {
   const { host, signal } = context;
   // Secrets are hidden before the text is cut, or each of two pages could show half of one.
   return readPage(redactStream(cleanText(file, format, signal), host.secrets), page, host.maxResultChars);
 }
 
 /** The text with no byte order mark and with plain line ends. */
-async function* cleanText(file: OutputReader, format: TextFormat, signal: AbortSignal): AsyncGenerator<string> {
+async function* cleanText(file: Source, format: TextFormat, signal: AbortSignal): AsyncGenerator<string> {
   const decode = decoderFor(format);
   let held = "";
   for (let position = 0; position < file.size; ) {
@@ -61,10 +76,4 @@ async function* cleanText(file: OutputReader, format: TextFormat, signal: AbortS
     yield withLineEnds(text.slice(0, text.length - held.length), "\n");
   }
   yield held + decode();
-}
-
-async function* listing(folder: string): AsyncGenerator<string> {
-  const entries = await readdir(folder, { withFileTypes: true });
-  const lines = entries.map((entry) => `${entry.name}${entry.isDirectory() ? "/" : ""}\n`);
-  yield lines.sort().join("");
 }

@@ -1,12 +1,16 @@
-import { readlink, realpath, stat } from "node:fs/promises";
+// The folder that one call works in, and the only way from a model's path to a file.
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { relative, resolve, sep } from "node:path";
 import { codeOf } from "../../core/errors.ts";
-
-const MOST_LINKS = 40;
+import { isWithin } from "../../core/paths.ts";
+import type { Permissions } from "../../core/permissions.ts";
+import type { ToolContext } from "../types.ts";
+import { localEnvironment } from "./environment/local.ts";
+import type { Environment, FileInfo } from "./environment/types.ts";
+import type { BuiltinObserver, BuiltinOptions } from "./types.ts";
 
 const SYSTEM_ERRORS: Record<string, string> = {
-  ENOENT: "does not exist. Read its folder to see what is there",
+  ENOENT: "does not exist",
   ENOTDIR: "has a file where a folder should be",
   EACCES: "is not open to this user (permission denied)",
   EPERM: "is not open to this user (permission denied)",
@@ -16,42 +20,68 @@ const SYSTEM_ERRORS: Record<string, string> = {
   EROFS: "is on a read-only disk",
 };
 
-export async function workspaceRoot(cwd: string): Promise<string> {
-  const stats = await stat(cwd).catch(() => undefined);
-  if (!stats?.isDirectory()) throw new Error(`The workspace ${cwd} is not a folder. The user must create it.`);
-  return realpath(cwd);
+export interface Workspace {
+  /** A real path. */
+  root: string;
+  /** The same folder, as it was named. */
+  cwd: string;
+  environment: Environment;
+  permissions: Permissions;
+  context: ToolContext;
+  readable?: readonly string[];
+  observer?: BuiltinObserver;
 }
 
-/** Calls `use` with the place that `path` really leads to, unless that is outside the workspace. */
-export async function withConfined<Result>(
-  cwd: string,
-  path: string,
-  use: (realPath: string) => Promise<Result>,
-): Promise<Result> {
+export interface Located extends FileInfo {
+  /** As the model wrote it. */
+  path: string;
+  /** The real path from the root, with `/` on every system. */
+  name: string;
+}
+
+export async function openWorkspace(options: BuiltinOptions, context: ToolContext): Promise<Workspace> {
+  const cwd = options.cwd ?? context.cwd;
+  const permissions = context.host.permissions ?? { approval: "ask" };
+  const given = typeof options.environment === "function" ? await options.environment(context) : options.environment;
+  const outer = given ?? localEnvironment(context.host);
+  const { kind, realPath: root } = await outer.stat(cwd);
+  if (kind !== "folder") throw new Error(`The workspace ${cwd} is not a folder. The user must create it.`);
+  const environment =
+    permissions.sandbox && !given
+      ? await (await import("./sandbox/index.ts")).sandboxedEnvironment(root, permissions, context)
+      : outer;
+  return { root, cwd, environment, permissions, context, readable: options.readable, observer: options.observer };
+}
+
+export function nameWithin(root: string, path: string): string {
+  return relative(root, path).replaceAll(sep, "/");
+}
+
+export function absolutePath({ root }: Workspace, path: string): string {
+  return resolve(root, path.replace(/^~(?=$|\/)/, homedir));
+}
+
+/** Where `path` really leads. Throws if that is outside the workspace, and outside the folders in `also`. */
+export async function locate(workspace: Workspace, path: string, also: readonly string[] = []): Promise<Located> {
+  const { root, environment } = workspace;
   if (path.includes("\0")) throw new Error("The path holds a null character. Take it out.");
-  const root = await workspaceRoot(cwd);
-  try {
-    const target = await followLinks(resolve(root, path.replace(/^~(?=$|\/)/, homedir)));
-    const within = relative(root, target);
-    if (within === ".." || within.startsWith(`..${sep}`) || isAbsolute(within)) {
-      throw new Error(`${path} leads outside the workspace. Use a path within ${root}.`);
-    }
-    return await use(target);
-  } catch (error) {
+  const info = await explaining(path, environment.stat(absolutePath(workspace, path)));
+  if (![root, ...also].some((folder) => isWithin(folder, info.realPath))) {
+    throw new Error(`${path} leads outside the workspace. Use a path within ${root}, or one relative to it.`);
+  }
+  return { ...info, path, name: nameWithin(root, info.realPath) };
+}
+
+/** Puts the system's errors about `path` in plain words. */
+export function explaining<Result>(path: string, work: Promise<Result>): Promise<Result> {
+  return work.catch((error) => {
     const explanation = SYSTEM_ERRORS[codeOf(error) ?? ""];
     throw explanation ? new Error(`${path} ${explanation}.`, { cause: error }) : error;
-  }
+  });
 }
 
-/** `realpath`, also for a file that does not exist yet and for a link to one. */
-async function followLinks(path: string, linksFollowed = 0): Promise<string> {
-  try {
-    return await realpath(path);
-  } catch (error) {
-    if (codeOf(error) !== "ENOENT" || dirname(path) === path || linksFollowed > MOST_LINKS) throw error;
-  }
-  const folder = await followLinks(dirname(path), linksFollowed);
-  const entry = join(folder, basename(path));
-  const link = await readlink(entry).catch(() => undefined);
-  return link === undefined ? entry : followLinks(resolve(folder, link), linksFollowed + 1);
+/** Opening a pipe can block for ever, and opening a device can act on it. */
+export function assertRegularFile({ kind, path }: Located): void {
+  if (kind === "folder") throw new Error(`${path} is a folder. Give the path of a file.`);
+  if (kind === "other") throw new Error(`${path} is a pipe, a socket or a device, not a regular file.`);
 }

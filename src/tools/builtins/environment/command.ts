@@ -7,21 +7,27 @@ import { existsSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Readable, Writable } from "node:stream";
 import { StringDecoder } from "node:string_decoder";
-import { tailOf } from "../../core/text.ts";
-import type { ProcessIdentity } from "../../store/entries.ts";
-import { endProcessGroup, identifyProcess, newProcessTag } from "../processes.ts";
+import { tailOf } from "../../../core/text.ts";
+import type { ProcessIdentity } from "../../../store/entries.ts";
+import { endProcessGroup, identifyProcess, newProcessTag } from "../../processes.ts";
 
 /** Gives a program and its arguments. The command is in `KEELSON_SCRIPT`, where `pkill -f` does not match it. */
-type Launcher = (mark: string) => [program: string, ...args: string[]];
+export type Launcher = (mark: string) => [program: string, ...args: string[]];
 
-// `cat` gives the command a real pipe: Node's are sockets, through which /dev/stderr cannot be opened.
-const shellLauncher: Launcher = (mark) => [
-  "/bin/sh",
-  "-c",
-  `read -r _ || exit; set -- "$KEELSON_SCRIPT"; unset KEELSON_SCRIPT
-  { ( exec "$0" -c -- "$1" </dev/null 2>&1 ); printf '\\036${mark}%010d' $?; } | { trap '' TERM; command -p cat; }`,
-  existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh",
-];
+export const SHELL: string = existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh";
+
+/** `shell` is the words before `-c`: a shell, or a program that starts one. */
+export function shellLauncher(shell: readonly string[] = [SHELL]): Launcher {
+  // `cat` gives the command a real pipe: Node's are sockets, through which /dev/stderr cannot be opened.
+  return (mark) => [
+    "/bin/sh",
+    "-c",
+    `read -r _ || exit; set -- "$@" -c -- "$KEELSON_SCRIPT"; unset KEELSON_SCRIPT
+    { ( exec "$@" </dev/null 2>&1 ); printf '\\036${mark}%010d' $?; } | { trap '' TERM; command -p cat; }`,
+    "sh",
+    ...shell,
+  ];
+}
 
 export const nodeLauncher: Launcher = (mark) => [
   process.execPath,
@@ -56,7 +62,7 @@ export interface Command {
 export async function prepareCommand(
   script: string,
   { cwd, env }: { cwd: string; env: NodeJS.ProcessEnv },
-  launcher = process.platform === "win32" ? nodeLauncher : shellLauncher,
+  launcher = process.platform === "win32" ? nodeLauncher : shellLauncher(),
 ): Promise<Command> {
   const tag = newProcessTag();
   const mark = `end${randomBytes(12).toString("hex")}`;
@@ -111,7 +117,9 @@ async function* textUntil(mark: string, stream: Readable): AsyncGenerator<string
         yield text.slice(0, at);
         return Number(code);
       }
-      held = tailOf(text, mark.length + CODE_DIGITS);
+      // Only what may be the start of the mark is held back, so that output shows as it comes.
+      const end = tailOf(text, mark.length + CODE_DIGITS);
+      held = end.includes(mark.charAt(0)) ? end : "";
       yield text.slice(0, text.length - held.length);
     }
   } catch {
