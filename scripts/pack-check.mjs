@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ensureBuilt, root, tool } from "./prepare.mjs";
+import { checkRuntimes } from "./runtimes-check.mjs";
 
 const MAX_MEGABYTES = 60;
 
@@ -20,6 +21,8 @@ writeFileSync("keelson.json", JSON.stringify(provider.config));
 const flags = ["--config", "keelson.json", "--state-dir", "state", "--yes"];
 const { stdout } = await promisify(execFile)("node_modules/.bin/keelson", ["run", ...flags, "Write a file."]);
 await provider.close();
+await import("keelson");
+if (globalThis.require) throw new Error("Only a bundle may get a global require.");
 console.log(stdout.trim(), readFileSync("a.txt", "utf8"));
 `;
 
@@ -75,6 +78,7 @@ try {
   const tarball = join(scratch, readdirSync(scratch)[0]);
   tool("publint/src/cli.js", ["--strict", tarball]);
   check("tarball", tarball);
+  await checkRuntimes(join(scratch, "tarball"), scratch);
   check("git", `git+${pathToFileURL(root).href}`);
 } finally {
   rmSync(scratch, { recursive: true, force: true });

@@ -1,6 +1,6 @@
 // A real PostgreSQL on loopback, in a temporary folder, for tests, benchmarks and trying things out.
 //   node scripts/postgres.mjs           start one, print its URL, and remove it on Ctrl-C
-//   node scripts/postgres.mjs install   install Debian's or conda-forge's build, unless there is one already
+//   node scripts/postgres.mjs install   install Debian's or conda-forge's build, and PgBouncer, unless they are there
 import { execFile, spawn, spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
@@ -35,20 +35,23 @@ export function findPostgres() {
   return found && dirname(fs.realpathSync(join(found, "initdb")));
 }
 
-function install() {
+export function findPgBouncer() {
+  const folders = [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin", join(CONDA_PREFIX, "bin")];
+  return folders.map((folder) => join(folder, "pgbouncer")).find((path) => fs.existsSync(path));
+}
+
+function install(name, find) {
   const run = (command, ...args) =>
     spawnSync(command, args, { stdio: "inherit", env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } })
       .status === 0;
+  const verb = fs.existsSync(CONDA_PREFIX) ? "install" : "create";
   const ways = [
-    () =>
-      isRoot && run("apt-get", "update") && run("apt-get", "install", "-y", "--no-install-recommends", "postgresql"),
+    () => isRoot && run("apt-get", "update") && run("apt-get", "install", "-y", "--no-install-recommends", name),
     ...["micromamba", "conda"].map(
-      (tool) => () =>
-        run(tool, "create", "-y", "-p", CONDA_PREFIX, "--override-channels", "-c", "conda-forge", "postgresql"),
+      (tool) => () => run(tool, verb, "-y", "-p", CONDA_PREFIX, "--override-channels", "-c", "conda-forge", name),
     ),
   ];
-  for (const way of ways) if (!findPostgres()) way();
-  return requirePostgres();
+  for (const way of ways) if (!find()) way();
 }
 
 function requirePostgres() {
@@ -61,14 +64,14 @@ function requirePostgres() {
 }
 
 /** PostgreSQL refuses to run as root. */
-function serverUser() {
+export function serverUser() {
   if (!isRoot) return {};
   const id = (flag) => Number(spawnSync("id", [flag, "nobody"], { encoding: "utf8" }).stdout) || 65534;
   return { uid: id("-u"), gid: id("-g") };
 }
 
 /** Below the range of outgoing connections, which could otherwise take the port during a restart. */
-async function freePort() {
+export async function freePort() {
   for (;;) {
     const port = 15_000 + Math.floor(Math.random() * 15_000);
     const probe = createServer().listen(port, "127.0.0.1");
@@ -148,7 +151,11 @@ export async function startPostgres(settings = {}) {
 }
 
 async function main(command) {
-  if (command === "install") return console.log(`PostgreSQL is in ${install()}`);
+  if (command === "install") {
+    install("postgresql", findPostgres);
+    install("pgbouncer", findPgBouncer);
+    return console.log(`PostgreSQL is in ${requirePostgres()}, and PgBouncer is ${findPgBouncer() ?? "missing"}.`);
+  }
   if (command !== undefined) throw new Error("Usage: node scripts/postgres.mjs [install]");
   const postgres = await startPostgres();
   console.log(await postgres.createDatabase());

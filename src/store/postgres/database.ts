@@ -38,8 +38,6 @@ export class Database {
       fallback_application_name: "keelson",
       connectionTimeoutMillis: CONNECT_MS,
       query_timeout: QUERY_MS,
-      // A frozen process must not keep row locks.
-      idle_in_transaction_session_timeout: CONNECT_MS,
       keepAlive: true,
       keepAliveInitialDelayMillis: 10_000,
     };
@@ -48,7 +46,7 @@ export class Database {
 
   newPool(max: number): pg.Pool {
     // A broken connection also fails its query, which is where it is dealt with. Unheard, it would end the process.
-    const pool = new pg.Pool({ ...this.#config, max, idleTimeoutMillis: 60_000 });
+    const pool = new pg.Pool({ ...this.#config, max, idleTimeoutMillis: 60_000, onConnect: limitIdleTransactions });
     return pool.on("error", ignore).on("connect", (client) => client.on("error", ignore));
   }
 
@@ -92,6 +90,11 @@ export class Database {
     }
     return new DatabaseAway("store", `The database cannot be reached: ${words}. Check that it is up, and its URL.`);
   }
+}
+
+/** A frozen process must not keep row locks. PgBouncer would refuse this as a parameter of the connection. */
+function limitIdleTransactions(client: pg.ClientBase): Promise<unknown> {
+  return client.query(`set idle_in_transaction_session_timeout = ${CONNECT_MS}`);
 }
 
 export function leaseLost(): KeelsonError {

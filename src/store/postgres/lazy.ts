@@ -1,4 +1,5 @@
 // The library's way in. The driver is loaded only when a database is given.
+import "../../core/bundled.ts";
 import type { Store } from "../types.ts";
 import type { PostgresOptions } from "./options.ts";
 
