@@ -3,7 +3,7 @@ import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { parseRule, RULE_FORM, type Rules, type SandboxSettings } from "../core/permissions.ts";
 import type { ModelConfig, Price, ProviderConfig } from "../providers/types.ts";
-import type { McpServerConfig } from "../tools/types.ts";
+import { mcpServerShape } from "./mcp-shape.ts";
 import { cleanKey, cleanUrl, unwrap } from "./pasted.ts";
 import { limits, modelRef, retries, thinking, timeouts } from "./run-shape.ts";
 import * as is from "./shape.ts";
@@ -78,32 +78,6 @@ const provider = is.object<ProviderConfig>(
   { aliases: { apiKey: "keys", token: "keys", url: "baseUrl", endpoint: "baseUrl", type: "api" } },
 );
 
-const everyMcpServer = {
-  trust: is.about(
-    "Skips approval for every tool of the server, or for the named ones.",
-    is.either(is.boolean, is.list(is.text), Array.isArray),
-  ),
-  disabled: is.boolean,
-  timeoutMs: is.integer(1),
-};
-const mcpAliases = { autoApprove: "trust", alwaysAllow: "trust", serverUrl: "url", transport: "type" };
-const stdioServer = is.object<Extract<McpServerConfig, { command: string }>>(
-  {
-    type: is.oneOf("stdio"),
-    command: word,
-    args: is.list(is.text),
-    env: is.named(is.text),
-    cwd: word,
-    ...everyMcpServer,
-  },
-  { required: ["command"], aliases: mcpAliases },
-);
-const httpServer = is.object<Extract<McpServerConfig, { url: string }>>(
-  { type: is.oneOf("http", "streamable-http"), url, headers, ...everyMcpServer },
-  { required: ["url"], aliases: mcpAliases },
-);
-const mcpServer = is.either(stdioServer, httpServer, (value) => isObject(value) && "url" in value);
-
 const compaction = is.object<CompactionSettings>({
   model: is.about("A cheaper model for summaries.", is.orNull(modelRef)),
   keepRecentTokens: is.about("Recent history that is kept whole.", is.integer(0)),
@@ -147,7 +121,7 @@ export const configShape = is.object<Config>(
       rules: is.about("deny beats ask, which beats allow, which beats approval.", rules),
       sandbox: is.about("Runs the built-in tools in the system's sandbox.", is.either(is.boolean, sandbox, isObject)),
     }),
-    mcpServers: is.named(mcpServer),
+    mcpServers: is.named(mcpServerShape({ url, word, headers })),
     plugins: is.about("Modules whose default export is { tools?, hooks? }.", is.list(word)),
     lanes: is.about("By lane, the runs that may go on at once.", is.named(is.integer(1))),
     queue: is.object<Settings["queue"]>({
@@ -159,7 +133,16 @@ export const configShape = is.object<Config>(
     }),
     gateway,
   },
-  { aliases: { apiKey: "providers.NAME.keys", baseUrl: "providers.NAME.baseUrl", instructions: "system" } },
+  {
+    aliases: {
+      apiKey: "providers.NAME.keys",
+      baseUrl: "providers.NAME.baseUrl",
+      instructions: "system",
+      mcp: "mcpServers",
+      servers: "mcpServers",
+      mcp_servers: "mcpServers",
+    },
+  },
 );
 
 export const configJsonSchema: JsonObject = {

@@ -45,7 +45,11 @@ export function collectSecrets(settings: Omit<Settings, "secrets">, env: NodeJS.
     ]),
     ...Object.values(settings.mcpServers).flatMap((server) =>
       "url" in server
-        ? [...secretsOfUrl(server.url), ...secretsOfFields(server.headers)]
+        ? [
+            ...secretsOfUrl(server.url),
+            ...secretsOfFields(server.headers),
+            typeof server.oauth === "object" ? server.oauth.clientSecret : undefined,
+          ]
         : [...secretsOfArguments(server.args), ...secretsOfFields(server.env)],
     ),
     settings.gateway.webhook?.secret,

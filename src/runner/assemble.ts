@@ -45,7 +45,11 @@ export function assembleRun({ generation, order, session, hooks, seat, signal, e
   const toolbox = withoutForbidden(parts.toolbox, permissions, chosen);
   const schema = live.outputSchema ?? request.outputSchema;
   const outputSchema = schema && compileSchema(schema);
-  const system = joinTexts(request.system ?? settings.system, outputSchema && TO_MODEL.outputFormat(outputSchema.json));
+  const system = joinTexts(
+    request.system ?? settings.system,
+    toolbox.instructions,
+    outputSchema && TO_MODEL.outputFormat(outputSchema.json),
+  );
   const run: HostedRun = {
     settings,
     clock: session.clock,

@@ -10,7 +10,7 @@ import {
 import manifest from "../../../package.json" with { type: "json" };
 import { race, systemClock } from "../../core/clock.ts";
 import { codeOf, messageOf } from "../../core/errors.ts";
-import type { McpServerConfig } from "./config.ts";
+import type { McpServerConfig } from "../types.ts";
 import { httpLink, type Link, type LocalConfig, type RemoteConfig, sseLink, stdioLink } from "./links.ts";
 import { mendResults } from "./mend.ts";
 import { SignInNeeded } from "./oauth/tokens.ts";

@@ -2,8 +2,7 @@
 import type { Clock } from "../../core/clock.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { clipMiddle } from "../../core/text.ts";
-import type { Tool } from "../types.ts";
-import type { McpServerConfig } from "./config.ts";
+import type { McpServerConfig, Tool } from "../types.ts";
 import { explain } from "./connection.ts";
 import { type Listing, readListing, type Source } from "./listing.ts";
 import type { Home } from "./oauth/file.ts";

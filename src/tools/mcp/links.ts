@@ -12,7 +12,7 @@ import { codeOf } from "../../core/errors.ts";
 import { tailOf } from "../../core/text.ts";
 import type { ProcessIdentity } from "../../store/entries.ts";
 import { endProcessGroup, identifyProcess, newProcessTag } from "../processes.ts";
-import type { McpServerConfig } from "./config.ts";
+import type { McpServerConfig } from "../types.ts";
 
 export type LocalConfig = Extract<McpServerConfig, { command: string }>;
 export type RemoteConfig = Extract<McpServerConfig, { url: string }>;

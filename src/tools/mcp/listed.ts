@@ -4,7 +4,7 @@ import { fingerprint } from "../../core/hash.ts";
 import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../../core/json.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { LONGEST_TOOL_NAME } from "../define.ts";
-import type { McpServerConfig } from "./config.ts";
+import type { McpServerConfig } from "../types.ts";
 
 /** Every request carries every tool, so one that is huge would fill the window of every run. */
 const LONGEST_DESCRIPTION = 20_000;

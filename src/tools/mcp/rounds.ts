@@ -44,6 +44,7 @@ interface OpenRequest {
   /** Set while the server waits for an answer. */
   answer?(answer: ElicitResult): void;
   expiry?: NodeJS.Timeout;
+  hasEnded?: boolean;
 }
 
 /** The requests in flight to one server. */
@@ -78,7 +79,7 @@ export class Rounds {
 
   /** An older server's question does not name its call. A guess could put it to the wrong user, so none is made. */
   async ask(question: ElicitRequestParams, withdrawn: AbortSignal): Promise<ElicitResult> {
-    const [request, ...others] = [...this.#open.values()].filter(({ answer }) => !answer);
+    const [request, ...others] = [...this.#open.values()].filter(({ answer, hasEnded }) => !answer && !hasEnded);
     const round = others.length === 0 ? request?.round : undefined;
     if (!request || !round) {
       throw new Error("The user could not be asked, as the client cannot tell which call this belongs to. Call alone.");
@@ -94,7 +95,7 @@ export class Rounds {
         resolve(given);
       };
       request.answer = answer;
-      withdrawn.addEventListener("abort", () => resolve({ action: "cancel" }));
+      withdrawn.addEventListener("abort", () => answer({ action: "cancel" }));
       round.end({ questions: { question }, place: { held: request.id } });
     });
   }
@@ -112,7 +113,10 @@ export class Rounds {
         onprogress: ({ message, progress: done, total }) => request.round?.progress({ message, done, total }),
       }),
     );
-    const request: OpenRequest = { id: randomUUID(), stop, ended: sending.then(endOf) };
+    const ended = sending.then(endOf).finally(() => {
+      request.hasEnded = true;
+    });
+    const request: OpenRequest = { id: randomUUID(), stop, ended };
     this.#open.set(request.id, request);
     return request;
   }

@@ -6,7 +6,7 @@ import {
   SdkHttpError,
   UrlElicitationRequiredError,
 } from "@modelcontextprotocol/client";
-import type { McpServerConfig } from "./config.ts";
+import type { McpServerConfig } from "../types.ts";
 import { type Connection, type ConnectOptions, connect, explain, START_TIMEOUT_MS } from "./connection.ts";
 import { ANSWER_LOST } from "./links.ts";
 import { SignInNeeded } from "./oauth/tokens.ts";

@@ -1,6 +1,6 @@
 import type { FetchLike, OAuthClientProvider } from "@modelcontextprotocol/client";
 import type { Secrets } from "../../../core/secrets.ts";
-import type { McpOAuthConfig } from "../config.ts";
+import type { McpOAuthConfig } from "../../types.ts";
 import { hideSignIn, type SignIn } from "./file.ts";
 
 const REQUEST_TIMEOUT_MS = 20_000;

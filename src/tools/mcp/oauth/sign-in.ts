@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { auth, extractWWWAuthenticateParams } from "@modelcontextprotocol/client";
 import { race, systemClock } from "../../../core/clock.ts";
-import type { McpOAuthConfig } from "../config.ts";
+import type { McpOAuthConfig } from "../../types.ts";
 import { connect } from "../connection.ts";
 import type { RemoteConfig } from "../links.ts";
 import { type Home, type SignIn, SignInFile } from "./file.ts";

@@ -1,7 +1,7 @@
 // Uses and renews a stored sign-in. A run never starts a new one, as nobody may be there.
 import { type AuthProvider, auth } from "@modelcontextprotocol/client";
 import { messageOf } from "../../../core/errors.ts";
-import type { McpOAuthConfig, McpServerConfig } from "../config.ts";
+import type { McpOAuthConfig, McpServerConfig } from "../../types.ts";
 import { type Home, SignInFile } from "./file.ts";
 import { fetchFn, providerFor } from "./provider.ts";
 
@@ -35,7 +35,8 @@ export function storedTokens(name: string, config: McpServerConfig, home: Home):
     },
     async onUnauthorized() {
       const refused = lastUsed;
-      if (!file.read()) throw new SignInNeeded(name);
+      const reason = config.headers && "It refused its configured headers (HTTP 401), and may need a sign-in";
+      if (!file.read()) throw new SignInNeeded(name, reason);
       await file.change(async () => {
         const signIn = file.read();
         if (signIn?.tokens?.access_token !== refused) return signIn;
