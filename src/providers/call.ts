@@ -75,7 +75,9 @@ async function callProtocol(
   const outcome = await exchange(protocol, http, observer, transport);
   if ("reply" in outcome) restoreArguments(request, outcome.reply);
   if ("reply" in outcome && outcome.reply.finish === "stop" && outcome.usage) {
-    if (protocol.hidesCut?.(request, outcome.usage)) outcome.reply.finish = "length";
+    // Gateways of every protocol lose the reason of a reply that met the output limit.
+    const metLimit = outcome.usage.output === request.maxOutputTokens;
+    if (metLimit || protocol.hidesCut?.(request, outcome.usage)) outcome.reply.finish = "length";
   }
   return outcome;
 }

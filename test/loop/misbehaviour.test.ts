@@ -68,6 +68,11 @@ describe.each(APIS)("on %s", (api) => {
     expect(requests[1].text).not.toContain("on and on");
   });
 
+  test("a reply that says stop at exactly the output limit was cut", async () => {
+    const { run } = await stage({ api, script: [{ text: "Half ", usage: { output: 2000 } }, "and whole."] });
+    expect((await run({ maxOutputTokens: 2000 })).text).toBe("Half and whole.");
+  });
+
   test("a reply to a prompt that the server cut is dropped, and the history compacted", async () => {
     const work = worker(8, { padding: 600 });
     const script = (request) =>

@@ -51,6 +51,7 @@ const text = constantFrom(
   "Supported values: low",
   "502 <html></html>",
 );
+const written = constantFrom("Let me check.", "<function=read>{}", "Hm.</think>Yes.", '{}{"id": 7}');
 const status = constantFrom(400, 401, 429, 500);
 const thrown = record({
   status,
@@ -215,6 +216,13 @@ const SIGNATURES = [
     /^(chooseCompactionCut|compactionThreshold)$/,
   ],
   [[lessons, lessons], /^mergeLessons$/],
+  [[record({ text: written, tools: constant(["read"]), prompt: text })], /^(isUnfinished|findLeakedCall)$/],
+  [[written], /^(unquoteArguments|fewestTokens|splitReasoning|withoutTimesAndIds)$/],
+  [[record({ prompt: text })], /^(ReasoningSplitter|RepetitionWatch)$/],
+  [[record({ latest: written, restarts: nat(2) }), written], /^followArguments$/],
+  [[constant({ tags: '["a"]' }), constant({ properties: { tags: { type: "array" } } })], /^fitArguments$/],
+  [[constant("functions.read"), constant(["read"])], /^resolveToolName$/],
+  [[record(counts("reported fewest previous"))], /^findPromptCut$/],
   [[fc.subarray(["off", "low", "high", "max"])], /^lessonsFromLevels$/],
   [[constant("high"), lessons], /^resolveThinkingLevel$/],
 ];
@@ -224,7 +232,7 @@ const functions = Object.entries(policy).filter(([, value]) => typeof value === 
 test.each(functions)("%s leaves its input alone, and gives the same result twice", async (name, exported) => {
   const [parameters] = SIGNATURES.find(([, names]) => names.test(name)) ?? [];
   expect(parameters, `add a row for ${name} to SIGNATURES`).toBeDefined();
-  const call = (args) => (exported.prototype instanceof Error ? new exported(...args) : exported(...args));
+  const call = (args) => (/^[A-Z]/.test(name) ? new exported(...args) : exported(...args));
   const property = fc.asyncProperty(tuple(...parameters).map(deepFreeze), async (args) => {
     expect(await call(args)).toEqual(await call(args));
   });

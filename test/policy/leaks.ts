@@ -48,6 +48,8 @@ export const LEAKS = {
   gigachat: `function call<|role_sep|>\n${CALL}`,
   phi: `functools[${CALL}]`,
   functionary: `>>>read\n${ARGS}`,
+  react: `Action: read\nAction Input: ${ARGS}`,
+  transcript: `[Calling tool: read(${ARGS})]`,
   xlam: `[${CALL}]`,
   "lm studio": `[TOOL_REQUEST]${CALL}[END_TOOL_REQUEST]`,
 };

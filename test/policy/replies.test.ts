@@ -40,6 +40,7 @@ describe("leaked calls", () => {
     'Use it so:\n```python\nread(path="a.txt")\n```',
     'I called read(path="a.txt") and it was empty (0 bytes)',
     "The log has \"<invoke name='read'>\" on line 3.",
+    '{"name": "Ada", "input": "Please read this."}',
     "See [read(1)](https://example.org/read)",
   ])("%j is an answer", (text) => expect(leakIn(text)).toBeUndefined());
 
@@ -58,6 +59,8 @@ describe("announcements", () => {
     "Good. Now let's run the tests.",
     "I need to look at the config:",
     "Running the tests now...",
+    "You are right. Launching all of them now.",
+    "Sure, I'll do that right away.",
     "I'll search for that. One moment, please.",
     "好的。现在让我查看文件。",
   ])("%j is unfinished", (text) => expect(policy.isUnfinished({ text })).toBe(true));
@@ -77,6 +80,7 @@ describe("announcements", () => {
     "Let me explain. Two and two make four.",
     "Let me check. The sum is 4.",
     "Let's start a club!",
+    "Saving the file works now.",
   ])("%j is an answer", (text) => expect(policy.isUnfinished({ text })).toBe(false));
 
   test("wording that was asked for is an answer", () => {
@@ -117,9 +121,15 @@ describe("reasoning in the text", () => {
   test("an ordinary tag that the prompt asks for is kept, and so is one in code that an earlier part opened", () => {
     const asked = "<reasoning>Because.</reasoning> Yes.";
     expect(policy.splitReasoning(asked, { prompt: "Explain in <reasoning> tags." }).text).toBe(asked);
-    const rest = "<think>Hm.</think>\n```";
+    const rest = "x\n<think>Hm.</think>\n```";
     expect(policy.splitReasoning(rest, { before: "Like so:\n```\n" }).text).toBe(rest);
   });
+});
+
+test("a model that thinks before it continues an answer leaves no seam", () => {
+  const before = "```\nlet one =";
+  expect(policy.splitReasoning("<think>Hm.</think>\n\n 1;", { before }).text).toBe(" 1;");
+  expect(policy.splitReasoning("Hm.</think>\n\n 1;", { before, opensInReasoning: true }).text).toBe(" 1;");
 });
 
 describe("repetition", () => {

@@ -81,12 +81,13 @@ export async function pause(run: Run, ms: number, deadline: number): Promise<voi
   if (ms > 0) await run.idle(sleep(run.clock, Math.min(ms, deadline - run.clock.now()), run.signal));
 }
 
-function contextOf({ session: { state } }: Run, { request, audience }: Call): SplitContext {
+function contextOf({ session: { state } }: Run, { target, request, audience }: Call): SplitContext {
   if (!audience) return {};
   const continues = state.run.cut && state.run.answer !== "";
   return {
     prompt: `${request.system ?? ""}\n${promptOf(request.messages)}`,
     before: continues ? state.run.answer : "",
+    opensInReasoning: target.lessons.opensInReasoning,
   };
 }
 
@@ -129,7 +130,7 @@ async function listen(run: Run, call: Call, context: SplitContext): Promise<Hear
   let cut = (): void => {};
   const affordable = outputLeft(run, costOf) + TOKENS_TO_FINISH;
 
-  const listener = new Listener(context, call.target.lessons.opensInReasoning ?? false, call.audience ?? NOBODY);
+  const listener = new Listener(context, call.audience ?? NOBODY);
   const hear = (kind: "text" | "reasoning" | "arguments", text: string): void => {
     if (over) return;
     quietUntil = clock.now() + idleMs;

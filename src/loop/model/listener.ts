@@ -19,13 +19,12 @@ export class Listener {
   /** Text that waits for a closing tag, which would show that it is reasoning. */
   #withheld: string | undefined;
 
-  /** `opensInReasoning`: this model has been seen to close reasoning that it did not open. */
-  constructor(context: SplitContext, opensInReasoning: boolean, audience: Audience) {
+  constructor(context: SplitContext, audience: Audience) {
     this.#context = context;
     this.#audience = audience;
     this.#splitter = new ReasoningSplitter(context);
     this.#words = new RepetitionWatch(context);
-    if (opensInReasoning) this.#withheld = "";
+    if (context.opensInReasoning) this.#withheld = "";
   }
 
   text(delta: string): void {

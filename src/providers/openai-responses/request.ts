@@ -24,8 +24,7 @@ export const protocol: Protocol = {
   fields,
   renderTurn,
   // llama.cpp calls every response completed, so only its counts show that one ran into a limit.
-  hidesCut: ({ maxOutputTokens, model }, usage) =>
-    usage.output === maxOutputTokens || totalTokens(usage) === (model.contextWindow ?? reportedWindow(model)),
+  hidesCut: ({ model }, usage) => totalTokens(usage) === (model.contextWindow ?? reportedWindow(model)),
   createReader: (observer) => new ResponsesReader(observer),
 };
 

@@ -2,7 +2,8 @@
 
 /** Things that take a tool. Verbs of speech, such as "explain" and "summarise", are left out. */
 const ACTION =
-  "add|analy[sz]e|apply|begin|build|call|check|commit|compile|continue|copy|create|delete|deploy|download|edit|examine|execute|" +
+  "add|analy[sz]e|book|confirm|count|dig|do (?:that|this|it|so)|email|gather|kick off|launch|patch|pull|refactor|restart|set up|submit|" +
+  "apply|begin|build|call|check|commit|compile|continue|copy|create|delete|deploy|download|edit|examine|execute|" +
   "explore|fetch|find|fix|generate|get|grep|implement|inspect|install|investigate|invoke|list|load|look|make|modify|move|open|" +
   "proceed|push|query|re-?run|read|remove|rename|replace|retrieve|retry|review|run|save|scan|search|send|start|take a look|test|" +
   "try|update|upload|use|verify|write";
@@ -16,6 +17,8 @@ const ANNOUNCEMENTS: readonly RegExp[] = [
   new RegExp(`${LEAD}(?=.*:$|(?:now|next)\\b)(?:(?:now|next),? )?(?:let's|I need to) ${FILLER}(?:${ACTION})\\b`, "i"),
   // "Running the tests now:", "Checking the stock..."
   /^(?:now )?(?:call|check|creat|fetch|look|read|runn|sav|search|send|updat|writ)ing\b[^,;]{0,80}(?::|\.\.\.|…)$/i,
+  // "Launching the tests now."
+  /^(?:apply|call|check|creat|fetch|fix|launch|proceed|re-?runn|read|resum|runn|sav|search|send|start|updat|writ)ing\b(?!.*\b(?:is|are|works?|takes?|fails?|will|would|can|should)\b)[^,;]{0,80} now[.!]?$/i,
   /^(?:好的，)?(?:现在|接下来|下面|首先)?，?(?:让我|我来|我将|我现在|我先)[^，]{0,6}(?:查看|检查|读取|运行|执行|创建|写入|修改|搜索|调用|保存)/,
 ];
 

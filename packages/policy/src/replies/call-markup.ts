@@ -64,6 +64,11 @@ export const CALL_MARKUP: readonly CallMarkup[] = [
     plain: true,
   },
   {
+    families: "models that copy an agent's transcript",
+    opens: /\[(?:calling tool|tool[ _]call):? [\w.-]{1,128}|^Action: [\w.-]{1,128}\nAction Input:/gim,
+    plain: true,
+  },
+  {
     families: "Llama 3, Qwen or xLAM",
     opens:
       /(?:<(?:tools?|response|json|xml)>\s{0,9})?(?:\[\s{0,9})?\{\s{0,9}(?=[\s\S]{0,200}?"(?:name|tool|tool_name|function)"\s?:\s?")(?=[\s\S]{0,300}?"(?:arguments|parameters|args|input)"\s?:)(?![\s\S]{0,200}?"description"\s?:[\s\S]{0,300}?"parameters")"(?:name|type|id|tool|tool_name|tool_calls?|function|arguments|parameters)"/g,

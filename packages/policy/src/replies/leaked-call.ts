@@ -15,6 +15,7 @@ export interface LeakInput {
 
 /** How far into a call its tool's name may stand. */
 const NAME_WITHIN = 400;
+const NAME_FIELD = /"(?:name|tool|tool_name|function)"\s?:\s?"([\w.-]+)"/;
 const ENDS_AS_CALL = /[>}\])]$/;
 const INTRODUCES_EXAMPLE =
   /\b(?:example|e\.g\.|looks? like|like (?:this|so)|such as|would (?:be|write|send|look)|syntax|format is)\b[^.\n]{0,60}$/i;
@@ -49,15 +50,17 @@ function unfenced(text: string): string {
 
 function holdsCall(text: string, { opens, plain }: CallMarkup, tools: readonly string[]): boolean {
   let looks = 0;
-  for (const { index } of text.matchAll(opens)) {
+  for (const { index, 0: opening } of text.matchAll(opens)) {
     if (++looks > MOST_LOOKS) break;
     const before = text.slice(0, index);
     const lead = before.trimEnd().slice(-200);
     const lastWords = lead.split("\n").findLast((line) => /^\s*[^\s<[{]/.test(line)) ?? "";
     if (INTRODUCES_EXAMPLE.test(lastWords) || isQuoted(before)) continue;
 
-    const words = text.slice(index, index + NAME_WITHIN).split(/[^\w-]+/);
-    const isOffered = words.some((word) => tools.includes(word));
+    const call = text.slice(index, index + NAME_WITHIN);
+    // In ordinary text, a tool's name may be just a word of some value.
+    const naming = plain ? `${opening} ${NAME_FIELD.exec(call)?.[1] ?? ""}` : call;
+    const isOffered = naming.split(/[^\w-]+/).some((word) => tools.includes(word));
     const standsApart = lead === "" || /[\n.!:>。：] ?$/.test(before.slice(-2));
     const isMeant = lead === "" || announcesAction(lead);
     if (plain ? isOffered && standsApart : isMeant || (isOffered && (standsApart || text.endsWith(">")))) return true;

@@ -12,6 +12,8 @@ export interface SplitContext {
   prompt?: string;
   /** The answer so far, when this reply continues one. */
   before?: string;
+  /** This model has been seen to close reasoning that it did not open. */
+  opensInReasoning?: boolean;
 }
 
 const TAGS = REASONING_TAGS.flatMap(({ open, close, closesAlone }) => [open ?? [], closesAlone ? close : []].flat());
@@ -97,10 +99,12 @@ export class ReasoningSplitter {
   }
 
   #marksReasoning(tags: ReasoningTags, opens: boolean): boolean {
-    const { prompt = "", before = "" } = this.#context;
+    const { prompt = "", opensInReasoning } = this.#context;
+    // Such a model thinks afresh before it goes on, whatever the answer was in the middle of.
+    const before = opensInReasoning && !this.#last ? "" : (this.#context.before ?? "");
     const isNamed = prompt.includes(tags.close) || prompt.includes(tags.open ?? tags.close);
     if (TALKED_ABOUT.test(this.#held.slice(0, LOOKAHEAD)) || (tags.ordinary && isNamed)) return false;
-    if (this.#answer.trim() === "" && !before) return true;
+    if (this.#answer.trim() === "" && (opens || !before)) return true;
     const said = before + this.#answer;
     if (isNamed || isQuoted(said)) return false;
     const afterSentence = /[\n.!?。] ?$/.test(said.slice(-2));
@@ -110,7 +114,8 @@ export class ReasoningSplitter {
 
   #say(given: string, pieces: ReplyPiece[]): void {
     // The blank lines after reasoning belong to its markup.
-    const text = this.#last && this.#answer === "" && !this.#context.before ? given.trimStart() : given;
+    const blank = this.#context.before ? /^\n+/ : /^\s+/;
+    const text = this.#last && this.#answer === "" ? given.replace(blank, "") : given;
     this.#answer += text;
     if (text) pieces.push({ type: "text", text });
   }
