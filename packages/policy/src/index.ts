@@ -1,13 +1,6 @@
-export * from "./batches/index.ts";
 export { classifyProviderError } from "./classifier/classify.ts";
 export type { ClassifiedError, ProviderError, ProviderErrorReason, RefusedParameter } from "./classifier/types.ts";
-export * from "./errors/index.ts";
-export * from "./failover/index.ts";
-export * from "./loop-state/index.ts";
-export * from "./memory-flush/index.ts";
+export * from "./compatible/index.ts";
+export * from "./portable-schemas/index.ts";
 export * from "./recovery/index.ts";
-export * from "./repair/index.ts";
 export * from "./replies/index.ts";
-export * from "./retry/index.ts";
-export * from "./schemas/index.ts";
-export * from "./tool-choice/index.ts";

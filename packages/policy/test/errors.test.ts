@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import * as policy from "../src/errors/index.ts";
+import * as policy from "../src/compatible/errors/index.ts";
 
 const named = (name, message, cause?) => Object.assign(new Error(message, { cause }), { name });
 

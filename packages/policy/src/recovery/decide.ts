@@ -1,4 +1,4 @@
-import { resolveScaledRetryIterations } from "../retry/index.ts";
+import { resolveScaledRetryIterations } from "../compatible/retry/index.ts";
 import { stepIdleTimeoutBreaker } from "./breaker.ts";
 import { DEFAULT_RETRY_BUDGETS } from "./budgets.ts";
 import { nextModel, nextRound } from "./rerouting-rules.ts";

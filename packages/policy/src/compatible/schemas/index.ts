@@ -1,0 +1,3 @@
+export * from "./function-tools.ts";
+export * from "./normalize.ts";
+export type { JsonSchema } from "./walk.ts";
