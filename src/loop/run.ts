@@ -10,6 +10,7 @@ import type { NoteStore } from "../store/types.ts";
 import type { CompiledSchema } from "../tools/types.ts";
 import type { Models } from "./model/models.ts";
 import type { HealthBook } from "./recovery/health.ts";
+import type { RunHealth } from "./recovery/run-health.ts";
 import type { Session } from "./state/session.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 
@@ -24,7 +25,8 @@ export interface Services {
 }
 
 /** The surroundings of one run. What it has done so far is in `session.state`. */
-export interface Run extends Services {
+export interface Run extends Omit<Services, "health"> {
+  health: RunHealth;
   id: string;
   session: Session;
   /** Primary first. */

@@ -3,6 +3,7 @@ import type { EventBody } from "../core/events.ts";
 import { joinGuards, type StoredRequest } from "../core/permissions.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
 import { TO_MODEL } from "../loop/instructions.ts";
+import { RunHealth } from "../loop/recovery/run-health.ts";
 import type { Run } from "../loop/run.ts";
 import type { Session } from "../loop/state/session.ts";
 import { waitForStore } from "../loop/store-wait.ts";
@@ -55,7 +56,7 @@ export function assembleRun({ generation, order, session, hooks, seat, signal, e
     clock: session.clock,
     transport,
     models,
-    health,
+    health: new RunHealth(health, session),
     notes,
     id,
     session,

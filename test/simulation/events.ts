@@ -1,10 +1,12 @@
 import type { RunEvent } from "../../src/core/events.ts";
+import { IDLE_MS } from "./providers.ts";
 import type { World } from "./world.ts";
 
 interface Watched {
   seq: number;
   inAttempt: boolean;
   inCompaction: boolean;
+  attemptAt?: number;
 }
 
 /** Checks the order of one process's events, run by run. */
@@ -32,6 +34,8 @@ export class EventWatcher {
       case "attempt.discarded":
         world.check(run.inAttempt !== (event.type === "attempt.start"), "attempt events are not in pairs");
         run.inAttempt = !run.inAttempt;
+        if (event.type === "attempt.start") run.attemptAt = world.clock.now();
+        else this.#checkPatience(world.clock.now() - (run.attemptAt ?? 0), "reason" in event && event.reason);
         return;
       case "text.delta":
       case "reasoning.delta":
@@ -52,6 +56,11 @@ export class EventWatcher {
         world.check(!run.inCompaction || event.result.reason === "store_error", "a run ended inside a compaction");
         world.check(event.result.reason !== "internal_error", `${event.result.message}`);
     }
+  }
+
+  #checkPatience(tookMs: number, reason: string | false): void {
+    this.world.check(tookMs < 2 * IDLE_MS, "a silent stream was not given up in time");
+    this.world.check(reason !== "idle_timeout" || tookMs >= IDLE_MS, "a stream was given up too soon");
   }
 
   checkAllEnded(): void {

@@ -14,10 +14,10 @@ interface Account {
 export function accountOf({ stored }: World): Account {
   const start = stored.findLastIndex(({ sessionId, entry }) => sessionId === SESSION && entry.type === "run.start");
   const account: Account = { limits: {}, beganAt: 0, spent: { maxSteps: 0, maxTokens: 0, maxCostUsd: 0 } };
-  for (const { sessionId, entry } of stored.slice(start)) {
+  for (const { sessionId, entry, recordedAt } of stored.slice(start)) {
     if (sessionId === SESSION && (entry.type === "run.start" || entry.type === "run.resume")) {
       Object.assign(account.limits, (entry.type === "run.start" ? entry.request : entry.changes).limits);
-      account.beganAt = entry.at;
+      account.beganAt = recordedAt;
     }
     if (entry.type === "reply") account.spent.maxSteps += 1;
     if (!("attempt" in entry)) continue;

@@ -39,6 +39,32 @@ export interface Intervention {
   afterMs: number;
 }
 
+/** The store takes no write for `ms`, from the start of this one. */
+export interface Outage {
+  write: number;
+  ms: number;
+}
+
+/** The wall clock is set by `byMs`, `afterMs` after the start of the `count`th request. */
+export interface ClockJump {
+  count: number;
+  afterMs: number;
+  byMs: number;
+}
+
+/** What a new release of the tools changes: `send` is now safe to replay, `look` no longer, or calls are refused. */
+export type Deploy = "none" | "safer" | "less safe" | "new schema" | "broken guard";
+
+const TROUBLES = ["500", "429", "403", "402", "stall", "moderation", "temperature", "cap", "clash"] as const;
+
+export interface Neighbour {
+  trouble: (typeof TROUBLES)[number];
+  /** How often it sends its prompt, each time in a new session. */
+  runs: number;
+  /** How long before the user it starts. */
+  leadMs: number;
+}
+
 export interface Plan {
   /** By name. `main` is the user's. */
   jobs: Record<string, Task[]>;
@@ -58,14 +84,21 @@ export interface Plan {
   startsAnew: boolean;
   writeFaults: WriteFault[];
   interventions: Intervention[];
+  outages: Outage[];
+  clockJumps: ClockJump[];
+  /** What each restart after a disturbance brings, in turn. */
+  deploys: Deploy[];
+  neighbour?: Neighbour;
 }
 
 const APIS: Api[] = ["openai-chat", "openai-responses", "anthropic", "gemini"];
 
+const DEPLOYS: Deploy[] = ["none", "safer", "safer", "less safe", "new schema", "broken guard"];
+
 export const jobOf = (delegated: string): string => delegated.replace("#", "_");
 
 export function drawPlan(dice: Dice): Plan {
-  return {
+  const plan: Plan = {
     jobs: drawJobs(dice, "main", 0),
     providers: drawProviders(dice),
     weather: dice.pick(["calm", "rough", "rough", "rough", "storm"]),
@@ -90,7 +123,30 @@ export function drawPlan(dice: Dice): Plan {
       count: dice.between(1, 10),
       afterMs: dice.pick([0, 0, 1, 3, 50, 400, 3_000]),
     })),
+    outages: dice.chance(0.2)
+      ? dice.several(1, 2, () => ({ write: dice.between(1, 12), ms: dice.pick([30, 700, 20_000]) }))
+      : [],
+    clockJumps: dice.chance(0.2) ? dice.several(1, 2, () => drawJump(dice)) : [],
+    deploys: dice.chance(0.3) ? dice.several(1, 2, () => dice.pick(DEPLOYS)) : [],
   };
+  return dice.chance(0.06) ? withNeighbour(plan, dice) : plan;
+}
+
+function drawJump(dice: Dice): ClockJump {
+  return { count: dice.between(1, 6), afterMs: dice.pick([0, 50, 900]), byMs: dice.pick([-1, 1]) * 3_600_000 };
+}
+
+/** A provider that also fails the user is really failing, and then a neighbour's failures rightly count. */
+function withNeighbour(plan: Plan, dice: Dice): Plan {
+  const providers = plan.providers.map(
+    (provider): ProviderPlan => ({
+      ...provider,
+      state: "up",
+      keys: provider.keys.map(({ value }) => ({ value, state: "good" })),
+    }),
+  );
+  const neighbour = { trouble: dice.pick(TROUBLES), runs: dice.between(1, 2), leadMs: dice.pick([0, 1_500, 25_000]) };
+  return { ...plan, providers, weather: "calm", neighbour };
 }
 
 function drawJobs(dice: Dice, name: string, depth: number): Plan["jobs"] {

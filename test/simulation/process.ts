@@ -3,10 +3,10 @@ import { type Clock, sleep } from "../../src/core/clock.ts";
 import { createRunner, type Runner } from "../../src/index.ts";
 import type { Transport } from "../../src/providers/types.ts";
 import type { Entry } from "../../src/store/entries.ts";
-import type { Journal, Store } from "../../src/store/types.ts";
+import type { Journal, Store, WaitForStore } from "../../src/store/types.ts";
 import { EventWatcher } from "./events.ts";
 import type { Providers } from "./providers.ts";
-import { simulatedTools } from "./tools.ts";
+import { brokenGuard, simulatedTools } from "./tools.ts";
 import type { World } from "./world.ts";
 
 const never = (): Promise<never> => new Promise(() => {});
@@ -29,7 +29,12 @@ export class Process {
       this.#announceDeath = () => resolve("killed");
     });
     this.#watcher = new EventWatcher(world);
-    this.#clock = { ...world.clock, after: (ms, callback) => this.#after(ms, callback) };
+    this.#clock = {
+      now: () => world.wallTime(),
+      monotonic: world.clock.now,
+      random: world.clock.random,
+      after: (ms, callback) => this.#after(ms, callback),
+    };
     const store = this.#store();
     this.runner = createRunner({
       config,
@@ -38,12 +43,14 @@ export class Process {
       transport: this.#transport(transport),
       store: world.variation.wrapStore?.(store) ?? store,
       tools: simulatedTools(world, this.#clock, () => this.alive),
+      hooks: world.deploy === "broken guard" ? { before_tool_call: brokenGuard } : undefined,
       onEvent: (event) => this.alive && this.#watcher.hear(event),
     });
   }
 
   kill(): void {
     this.alive = false;
+    this.world.held.clear();
     for (const cancel of this.#timers) cancel();
     for (const journal of this.#journals) void journal.close();
     this.#announceDeath();
@@ -101,8 +108,9 @@ export class Process {
     let queue = Promise.resolve();
     return {
       ...journal,
-      append: (entries) => {
-        queue = queue.then(() => this.#write(sessionId, journal, entries));
+      append: (entries, wait) => {
+        const recordedAt = this.world.clock.now();
+        queue = queue.then(() => this.#write(sessionId, journal, entries, recordedAt, wait));
         return queue;
       },
       close: async () => {
@@ -113,17 +121,38 @@ export class Process {
     };
   }
 
-  async #write(sessionId: string, journal: Journal, entries: readonly Entry[]): Promise<void> {
+  async #sitOut(sessionId: string, ms: number, wait?: WaitForStore): Promise<void> {
+    const { world } = this;
+    const since = world.clock.now();
+    const trouble = new Error("ENOSPC: no space left on device");
+    world.seen.add("store outage");
+    world.held.set(sessionId, since);
+    let tries = 1;
+    while (world.clock.now() < since + ms && (await wait?.(trouble, tries))) tries++;
+    if (!this.alive) return never();
+    world.held.delete(sessionId);
+    if (world.clock.now() < since + ms) throw trouble;
+  }
+
+  async #write(
+    sessionId: string,
+    journal: Journal,
+    entries: readonly Entry[],
+    recordedAt: number,
+    wait?: WaitForStore,
+  ): Promise<void> {
     const { world } = this;
     world.announce("write");
     if (world.plan.writeMs > 0) await sleep(this.#clock, world.plan.writeMs);
     if (!this.alive) return never();
     const write = world.writes.push(entries.length);
+    const outage = world.plan.outages.find((planned) => planned.write === write);
+    if (outage) await this.#sitOut(sessionId, outage.ms, wait);
     const fault = world.plan.writeFaults.find((planned) => planned.write === write);
     const kept = { before: 0, torn: Math.min(fault?.keep ?? 1, entries.length - 1), after: entries.length };
     const durable = entries.slice(0, kept[fault?.when ?? "after"]);
     const appending = journal.append(durable);
-    for (const entry of durable) world.stored.push({ sessionId, entry });
+    for (const entry of durable) world.stored.push({ sessionId, entry, recordedAt });
     world.log(`write ${write}`, () => [sessionId, ...entries.map(({ type }) => type), `${durable.length} durable`]);
     if (!fault) return appending;
 

@@ -8,7 +8,7 @@ import { brokenReply, FALSE_ANSWERS, forbiddenCall, isSideRequest, nextReply, po
 import type { ProviderPlan } from "./plan.ts";
 import type { World } from "./world.ts";
 
-const IDLE_MS = 20_000;
+export const IDLE_MS = 20_000;
 export const TOOL_MS = 10_000;
 export const GRACE_MS = 5_000;
 
@@ -126,6 +126,7 @@ export function simulatedProviders(world: World): Providers {
           turn,
         ]);
         checkWithinLimits(world);
+        world.checkStoreIsUp("a request");
         world.check(request.key, "a request has no key");
         if (!isSideRequest(request)) heedsWait(request.key ?? "", turn);
         world.announce("request");
@@ -138,6 +139,8 @@ export function simulatedProviders(world: World): Providers {
   function heedsWait(key: string, turn: Turn): void {
     // Without the health store, the next process cannot learn of it.
     if (plan.brokenHealthStore) return;
+    // It is stored by the wall clock.
+    if (plan.clockJumps.length > 0) return;
     const isAlone = !world.disturbed && Object.keys(plan.jobs).length === 1 && plan.weather !== "storm";
     world.check(!isAlone || clock.now() >= (notBefore.get(key) ?? 0), "a key was used before its stated wait was over");
     if (typeof turn === "object" && "retryAfterMs" in turn) notBefore.set(key, clock.now() + (turn.retryAfterMs ?? 0));
@@ -149,7 +152,7 @@ export function simulatedProviders(world: World): Providers {
       model,
       fallbacks,
       providers: Object.assign({}, ...served.map(({ config }) => config.providers)),
-      timeouts: { idleMs: IDLE_MS, toolMs: TOOL_MS, graceMs: GRACE_MS, approvalMs: plan.approvalMs },
+      timeouts: { idleMs: IDLE_MS, toolMs: TOOL_MS, graceMs: GRACE_MS, approvalMs: plan.approvalMs, storeMs: null },
       memory: { enabled: plan.memory },
     },
     transport(request, receiver) {

@@ -1,3 +1,4 @@
+import { runNeighbour } from "./neighbour.ts";
 import type { WriteFault } from "./plan.ts";
 import { simulatedProviders } from "./providers.ts";
 import { User } from "./user.ts";
@@ -15,17 +16,29 @@ export interface Outcome {
   /** The number of entries in each journal write. */
   writes: number[];
   requests: number;
+  /** What the user's runs sent and ended with. Kept only for a plan with a neighbour. */
+  conduct?: string;
   /** The command that runs this again and prints what happens. */
   replay: string;
 }
 
 /** Drives one job from a seed until it is done. `crash` replaces the seed's own store faults. */
 export async function simulate(seed: number, crash?: WriteFault, variation: Variation = {}): Promise<Outcome> {
+  const outcome = await play(seed, crash, variation);
+  if (outcome.conduct === undefined) return outcome;
+  const alone = await play(seed, crash, { ...variation, alone: true });
+  if (alone.conduct !== outcome.conduct) outcome.problems.push("a neighbour changed a run's requests or its result");
+  return outcome;
+}
+
+async function play(seed: number, crash: WriteFault | undefined, variation: Variation): Promise<Outcome> {
   const world = new World(
     seed,
     crash ? { ...variation, plan: { ...variation.plan, writeFaults: [crash] } } : variation,
   );
   const providers = simulatedProviders(world);
+  const { neighbour } = world.plan;
+  const neighbourDone = neighbour && !variation.alone && runNeighbour(world, providers, neighbour);
   const user = new User(world, providers);
   const result = await new Promise<Awaited<ReturnType<User["finishJob"]>>>((resolve) => {
     const fail = (problem: string): void => {
@@ -44,13 +57,22 @@ export async function simulate(seed: number, crash?: WriteFault, variation: Vari
       .finally(cancel);
   });
   user.giveUp();
+  await neighbourDone;
 
   const requests = providers.requests();
   checkEffects(world);
   checkRequests(world, requests);
   if (result) checkCompletion(world, result, requests);
   const replay = `npm run simulate -- --runs 1 --seed ${seed}${crash ? ` --crash ${formatCrash(crash)}` : ""} --trace`;
-  return { problems: world.problems, seen: world.seen, writes: world.writes, requests: requests.length, replay };
+  const conduct = neighbour && JSON.stringify([result, requests.map(({ url, key, body }) => [url, key, body])]);
+  return {
+    conduct,
+    problems: world.problems,
+    seen: world.seen,
+    writes: world.writes,
+    requests: requests.length,
+    replay,
+  };
 }
 
 /** The seed's job once for each way of crashing in each of its writes. */

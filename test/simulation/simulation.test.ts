@@ -26,6 +26,8 @@ test("200 seeded runs keep every promise, and meet every kind of trouble", { tim
       ...["compaction by summary", "compaction by digest", "blocked by budget", "blocked by store_error"],
       ...["crash before a write", "crash after a write", "crash torn a write", "unknown outcome"],
       ...["steering", "paused by approval", "aborted", "aborted by shutdown", "child run"],
+      ...["store outage", "clock set back", "clock set forward", "deploy: safer", "deploy: new schema"],
+      expect.stringMatching(/^neighbour/),
     ]),
   );
 });
@@ -65,7 +67,7 @@ function withoutWriteAhead(store) {
 
 test("without the write before a tool starts, the simulation finds a repeated effect and can replay it", async () => {
   const send = { id: "main#1", tool: "send", durationMs: 10, behaviour: "works" };
-  const plan = { jobs: { main: [send] }, interventions: [] };
+  const plan = { jobs: { main: [send] }, interventions: [], deploys: [] };
   expect(failuresIn(await sweep(1, { plan }))).toEqual([]);
 
   const broken = { plan, wrapStore: withoutWriteAhead };

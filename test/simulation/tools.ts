@@ -14,15 +14,25 @@ const parameters = {
 /** Emoji throughout, so that any cut is likely to fall inside one. */
 const FLOOD = "a line of output 🙂🙂\n".repeat(90);
 
+export function brokenGuard(): never {
+  throw new Error("The guard is broken.");
+}
+
 /** `send` and `pay` have effects that must not be repeated; `look` is safe to replay; `delegate` is a child run. */
 export function simulatedTools(world: World, clock: Clock, isAlive: () => boolean): Tool[] {
+  const { deploy } = world;
+  const replaySafe = { send: deploy === "safer", look: deploy !== "less safe", pay: false, delegate: true };
+  const own = deploy === "new schema" ? { ...parameters, required: ["task", "currency"] } : parameters;
+
   async function execute({ task: id }: { task: string }, { signal, idempotencyKey }: ToolContext): Promise<string> {
     if (!isAlive()) return new Promise(() => {});
     const task = world.tasks.get(id);
     world.log("effect", () => id);
     world.check(task, "a call that was cut off, malformed or taken back was run");
     world.check(task?.tool !== "pay" || world.approved.has(id), "a call ran without approval");
-    world.effects.set(id, [...(world.effects.get(id) ?? []), idempotencyKey]);
+    world.checkStoreIsUp("a tool");
+    const effect = { key: idempotencyKey, replaySafe: replaySafe[task?.tool ?? "pay"] };
+    world.effects.set(id, [...(world.effects.get(id) ?? []), effect]);
 
     if (task?.behaviour === "deaf") await sleep(clock, TOOL_MS + GRACE_MS + 1_000);
     else if (task?.durationMs) await sleep(clock, task.durationMs, signal);
@@ -32,9 +42,9 @@ export function simulatedTools(world: World, clock: Clock, isAlive: () => boolea
   }
 
   const plain = [
-    defineTool({ name: "send", parameters, execute }),
-    defineTool({ name: "pay", parameters, execute, needsApproval: true, serial: true }),
-    defineTool({ name: "look", parameters, execute, replaySafe: true }),
+    defineTool({ name: "send", parameters: own, execute, replaySafe: replaySafe.send }),
+    defineTool({ name: "pay", parameters: own, execute, needsApproval: true, serial: true }),
+    defineTool({ name: "look", parameters: own, execute, replaySafe: replaySafe.look }),
   ];
   // Children that run side by side may each have a request in flight as a limit is reached.
   const serial = Object.keys(world.plan.limits).length > 0;

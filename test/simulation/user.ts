@@ -22,6 +22,7 @@ export class User {
   #abortedAt: number | undefined;
   #closing = false;
   #runNumber = 1;
+  #deploys = 0;
   #changes: Pick<ResumeOptions, "approvals" | "limits"> = {};
 
   constructor(
@@ -40,6 +41,8 @@ export class User {
 
   async finishJob(): Promise<RunResult | undefined> {
     let last: RunResult | "killed" | undefined;
+    const { neighbour } = this.world.plan;
+    if (neighbour) await sleep(this.world.clock, neighbour.leadMs);
     for (let tries = 0; tries < MOST_TRIES && this.world.problems.length === 0; tries++) {
       if (this.#closing || !this.#process.alive) await this.#restart();
       last = await this.#ask(await this.#process.runner, last);
@@ -58,6 +61,8 @@ export class User {
   async #restart(): Promise<void> {
     await this.#process.exit();
     await sleep(this.world.clock, this.#dice.pick([0, 1_000, HOUR]));
+    if (this.world.disturbed) this.world.deploy = this.world.plan.deploys[this.#deploys++] ?? this.world.deploy;
+    if (this.world.deploy !== "none") this.world.seen.add(`deploy: ${this.world.deploy}`);
     this.#process = new Process(this.world, this.providers);
     this.#closing = false;
   }
@@ -87,6 +92,7 @@ export class User {
           history: this.#runNumber === 1 ? earlierConversation(plan) : [],
           prompt: PROMPT,
           limits: plan.limits,
+          ...(plan.neighbour && { sampling: { temperature: 0.5 }, maxOutputTokens: 900 }),
         })
       : runner.startResume({ ...options, ...this.#changes });
     const result = await Promise.race([this.#handle.result, this.#process.killed]);
@@ -94,6 +100,7 @@ export class User {
     if (result === "killed" || !this.#process.alive) return "killed";
     world.check(ends === 1, `a run emitted run.end ${ends} times`);
     world.check(clock.now() - (this.#abortedAt ?? Infinity) <= ABORT_MS, "an abort did not take effect at once");
+    world.check(result.durationMs <= world.elapsedMs(), "a run counted more time than has passed");
     return result;
   }
 
@@ -126,8 +133,11 @@ export class User {
   }
 
   #decide({ args, expiresAt = Infinity }: PendingCall): boolean {
-    const task = this.world.tasks.get((args as { task: string }).task);
-    if (task?.approved && this.world.clock.now() < expiresAt) this.world.approved.add(task.id);
+    const { world } = this;
+    const task = world.tasks.get((args as { task: string }).task);
+    // Once the clock has been set, the user cannot tell whether an answer is in time.
+    const inTime = world.wallTime() < expiresAt || world.plan.clockJumps.length > 0;
+    if (task?.approved && inTime) world.approved.add(task.id);
     return task?.approved === true;
   }
 

@@ -11,8 +11,9 @@ import { SESSION, type World } from "./world.ts";
 
 export function checkEffects(world: World): void {
   const owners = new Map<string, string>();
-  for (const [id, keys] of world.effects) {
-    const isReplaySafe = world.tasks.get(id)?.tool === "look";
+  for (const [id, effects] of world.effects) {
+    const keys = effects.map(({ key }) => key);
+    const isReplaySafe = effects.every(({ replaySafe }) => replaySafe);
     world.check(keys.length === 1 || (isReplaySafe && world.disturbed), `a side effect was repeated: ${id}`);
     world.check(new Set(keys).size === 1, "a call's idempotency key changed");
     for (const key of keys) {

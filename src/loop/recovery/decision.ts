@@ -58,7 +58,7 @@ export async function decideAfter(
     now: run.clock.now(),
     random: run.clock.random(),
   });
-  if (decision.learns) await run.health.learn(target.model, decision.learns);
+  if (decision.learns) await run.health.learn(target.model, decision.learns, failure);
   if (failure.reason === "auth" || (failure.reason === "idle_timeout" && !request.key)) target.key.expire(request.key);
   return decision;
 }

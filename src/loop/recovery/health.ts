@@ -1,23 +1,25 @@
 import {
+  blame,
   type Cooldown,
   type Decision,
   type Failure,
   type Lessons,
-  type ModelHealth,
   mergeLessons,
-  nextCooldown,
+  type Witness,
 } from "@keelson/policy";
 import type { Clock } from "../../core/clock.ts";
 import { fingerprint } from "../../core/hash.ts";
 import type { Model } from "../../providers/types.ts";
 import type { HealthRecord, HealthStore } from "../../store/types.ts";
-import type { Key } from "../model/models.ts";
 
 /** Servers get upgraded and restarted with other settings, so a lesson is learnt again after a while. */
 const LESSON_LIFE_MS = 6 * 60 * 60_000;
+/** How far the clocks of two machines may differ. */
+const CLOCK_SKEW_MS = 60_000;
+const SUBJECTS = ["key", "key_on_model", "model"] as const;
 const NO_LESSONS: Lessons = Object.freeze({});
 
-type Subject = NonNullable<Decision["cools"]>;
+export type Subject = NonNullable<Decision["cools"]>;
 type Change = (record: HealthRecord | undefined) => HealthRecord | undefined;
 
 /** Cooldowns and lessons in the terms of models and keys. Trouble with their store never stops a run. */
@@ -40,30 +42,21 @@ export class HealthBook {
     }
   }
 
-  of(model: Model, keys: readonly Key[]): ModelHealth {
-    return {
-      ref: model.ref,
-      cooldown: this.#cooldown("model", model, ""),
-      keys: keys.map(({ id, refreshable }) => ({
-        id,
-        refreshable,
-        bench: this.#cooldown("key", model, id),
-        limit: this.#cooldown("key_on_model", model, id),
-      })),
-    };
+  cooldown(subject: Subject, model: Model, key: string): Cooldown | undefined {
+    return this.#isBlank() ? undefined : this.#cooldownIn(this.#get(this.#idOf(subject, model, key)));
   }
 
   lessonsOf(model: Model): Lessons {
     return this.#isBlank() ? NO_LESSONS : this.#lessonsIn(this.#get(this.#idOf("lessons", model, "")));
   }
 
-  cool(subject: Subject, model: Model, key: string, failure: Failure): Promise<void> {
+  cool(subject: Subject, model: Model, key: string, failure: Failure, witness: Witness): Promise<void> {
     return this.#update(this.#idOf(subject, model, key), (record) => ({
       kind: "cooldown",
       provider: model.provider.name,
       ...(subject !== "model" && key && { key }),
       ...(subject !== "key" && { model: model.ref }),
-      ...nextCooldown(record?.kind === "cooldown" ? record : undefined, failure, this.clock.now()),
+      ...blame(this.#cooldownIn(record), failure, witness, this.clock.now()),
     }));
   }
 
@@ -77,13 +70,17 @@ export class HealthBook {
     }));
   }
 
-  /** A success clears the cooldowns that began before its request did. */
-  async heal(model: Model, key: string, startedAt: number): Promise<void> {
-    const isOver = (record: HealthRecord | undefined): boolean =>
-      record?.kind === "cooldown" && record.since <= startedAt;
-    for (const subject of ["key", "key_on_model", "model"] as const) {
-      if (!this.#cooldown(subject, model, key)) continue;
-      await this.#update(this.#idOf(subject, model, key), (record) => (isOver(record) ? undefined : record));
+  /** A success clears the cooldowns that began before its request did, and disputes those that bind only another. */
+  async heal(model: Model, key: string, startedAt: number, binds: (cooldown: Cooldown) => boolean): Promise<void> {
+    const healed: Change = (record) => {
+      if (record?.kind !== "cooldown") return record;
+      if (!binds(record)) return record.disputed ? record : { ...record, disputed: true };
+      return record.since <= startedAt || !this.#cooldownIn(record) ? undefined : record;
+    };
+    for (const subject of this.#isBlank() ? [] : SUBJECTS) {
+      const id = this.#idOf(subject, model, key);
+      const record = this.#get(id);
+      if (healed(record) !== record) await this.#update(id, healed);
     }
   }
 
@@ -103,9 +100,9 @@ export class HealthBook {
     return (this.#unsaved.has(id) ? this.#unsaved : this.#records).get(id);
   }
 
-  #cooldown(subject: Subject, model: Model, key: string): Cooldown | undefined {
-    const record = this.#isBlank() ? undefined : this.#get(this.#idOf(subject, model, key));
-    return record?.kind === "cooldown" ? record : undefined;
+  /** One that began in the future was made before the clock was set back, and would last that much longer. */
+  #cooldownIn(record: HealthRecord | undefined): Cooldown | undefined {
+    return record?.kind === "cooldown" && record.since <= this.clock.now() + CLOCK_SKEW_MS ? record : undefined;
   }
 
   #lessonsIn(record: HealthRecord | undefined): Lessons {
