@@ -1,0 +1,104 @@
+import type { Failure, SplitContext } from "@keelson/policy";
+import { pieceTokens } from "../../context/tokens.ts";
+import { race } from "../../core/clock.ts";
+import { messageOf } from "../../core/errors.ts";
+import { callModel } from "../../providers/call.ts";
+import { knownFacts } from "../../providers/catalogue/facts.ts";
+import type { ModelRequest, Outcome, StreamObserver } from "../../providers/types.ts";
+import { outputLeft } from "../limits.ts";
+import type { Run } from "../run.ts";
+import { type Audience, Listener } from "./listener.ts";
+import { repetitionOf } from "./reading.ts";
+import type { Target } from "./target.ts";
+
+const IDLE_MS = 120_000;
+const SLOW_START_MS = 300_000;
+const NOBODY: Audience = { delta() {}, takeBack() {} };
+/** A reply may pass a limit by this many tokens, since one that is cut is paid for and of no use. */
+const TOKENS_TO_FINISH = 2_000;
+
+export interface Call {
+  target: Target;
+  request: ModelRequest;
+  /** When to give up whatever is happening, on the run's clock. */
+  deadline: number;
+  /** Who hears the deltas. A request aside from the run's steps has none. */
+  audience?: Audience;
+}
+
+type Heard = { outcome: Outcome | Failure | undefined; tokens: number };
+
+/** Streams until the call ends, goes quiet for too long, or is cut short. */
+export async function listen(run: Run, call: Call, context: SplitContext): Promise<Heard> {
+  const { clock, signal } = run;
+  const controller = controllerFor(run, call.target);
+  const { idleMs, firstMs } = patienceFor(run, call);
+  let quietUntil = clock.now() + firstMs;
+  let tokens = 0;
+  let over = false;
+  const { costOf } = knownFacts(call.target.model);
+  let cancelCut: (() => void) | undefined;
+  let cut = (): void => {};
+  const affordable = outputLeft(run, costOf) + TOKENS_TO_FINISH;
+
+  const listener = new Listener(context, call.audience ?? NOBODY);
+  const hear = (kind: "text" | "reasoning" | "arguments", text: string): void => {
+    if (over) return;
+    quietUntil = clock.now() + idleMs;
+    tokens += pieceTokens(text || " ");
+    listener[kind](text);
+    // Not at once: the rest of the reply may have arrived already.
+    if (tokens > affordable || listener.repeating) cancelCut ??= clock.after(0, cut);
+  };
+  const observer: StreamObserver = {
+    signal: controller.signal,
+    onText: (text) => hear("text", text),
+    onReasoning: (text) => hear("reasoning", text),
+    onProgress: (args = "") => hear("arguments", args),
+  };
+  const sending = new Promise<Heard["outcome"]>((resolve, reject) => {
+    cut = () => resolve(listener.repeating ? repetitionOf(listener.repeating) : undefined);
+    send(run, call, observer).then(resolve, reject);
+  });
+
+  // Content only moves `quietUntil`; the timer looks again when it fires, so a delta costs no timer.
+  let result: Awaited<ReturnType<typeof race<Heard["outcome"]>>>;
+  const leftMs = (): number => Math.min(quietUntil, call.deadline) - clock.now();
+  do result = await race(sending, clock, Math.min(leftMs(), idleMs), signal);
+  while (result === "timeout" && leftMs() > 0);
+  over = true;
+  cancelCut?.();
+
+  const outcome = typeof result === "object" ? result.value : undefined;
+  if (outcome && "reply" in outcome) listener.end();
+  else if (!outcome || listener.repeating) controller.abort();
+  if (outcome) return { outcome, tokens };
+  if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens };
+  const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
+  const message = `No ${awaited} came for ${(tokens > 0 ? idleMs : firstMs) / 1000} s.`;
+  return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, tokens };
+}
+
+/** A signal is costly to make, so one serves until it has fired. A user's adapter may leave listeners, and gets a new one. */
+function controllerFor(run: Run, { model }: Target): AbortController {
+  if (model.provider.adapter) return new AbortController();
+  if (!run.attemptController || run.attemptController.signal.aborted) run.attemptController = new AbortController();
+  return run.attemptController;
+}
+
+async function send(run: Run, { target, request }: Call, observer: StreamObserver): Promise<Outcome | Failure> {
+  try {
+    request.key = await target.key.token();
+  } catch (error) {
+    return { reason: "auth", message: `The key function failed: ${messageOf(error)}`, waitCanHelp: true };
+  }
+  if (observer.signal.aborted || run.signal.aborted) return { error: { body: "The request was aborted." } };
+  return callModel(request, observer, run.transport);
+}
+
+function patienceFor(run: Run, { target: { model, facts }, request }: Call): { idleMs: number; firstMs: number } {
+  const configured = run.session.state.run.request.timeouts?.idleMs ?? model.idleMs ?? run.timeouts.idleMs;
+  if (configured) return { idleMs: configured, firstMs: configured };
+  const slowToStart = model.provider.local || facts.thinks || (request.thinking ?? "off") !== "off";
+  return { idleMs: IDLE_MS, firstMs: slowToStart ? SLOW_START_MS : IDLE_MS };
+}
