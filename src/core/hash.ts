@@ -1,6 +1,11 @@
-import { hash } from "node:crypto";
+// An `import` would read the module's lazy exports too, which loads Web Crypto.
+const { hash } = process.getBuiltinModule("node:crypto");
+
+export function sha256(text: string, encoding: "hex" | "base64"): string {
+  return hash("sha256", text, encoding);
+}
 
 /** A short name for a text that gives nothing of it away. */
 export function fingerprint(text: string, length = 8): string {
-  return hash("sha256", text, "hex").slice(0, length);
+  return sha256(text, "hex").slice(0, length);
 }

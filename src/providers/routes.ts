@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import type { Agent, ClientRequest, RequestOptions } from "node:http";
 import { urlToHttpOptions } from "node:url";
 import { onDemand } from "../core/on-demand.ts";
+import "../core/bundled.ts";
 import { proxyFor } from "./proxy.ts";
 
 const loadProxyAgent = onDemand(() => import("https-proxy-agent"));

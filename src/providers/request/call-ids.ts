@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { sha256 } from "../../core/hash.ts";
 import type { ToolCallPart } from "../../core/messages.ts";
 import { readsCallIds } from "../families.ts";
 import { quirksOf } from "../presets.ts";
@@ -48,5 +48,5 @@ export function wireName(name: string): string {
 
 /** A hash, so that the next process sends the same bytes. */
 function hashed(id: string): string {
-  return createHash("sha256").update(id).digest("base64").replace(/\W/g, "").slice(0, 9);
+  return sha256(id, "base64").replace(/\W/g, "").slice(0, 9);
 }

@@ -1,5 +1,5 @@
 // Ids as file names that mean the same on every file system.
-import { createHash } from "node:crypto";
+import { sha256 } from "../../core/hash.ts";
 
 /** Leaves room for suffixes within the usual 255 bytes. */
 const LONGEST_NAME = 200;
@@ -14,7 +14,7 @@ function escapeUnit(unit: string): string {
 export function fileNameOf(id: string): string {
   const name = id.replace(WINDOWS_DEVICE.test(id) ? /^./ : /[^a-z0-9_-]/g, escapeUnit);
   if (name.length <= LONGEST_NAME) return name;
-  return `${name.slice(0, 64)}~${createHash("sha256").update(name).digest("hex")}`;
+  return `${name.slice(0, 64)}~${sha256(name, "hex")}`;
 }
 
 /** The id that has this file name. A hashed name cannot be undone, so `claimed`, from the header, is tried too. */
