@@ -2,7 +2,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { resolveConfig } from "../../src/config/resolve.ts";
-import { matches } from "../../src/tools/mcp/listed.ts";
 import { connect, listenRaw } from "./mcp-helpers.ts";
 
 const text = (words) => ({ type: "text", text: words });
@@ -76,13 +75,6 @@ it("offers what include and exclude leave, and points out a name that fits nothi
   const url = await serverOf(["get_a", "get_b", "drop"].map((name) => ({ name })));
   const { names, notices } = await connect({ t: { url, include: ["get_*"], exclude: ["*_b", "dorp"] } });
   expect([names, notices]).toEqual([["t__get_a"], [expect.stringMatching(/"dorp".*exclude fits no tool.*drop/)]]);
-});
-
-it("matches * as a regular expression would", () => {
-  const of = (...units) => fc.string({ unit: fc.constantFrom(...units), maxLength: 6 });
-  const agrees = (pattern, name) =>
-    matches(pattern, name) === new RegExp(`^${pattern.replaceAll("*", ".*")}$`).test(name);
-  fc.assert(fc.property(of("a", "b", "*"), of("a", "b"), agrees), { seed: 1, numRuns: 3000 });
 });
 
 const url = "http://127.0.0.1:1/mcp";

@@ -2,6 +2,7 @@
 import type { Tool as McpTool } from "@modelcontextprotocol/client";
 import { fingerprint } from "../../core/hash.ts";
 import { isObject, type JsonObject, nestsDeeperThan, parseJson } from "../../core/json.ts";
+import { matchesWildcard } from "../../core/permissions.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { LONGEST_TOOL_NAME } from "../define.ts";
 import type { McpServerConfig } from "../types.ts";
@@ -59,22 +60,8 @@ export function mcpToolName(server: string, tool: string): string {
 }
 
 export function isWanted({ include, exclude }: McpServerConfig, tool: string): boolean {
-  const fits = (pattern: string): boolean => matches(pattern, tool);
+  const fits = (pattern: string): boolean => matchesWildcard(pattern.trim(), tool);
   return (include?.some(fits) ?? true) && !exclude?.some(fits);
-}
-
-/** `*` stands for any text. */
-export function matches(pattern: string, name: string): boolean {
-  const [first = "", ...rest] = pattern.trim().split("*");
-  const last = rest.pop();
-  if (last === undefined) return name === first;
-  let from = first.length;
-  for (const part of rest) {
-    const at = name.indexOf(part, from);
-    if (at < 0) return false;
-    from = at + part.length;
-  }
-  return name.startsWith(first) && name.slice(from).endsWith(last);
 }
 
 export function isTrusted({ trust }: McpServerConfig, tool: string): boolean {

@@ -2,11 +2,12 @@
 import type { Client, Tool as McpTool, RequestOptions } from "@modelcontextprotocol/client";
 import { messageOf } from "../../core/errors.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { matchesWildcard } from "../../core/permissions.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { defineTool } from "../define.ts";
 import { lenientSchema } from "../schema.ts";
 import type { Tool, ToolContext, ToolDefinition } from "../types.ts";
-import { isTrusted, isWanted, matches, mcpToolName, readTool } from "./listed.ts";
+import { isTrusted, isWanted, mcpToolName, readTool } from "./listed.ts";
 import { asListed } from "./mend.ts";
 import { outputOf } from "./output.ts";
 import { playToEnd, type Waits } from "./questions.ts";
@@ -57,7 +58,7 @@ export async function readListing(source: Source): Promise<Listing> {
   const names = [...named.keys()];
   for (const key of ["include", "exclude"] as const) {
     for (const pattern of config[key] ?? []) {
-      if (names.some((name) => matches(pattern, name))) continue;
+      if (names.some((name) => matchesWildcard(pattern.trim(), name))) continue;
       problems.push(`"${pattern}" in mcpServers.${own}.${key} fits no tool. The server has: ${names.join(", ")}.`);
     }
   }
@@ -89,7 +90,7 @@ function adapt({ server, rounds, waitsOf }: Source, tool: McpTool): ToolDefiniti
     // A server's word about its own tool is taken only where it makes us more careful.
     serial: tool.annotations?.readOnlyHint === false,
     async execute(args, context) {
-      const { signal, progress } = context;
+      const { signal, progress = () => {} } = context;
       const call = { tool, args, signal, progress };
       return outputOf(
         await playToEnd(server.name, (from) => rounds.play(server, { ...call, ...from }), waitsOf?.(context)),
