@@ -8,7 +8,8 @@ import { openArena } from "./harness/arena.mjs";
 import { figure, printMachine, printTable, verdict } from "./harness/report.mjs";
 
 const HELP = `npm run bench:growth -- [options]
-  --only NAMES  of steps, sessions, output, event, journal, list, soak (all)
+  --only NAMES  of steps, sessions, output, event, journal, list, page, flaky,
+                history, compacted, images, calls, endless, soak (all)
   --node PATH   the Node to measure on (this one)
   --dist DIR    the build of Keelson to measure (dist, rebuilt if it is stale)`;
 
@@ -20,9 +21,10 @@ const HEAP_DRIFT_MB = 2;
 
 const script = (name) => fileURLToPath(new URL(`growth/${name}.mjs`, import.meta.url));
 const runCase = (name, job) => arena.measure(script("cases"), { name, sessions: 1, steps: 1, ...job });
+const runStress = (name, job) => (size) => arena.measure(script("stress"), { name, size, ...job });
 const runSessions = (workload) => arena.contend(new URL("contenders/keelson.mjs", import.meta.url), workload);
 
-/** `cpu` and `memory` are how many times each may grow from a tenth of `size` to all of it. */
+/** `cpu`, `memory` and `disk` are how many times each may grow from a tenth of `size` to all of it. */
 const CASES = {
   // Every request carries the whole history, so the bytes to move grow with the square of the steps.
   steps: { unit: "steps", size: 2000, cpu: 100, memory: 10, run: (steps) => runSessions({ sessions: 1, steps }) },
@@ -56,6 +58,35 @@ const CASES = {
     withinMs: 1000,
     run: (size) => runCase("listSessions", { size, steps: 10 }),
   },
+  page: {
+    unit: "sessions, 12 runs and pages",
+    size: 100_000,
+    cpu: 1.5,
+    memory: 2,
+    disk: 1,
+    run: (size) => runCase("pageSessions", { size }),
+  },
+  flaky: { unit: "steps, each failing once", size: 5000, cpu: 10, memory: 2, disk: 10, run: runStress("flaky") },
+  // The window holds every earlier message, so each request grows with the session.
+  history: { unit: "earlier runs, then 200", size: 2000, cpu: 10, memory: 2, disk: 1.5, run: runStress("history") },
+  compacted: {
+    unit: "earlier runs in a small window, then 200",
+    size: 2000,
+    cpu: 1,
+    memory: 1,
+    disk: 1,
+    run: runStress("history", { contextWindow: 4000 }),
+  },
+  images: { unit: "images of 100 KB", size: 500, cpu: 10, memory: 2, disk: 10, run: runStress("images") },
+  calls: { unit: "calls in one reply", size: 1000, cpu: 10, memory: 2, disk: 2, run: runStress("calls") },
+  endless: {
+    unit: "tokens allowed to an endless reply",
+    size: 200_000,
+    cpu: 10,
+    memory: 2,
+    disk: 1,
+    run: runStress("endless"),
+  },
 };
 
 const text = { type: "string" };
@@ -77,7 +108,7 @@ arena.close();
 
 async function compareSizes(cases) {
   const rows = [];
-  for (const { unit, size, cpu, memory, withinMs, run } of cases) {
+  for (const { unit, size, cpu, memory, disk, withinMs, run } of cases) {
     console.error(`Measuring ${size} ${unit}…`);
     const [small, large] = [await run(size / 10), await run(size)];
     const growth = (field, allowed) => {
@@ -89,9 +120,15 @@ async function compareSizes(cases) {
     const note = withinMs
       ? `${figure(small.wallMs)} → ${figure(large.wallMs)} ms (under ${withinMs}: ${verdict(large.wallMs < withinMs)})`
       : [...new Set([small, large].map(noteOf))].join(" → ");
-    rows.push([`${size / 10} → ${size} ${unit}`, growth("cpuMs", cpu), growth("peakMb", memory), note]);
+    rows.push([
+      `${size / 10} → ${size} ${unit}`,
+      growth("cpuMs", cpu),
+      growth("peakMb", memory),
+      disk ? growth("diskKb", disk) : "",
+      note,
+    ]);
   }
-  if (rows.length > 0) printTable([["", "CPU ms", "Peak MB", "Outcome"], ...rows]);
+  if (rows.length > 0) printTable([["", "CPU ms", "Peak MB", "KB written", "Outcome"], ...rows]);
 }
 
 /** One process writes the journal and another opens it, so that only the opening is measured. */

@@ -1,9 +1,10 @@
 // One growth case in a process of its own, which prints what it cost as a line of JSON. Each checks its own outcome.
 import assert from "node:assert";
-import { appendFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { configFor } from "../contenders/keelson.mjs";
 import { PROMPT, record, TOOL } from "../harness/workload.mjs";
+import { measure } from "./measure.mjs";
 
 const job = JSON.parse(process.argv[2]);
 const { builtinTools, createRunner, defineTool } = await import(job.keelson);
@@ -17,6 +18,17 @@ async function complete(runner, sessionId) {
   const result = await runner.run({ sessionId, prompt: PROMPT });
   assert.equal(result.status, "completed", result.message);
   return result;
+}
+
+/** Copies of one real session, each a minute older than the last. */
+async function makeSessions(runner) {
+  await complete(runner, "s0");
+  const journal = readFileSync(journalOf("s0"), "utf8");
+  for (let n = 1; n < job.size; n++) {
+    const at = Date.now() - n * 60_000;
+    writeFileSync(journalOf(`s${n}`), journal.replaceAll('"s0"', `"s${n}"`).replace(/"at":\d+/g, `"at":${at}`));
+    utimesSync(journalOf(`s${n}`), new Date(at), new Date(at));
+  }
 }
 
 /** Each prepares its input, and returns the work to be timed, which returns a note. */
@@ -70,20 +82,29 @@ const CASES = {
 
   async listSessions() {
     const runner = await runnerWith();
-    await complete(runner, "s0");
-    const journal = readFileSync(journalOf("s0"), "utf8");
-    for (let n = 1; n < job.size; n++) writeFileSync(journalOf(`s${n}`), journal.replaceAll('"s0"', `"s${n}"`));
+    await makeSessions(runner);
     return async () => {
       const sessions = await runner.sessions.list({ limit: job.size });
       assert.equal(sessions.filter(({ status }) => status === "completed").length, job.size);
       return "all listed";
     };
   },
+
+  /** As the console asks: again and again, while sessions change. */
+  async pageSessions() {
+    const runner = await runnerWith();
+    await makeSessions(runner);
+    const startedAt = performance.now();
+    await runner.sessions.list({ limit: 50 });
+    const firstMs = performance.now() - startedAt;
+    return async () => {
+      for (let n = 0; n < 12; n++) {
+        await complete(runner, `new${n}`);
+        assert.equal((await runner.sessions.list({ limit: 50 }))[0].id, `new${n}`);
+      }
+      return `first page in ${Math.round(firstMs)} ms`;
+    };
+  },
 };
 
-const work = await CASES[job.name]();
-const [before, startedAt] = [process.cpuUsage(), performance.now()];
-const note = await work();
-const { user, system } = process.cpuUsage(before);
-const cost = { cpuMs: (user + system) / 1000, wallMs: performance.now() - startedAt };
-console.log(JSON.stringify({ note, ...cost, peakMb: process.resourceUsage().maxRSS / 1024 }));
+await measure(await CASES[job.name](), job.stateDir);

@@ -1,8 +1,11 @@
 import type { OutputUnit, Validator } from "@cfworker/json-schema";
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
+import { onDemand } from "../core/on-demand.ts";
 import { clipMiddle } from "../core/text.ts";
 import type { CompiledSchema, Schema, StandardResult, StandardSchema, Validation } from "./types.ts";
+
+const loadValidator = onDemand(() => import("@cfworker/json-schema"));
 
 /** One thing that is wrong with a value. */
 interface Issue {
@@ -104,8 +107,7 @@ function compileJson(
   };
   return {
     json,
-    validate: (value) =>
-      library ? check(library, value) : import("@cfworker/json-schema").then((loaded) => check(loaded, value)),
+    validate: (value) => (library ? check(library, value) : loadValidator().then((loaded) => check(loaded, value))),
   };
 }
 

@@ -1,11 +1,14 @@
 import { systemClock } from "../../core/clock.ts";
 import { fingerprint } from "../../core/hash.ts";
+import { onDemand } from "../../core/on-demand.ts";
 import { toolOutput } from "../output.ts";
 import type { CallCheck, ToolOutput } from "../types.ts";
 import { Capture } from "./capture.ts";
 import { redactor } from "./redact.ts";
 import { unaskedIfIsolated } from "./rules/verdict.ts";
 import type { Workspace } from "./workspace.ts";
+
+const loadCommandRules = onDemand(() => import("./rules/commands.ts"));
 
 export interface ExecArgs {
   command: string;
@@ -16,7 +19,7 @@ const NULL_CHARACTER = "The command holds a null character. Take it out.";
 
 export async function check({ command }: ExecArgs, workspace: Workspace): Promise<CallCheck | undefined> {
   if (command.includes("\0")) return { problem: NULL_CHARACTER };
-  const ruled = workspace.permissions.rules && (await import("./rules/commands.ts")).judgeCommand(command, workspace);
+  const ruled = workspace.permissions.rules && (await loadCommandRules()).judgeCommand(command, workspace);
   return (await ruled) ?? unaskedIfIsolated(workspace);
 }
 

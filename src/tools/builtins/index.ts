@@ -1,9 +1,18 @@
 import { resolve } from "node:path";
 import type { JsonObject } from "../../core/json.ts";
+import { onDemand } from "../../core/on-demand.ts";
 import { defineTool } from "../define.ts";
 import type { CallCheck, Tool, ToolContext, ToolDefinition } from "../types.ts";
 import type { BuiltinOptions } from "./types.ts";
 import type { Workspace } from "./workspace.ts";
+
+const loadExec = onDemand(() => import("./exec.ts"));
+const loadRead = onDemand(() => import("./read.ts"));
+const loadWrite = onDemand(() => import("./write.ts"));
+const loadEdit = onDemand(() => import("./edit/index.ts"));
+const loadGrep = onDemand(() => import("./search/grep.ts"));
+const loadGlob = onDemand(() => import("./search/glob.ts"));
+const loadWorkspace = onDemand(() => import("./workspace.ts"));
 
 interface Builtin<Args> {
   check?(args: Args, workspace: Workspace): Promise<CallCheck | undefined>;
@@ -32,7 +41,7 @@ function fields(required: JsonObject, optional: JsonObject = {}): JsonObject {
 export function builtinTools(given: BuiltinOptions = {}): Tool[] {
   const options = { ...given, cwd: given.cwd === undefined ? undefined : resolve(given.cwd) };
   const open = async (context: ToolContext): Promise<Workspace> =>
-    (await import("./workspace.ts")).openWorkspace(options, context);
+    (await loadWorkspace()).openWorkspace(options, context);
 
   function builtin<Args>(load: () => Promise<Builtin<Args>>, about: Omit<ToolDefinition<Args>, "execute">): Tool {
     return defineTool<Args>({
@@ -48,7 +57,7 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
   }
 
   return [
-    builtin(() => import("./exec.ts"), {
+    builtin(loadExec, {
       name: "exec",
       description:
         `Run a ${process.platform === "win32" ? "cmd.exe" : "shell"} command in the workspace and get its output. ` +
@@ -57,7 +66,7 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
       parameters: fields({ command: WORDS }, { timeoutMs: count("End the command after this many milliseconds.") }),
       ...CHANGES,
     }),
-    builtin(() => import("./read.ts"), {
+    builtin(loadRead, {
       name: "read",
       description: "Read a file: text, an image or a saved tool output. A folder is listed.",
       parameters: fields(
@@ -70,13 +79,13 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
       ),
       ...LOOKS,
     }),
-    builtin(() => import("./write.ts"), {
+    builtin(loadWrite, {
       name: "write",
       description: "Create a text file, with any missing folders, or replace all of its content.",
       parameters: fields({ path: PATH, content: TEXT }),
       ...CHANGES,
     }),
-    builtin(() => import("./edit/index.ts"), {
+    builtin(loadEdit, {
       name: "edit",
       description: "Replace oldText with newText in a file.",
       parameters: fields(
@@ -95,7 +104,7 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
       ),
       ...CHANGES,
     }),
-    builtin(() => import("./search/grep.ts"), {
+    builtin(loadGrep, {
       name: "grep",
       description: "Search inside files. Gives each matching line with its file and line number.",
       parameters: fields(
@@ -107,7 +116,7 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
       ),
       ...LOOKS,
     }),
-    builtin(() => import("./search/glob.ts"), {
+    builtin(loadGlob, {
       name: "glob",
       description: "Find files by name.",
       parameters: fields({ pattern: { ...WORDS, description: "Such as **/*.js" } }),

@@ -2,12 +2,15 @@
 import { homedir } from "node:os";
 import { relative, resolve, sep } from "node:path";
 import { codeOf } from "../../core/errors.ts";
+import { onDemand } from "../../core/on-demand.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Permissions } from "../../core/permissions.ts";
 import type { ToolContext } from "../types.ts";
 import { localEnvironment } from "./environment/local.ts";
 import type { Environment, FileInfo } from "./environment/types.ts";
 import type { BuiltinObserver, BuiltinOptions } from "./types.ts";
+
+const loadSandbox = onDemand(() => import("./sandbox/index.ts"));
 
 const SYSTEM_ERRORS: Record<string, string> = {
   ENOENT: "does not exist",
@@ -48,7 +51,7 @@ export async function openWorkspace(options: BuiltinOptions, context: ToolContex
   if (kind !== "folder") throw new Error(`The workspace ${cwd} is not a folder. The user must create it.`);
   const environment =
     permissions.sandbox && !given
-      ? await (await import("./sandbox/index.ts")).sandboxedEnvironment(root, permissions, context)
+      ? await (await loadSandbox()).sandboxedEnvironment(root, permissions, context)
       : outer;
   return { root, cwd, environment, permissions, context, readable: options.readable, observer: options.observer };
 }
