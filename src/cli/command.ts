@@ -1,7 +1,7 @@
-import { parseArgs } from "node:util";
 import { quoted } from "../config/mistake.ts";
 import { KeelsonError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
+import { parseArgs } from "../core/node-util.ts";
 import { print } from "./output.ts";
 
 export const EXIT = { completed: 0, blocked: 1, usage: 2, paused: 3, aborted: 130 } as const;

@@ -1,8 +1,8 @@
 // Small file operations, with the care that durability needs.
 import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
-import { promisify } from "node:util";
 import { codeOf, KeelsonError, messageOf } from "../../core/errors.ts";
+import { promisify } from "../../core/node-util.ts";
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;

@@ -1,7 +1,7 @@
 import { closeSync, constants, rmSync, writeFile } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
+import { promisify } from "../../core/node-util.ts";
 import { checkOutputName } from "../ids.ts";
 import type { OutputReader, OutputWriter, SavedOutputs } from "../types.ts";
 import { onDisk, openPrivate, syncData } from "./disk.ts";
