@@ -1,4 +1,4 @@
-import { table } from "./terminal/format.ts";
+import { table } from "./terminal/table.ts";
 
 interface Described {
   usage: string[];

@@ -2,7 +2,7 @@ import { quoted } from "../config/mistake.ts";
 import type { KeelsonError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { usageError } from "./command.ts";
-import { table } from "./terminal/format.ts";
+import { table } from "./terminal/table.ts";
 
 export function overviewOf(commands: Record<string, { summary: string }>): string {
   return `Keelson runs an LLM agent until the job is done.

@@ -12,6 +12,7 @@ interface Outlet {
 
 const outlets: Partial<Record<Channel, Outlet>> = {};
 const readerGone = new AbortController();
+let makeRoom: ((text: string) => void) | undefined;
 let known = new Secrets();
 
 /** Aborts when whoever reads stdout has gone, as `head` does. */
@@ -50,6 +51,12 @@ export function redact(text: string): string {
 }
 
 function send(channel: Channel, text: string): void {
+  if (text !== "" && process[channel].isTTY) makeRoom?.(text);
+  draw(channel, text);
+}
+
+/** For the live part of the screen, whose text is already free of secrets. */
+export function draw(channel: Channel, text: string): void {
   const outlet = outletOf(channel);
   outlet.used = true;
   if (!outlet.broken) outlet.write(text);
@@ -85,7 +92,19 @@ export function printJson(value: unknown, channel: Channel = "stdout"): void {
 export function reserveStdout(): void {
   outletOf("stdout");
   outletOf("stderr");
-  process.stdout.write = process.stderr.write.bind(process.stderr);
+  process.stdout.write = (...args: unknown[]): boolean => Reflect.apply(process.stderr.write, process.stderr, args);
+}
+
+/** Lets the live part of the screen clear itself before anything else is written, by us or by a plugin. */
+export function beforeOtherWrites(listener: (text: string) => void): void {
+  makeRoom = listener;
+  outletOf("stderr");
+  const { stderr } = process;
+  const original = stderr.write.bind(stderr) as (...args: unknown[]) => boolean;
+  stderr.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+    if (stderr.isTTY && chunk.length > 0) listener(Buffer.from(chunk).toString());
+    return original(chunk, ...rest);
+  };
 }
 
 /** Exits as soon as the output has been taken, without waiting for sockets or timers that others left open. */

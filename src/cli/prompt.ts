@@ -1,5 +1,5 @@
 // What the person asks: the prompt and its images.
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import { cleanPath, savedText, unwrap } from "../config/pasted.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
 import type { ImageInput } from "../runner/types.ts";
@@ -32,10 +32,31 @@ async function readStdin(): Promise<string> {
   throw usageError("The prompt on stdin is not text. Pass an image with --image, or name the file in the prompt.");
 }
 
+/**
+ * Stdin beside a prompt is neither read nor waited for: a script may leave it open, or be reading its own lines from it.
+ * A socket is what Node gives any child, so there only input that does come is worth a word.
+ */
+function noticeUnreadInput(warn: (message: string) => void): void {
+  const notice = (): void =>
+    warn('Stdin is not part of the prompt. To send it, add "-", as in: keelson run "Review this:" -');
+  const stats = fstatSync(0);
+  if (stats.isFIFO() || (stats.isFile() && stats.size > 0)) notice();
+  else if (stats.isSocket()) {
+    process.stdin
+      .on("error", () => {})
+      .once("data", () => {
+        process.stdin.pause();
+        notice();
+      })
+      .unref?.();
+  }
+}
+
 /** The words, with stdin in the place of "-". With no words it is stdin, unless that is a terminal. */
-export async function readPrompt(words: readonly string[]): Promise<string> {
+export async function readPrompt(words: readonly string[], warn: (message: string) => void): Promise<string> {
   if (words.length === 0 && process.stdin.isTTY) throw usageError(NO_PROMPT);
   const at = words.length === 0 ? 0 : words.findIndex((word, i) => word === "-" && (i === 0 || i === words.length - 1));
+  if (at < 0) noticeUnreadInput(warn);
   const parts =
     at < 0 ? [words.join(" ")] : [words.slice(0, at).join(" "), await readStdin(), words.slice(at + 1).join(" ")];
   const prompt = parts.map(tidy).filter(Boolean).join("\n\n");

@@ -2,17 +2,26 @@
 import type { RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
 import type { LiveOptions } from "../runner/types.ts";
+import type { BuiltinObserver } from "../tools/builtins/types.ts";
 import { PROGRAM } from "./command.ts";
 import type { AgentFlags, OutputFlags, PlaceFlags } from "./flags.ts";
 import { printJson, say, stdoutClosed, write } from "./output.ts";
-import { Approver, describeCall } from "./terminal/approval.ts";
+import { paintCall } from "./terminal/call.ts";
 import { shellWord } from "./terminal/format.ts";
+import type { Keyboard } from "./terminal/input/types.ts";
 import { Progress } from "./terminal/progress.ts";
+import { openScreen } from "./terminal/screen.ts";
 
 export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string; "no-context-files"?: boolean };
 type Live = Pick<LiveOptions, "signal" | "onEvent" | "approve">;
 
-const approver = new Approver();
+/** Of the run that is being shown, or else of the last. */
+let watched: Progress | undefined;
+
+export const toolObserver: BuiltinObserver = {
+  onOutput: (_callId, text) => watched?.output(text),
+  onPlan: (callId, change) => void watched?.changes.set(callId, change),
+};
 
 function canAsk(): boolean {
   return process.stderr.isTTY === true && process.stdin.isTTY === true;
@@ -28,9 +37,11 @@ export async function watchRun(
   flags: WatchFlags,
   signal: AbortSignal,
   start: (live: Live) => Promise<RunResult>,
+  keyboard?: Keyboard,
 ): Promise<RunResult> {
   const { json, events, yes, quiet } = flags;
-  const progress = new Progress({ answer: !json && !events, quiet: quiet || events });
+  const progress = new Progress(await openScreen(), { answer: !json && !events, quiet: quiet || events });
+  watched = progress;
   function onEvent(event: RunEvent): void {
     // With --json, stdout is for the one object.
     if (events) printJson(event, json ? "stderr" : "stdout");
@@ -38,8 +49,15 @@ export async function watchRun(
     if (event.type === "run.start" && !flags.session) progress.screen.line(`session ${event.sessionId}`, "dim");
     progress.show(event);
   }
-  const approve: Live["approve"] = (call, stop) =>
-    yes || (canAsk() ? approver.ask(call, progress.screen, stop) : undefined);
+  const approve: Live["approve"] = async (call, stop) => {
+    if (yes || !canAsk()) return yes;
+    const { askPerson } = await import("./terminal/approval.ts");
+    const change = progress.changes.get(call.callId);
+    const onShown = (): void => {
+      progress.reviewed = change;
+    };
+    return askPerson({ call, change, screen: progress.screen, keyboard, signal: stop, onShown });
+  };
 
   const result = await start({ signal: AbortSignal.any([signal, stdoutClosed]), onEvent, approve });
   if (json) printJson(result);
@@ -67,12 +85,15 @@ function resumeCommand(flags: WatchFlags, sessionId: string): string {
 }
 
 /** Says how to go on with a run that did not complete. */
-export function showNextStep(flags: WatchFlags, { status, reason, sessionId, pending = [] }: RunResult): void {
+export async function showNextStep(
+  flags: WatchFlags,
+  { status, reason, sessionId, pending = [] }: RunResult,
+): Promise<void> {
   if (status === "completed" || reason === "hook_block" || flags.events) return;
   const resume = resumeCommand(flags, sessionId);
   for (const call of pending) {
     const id = shellWord(call.callId);
-    write("stderr", `\n${describeCall(call)}\n`);
+    write("stderr", `\n${await paintCall(call, watched?.changes.get(call.callId))}\n`);
     say(`To allow it:  ${resume} --approve ${id}\nTo refuse it: ${resume} --deny ${id}`);
   }
   if (pending.length > 0) return;

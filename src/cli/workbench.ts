@@ -4,7 +4,7 @@ import type { Runner } from "../runner/types.ts";
 import type { Store } from "../store/types.ts";
 import { systemPromptOf, withAgent, workingFolder } from "./agent.ts";
 import { readContextFiles } from "./context-files.ts";
-import { type WatchFlags, warnerFor } from "./watch.ts";
+import { toolObserver, type WatchFlags, warnerFor } from "./watch.ts";
 
 export interface Workbench {
   runner: Runner;
@@ -23,7 +23,7 @@ export async function withWorkbench<Result>(
   const withContext = (system: string | undefined): string | undefined =>
     system === undefined || !context?.text ? system : `${system}\n\n${settings.secrets.redact(context.text)}`;
   const system = withContext(systemPromptOf(flags, settings));
-  const builtins = { readable: context?.readable };
+  const builtins = { readable: context?.readable, observer: toolObserver };
   return withAgent(flags, { ...settings, system }, store, (runner) => use({ runner, withContext }), {
     builtins,
     plugins,

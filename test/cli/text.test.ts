@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { limitsOf } from "../../src/cli/flags.ts";
-import { describeCall } from "../../src/cli/terminal/approval.ts";
+import { describeCall } from "../../src/cli/terminal/call.ts";
 import { ControlFilter, stripControls } from "../../src/cli/terminal/controls.ts";
 import { count, duration } from "../../src/cli/terminal/format.ts";
-import { rowsDown } from "../../src/cli/terminal/width.ts";
+import { rowsOf } from "../../src/cli/terminal/width.ts";
 
 describe("control sequences", () => {
   it.each([
@@ -35,8 +35,8 @@ describe("control sequences", () => {
 });
 
 it("counts the rows that text takes, as a terminal wraps it", () => {
-  const rows = ["0123456789", "0123456789a", "0123456789\n", "a中文中文中", "e\u0301".repeat(10), "\t\tab"];
-  expect(rows.map((text) => rowsDown(text, 10))).toEqual([0, 1, 1, 1, 0, 1]);
+  const rows = ["0123456789", "0123456789a", "0123456789\n", "a中文中文中", "e\u0301".repeat(10), "👩‍💻".repeat(5)];
+  expect(rows.map((text) => rowsOf(text, 10).length)).toEqual([1, 2, 2, 2, 1, 1]);
 });
 
 it("writes figures", () => {

@@ -4,6 +4,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync } from "node:f
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { judgeCommand } from "../../src/tools/builtins/rules/commands.ts";
+import { rulesForCommand } from "../../src/tools/builtins/rules/narrowest.ts";
 import { openWorkspace } from "../../src/tools/builtins/workspace.ts";
 import { tempFolder, testHost } from "./helpers.ts";
 import { fill } from "./setup.ts";
@@ -123,4 +124,18 @@ describe.skipIf(!existsSync("/bin/bash"))("against bash", () => {
     await fc.assert(property, { seed: 17, numRuns: Number(process.env.KEELSON_SHELL_RUNS ?? 800) });
     expect(Math.min(...Object.values(seen))).toBeGreaterThan(50);
   }, 600_000);
+});
+
+it.each([
+  ["npm test -- -t sum", ["exec(npm test *)"]],
+  ["npm run build && git status -s 2>&1", ["exec(npm run build *)", "exec(git status *)"]],
+  ["rm -r 'my dir' *.o", ["exec(rm -r 'my dir' '*.o')"]],
+  ["npx vitest run a", ["exec(npx vitest *)"]],
+  ["git push", ["exec(git push)"]],
+  ["node -e 'f(\"it'\\''s\")'", ["exec(node -e 'f(\"it'\\''s\")')"]],
+  ["echo $(date) > log", ["exec(echo $(date) > log)"]],
+])("offers the narrowest rules for %j, and they allow it", async (command, allow) => {
+  expect(rulesForCommand(command)).toEqual(allow);
+  const verdictOf = await judge({ allow });
+  expect([await verdictOf(command), await verdictOf("rm -r 'my dir' src a.o")]).toEqual(["allow", undefined]);
 });

@@ -11,8 +11,8 @@ import { JSON_FLAG } from "../flags.ts";
 import { print, write } from "../output.ts";
 import { interruptibly } from "../signals.ts";
 import { stateDirOf, withStore } from "../store.ts";
+import { type Colour, isLive, paint } from "../terminal/colour.ts";
 import { shellWord } from "../terminal/format.ts";
-import { type Colour, isLive, paint } from "../terminal/screen.ts";
 
 const INTRODUCTION = `Demo: the model is a script on this machine. There is no network, no key and no cost.
 The runner, the tools, the files and the journal are real.

@@ -1,13 +1,13 @@
 import { findConfigFile } from "../../config/file.ts";
 import { createHttpTransport } from "../../providers/transport.ts";
 import { defineCommand, EXIT } from "../command.ts";
-import { type Check, checkMcpServers, checkPlugin, checkStore } from "../doctor/checks.ts";
+import { type Check, checkMcpServers, checkPlugin, checkSandbox, checkStore } from "../doctor/checks.ts";
 import { checkModels } from "../doctor/models.ts";
 import { AGENT_FLAGS, JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson, write } from "../output.ts";
 import { loadSettings, requireModel } from "../settings.ts";
+import { type Colour, paint } from "../terminal/colour.ts";
 import { count } from "../terminal/format.ts";
-import { type Colour, paint } from "../terminal/screen.ts";
 
 const MARKS: Record<Check["level"], [Colour, string]> = {
   ok: ["green", "ok  "],
@@ -17,7 +17,7 @@ const MARKS: Record<Check["level"], [Colour, string]> = {
 
 export default defineCommand({
   usage: ["[options]"],
-  about: `Checks the config, the store, plugins and MCP servers, and sends one short request for each key of each model.
+  about: `Checks the config, the store, the sandbox, plugins and MCP servers, and sends one short request for each key of each model.
 Exits with 0 when nothing failed, 1 when a check did, and 2 when the config is wrong.`,
   flags: { model: AGENT_FLAGS.model, ...JSON_FLAG, ...PLACE_FLAGS },
   async run(flags) {
@@ -27,6 +27,7 @@ Exits with 0 when nothing failed, 1 when a check did, and 2 when the config is w
     const pending: (Check | Promise<Check>)[] = [
       { subject: "config", level: "ok", detail: file ?? "none: using the environment" },
       checkStore(flags),
+      checkSandbox(settings),
       ...settings.plugins.map((plugin) => checkPlugin(plugin, file)),
       ...checkMcpServers(settings),
       ...checkModels(settings, createHttpTransport(process.env)),

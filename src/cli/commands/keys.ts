@@ -8,7 +8,8 @@ import { JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson, say } from "../output.ts";
 import { loadSettings } from "../settings.ts";
 import { withStore } from "../store.ts";
-import { count, duration, table } from "../terminal/format.ts";
+import { count, duration } from "../terminal/format.ts";
+import { table } from "../terminal/table.ts";
 
 export default defineCommand({
   usage: ["", "reset [PROVIDER]"],

@@ -57,7 +57,7 @@ No side effect is repeated. What the run has spent still counts, so raise the li
         interruptibly((signal) => watchRun(flags, signal, (live) => runner.resume({ ...options, ...live }))),
       );
     });
-    showNextStep(flags, result);
+    await showNextStep(flags, result);
     return EXIT[result.status];
   },
 });

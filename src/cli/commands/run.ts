@@ -42,7 +42,7 @@ Stdin is read only for "-", or when there is no prompt. After "--", every word i
     });
     const settings = await loadSettings(flags);
     requireModel(settings);
-    const prompt = await readPrompt(words);
+    const prompt = await readPrompt(words, warnerFor(flags));
     const images = await readImages(flags.image);
     // A chosen model is stored with the run, so that a resume keeps to it.
     const model = flags.model && settings.model;
@@ -54,7 +54,7 @@ Stdin is read only for "-", or when there is no prompt. After "--", every word i
         return interruptibly((signal) => watchRun(flags, signal, (live) => runner.run({ ...options, ...live })));
       });
     });
-    showNextStep(flags, result);
+    await showNextStep(flags, result);
     return EXIT[result.status];
   },
 });

@@ -9,9 +9,10 @@ import { AGENT_FLAGS, JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson, say, write } from "../output.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
-import { count, dateTime, oneLine, spending, table } from "../terminal/format.ts";
+import { count, dateTime, oneLine, spending } from "../terminal/format.ts";
 import { describeCompaction } from "../terminal/progress.ts";
 import { storyOf } from "../terminal/story.ts";
+import { table } from "../terminal/table.ts";
 
 const FLAGS = {
   session: { value: "ID", short: "s", help: "Another way to give the ID" },
@@ -77,7 +78,12 @@ async function list(store: Store, flags: Flags, search: string): Promise<void> {
     spending({ ...usage, input: usage.input + usage.cacheRead, cacheRead: 0 }),
     oneLine(title, 60),
   ]);
-  print(table([["SESSION", "STATUS", "UPDATED", "RUNS", "SPENT", "TITLE"], ...rows]));
+  print(
+    table(
+      [["SESSION", "STATUS", "UPDATED", "RUNS", "SPENT", "TITLE"], ...rows],
+      (await import("../terminal/width.ts")).widthOf,
+    ),
+  );
 }
 
 async function show(store: Store, flags: Flags, id: string): Promise<void> {

@@ -41,6 +41,15 @@ export function checkStore(flags: PlaceFlags): Promise<Check> {
   );
 }
 
+/** A sandbox that cannot start is a failure only for a config that needs it. */
+export async function checkSandbox({ tools, secrets }: Settings): Promise<Check> {
+  const check = await attempt("sandbox", async () => {
+    await (await import("../../tools/builtins/sandbox/index.ts")).checkSandbox(".", tools, secrets);
+    return tools.sandbox ? "works" : "works, and --sandbox turns it on";
+  });
+  return check.level === "fail" && !tools.sandbox ? { ...check, level: "warn" } : check;
+}
+
 const listed = (tools: Tool[]): string => count(tools.length, "tool");
 
 export function checkPlugin(plugin: string, configFile: string | undefined): Promise<Check> {

@@ -4,7 +4,6 @@ import { headOf } from "../../core/text.ts";
 import { totalTokens, type Usage } from "../../core/usage.ts";
 import { redact } from "../output.ts";
 import { stripControls } from "./controls.ts";
-import { widthOf } from "./width.ts";
 
 export function count(amount: number, noun?: string): string {
   const digits = String(Math.round(amount)).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -46,18 +45,11 @@ export function oneLine(text: string, length = 200): string {
 
 /** A tool's name with the argument that says most about the call. */
 export function callSummary(tool: string, args: unknown, length = 100): string {
-  const main = isObject(args) ? (args.command ?? args.path) : undefined;
+  const main = isObject(args) ? (args.command ?? args.pattern ?? args.path) : undefined;
   return oneLine(`${tool} ${typeof main === "string" ? main : (JSON.stringify(args) ?? "")}`, length);
 }
 
 /** `word` as it must be typed in a POSIX shell. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
-
-export function table(rows: readonly (readonly string[])[]): string {
-  const widths: number[] = [];
-  for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, widthOf(cell));
-  const padded = (cell: string, i: number): string => cell + " ".repeat((widths[i] ?? 0) - widthOf(cell));
-  return rows.map((row) => row.map(padded).join("  ").trimEnd()).join("\n");
 }

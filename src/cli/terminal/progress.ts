@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from "node:util";
 import type { RunEvent } from "../../core/events.ts";
 import type { RunResult, RunStatus } from "../../core/run.ts";
 import { describeRemedy } from "../../runner/timeline.ts";
+import type { FileChange } from "../../tools/builtins/types.ts";
 import { print } from "../output.ts";
+import { type Colour, isLive } from "./colour.ts";
 import { callSummary, count, duration, oneLine, spending } from "./format.ts";
-import { type Colour, isLive, Screen } from "./screen.ts";
+import type { Screen } from "./screen.ts";
 
 type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
 
@@ -23,7 +26,11 @@ export interface ProgressOptions {
 
 /** Shows one run to a person. */
 export class Progress {
-  readonly screen = new Screen();
+  readonly screen: Screen;
+  /** By call id, what a `write` or an `edit` would do. */
+  readonly changes = new Map<string, FileChange>();
+  /** The change that the person was last asked about, which need not be shown again. */
+  reviewed: FileChange | undefined;
   readonly #options: ProgressOptions;
   readonly #streams: boolean;
   /** By call id. */
@@ -34,13 +41,19 @@ export class Progress {
   #attemptText = "";
   #activity = "";
 
-  constructor(options: ProgressOptions) {
+  constructor(screen: Screen, options: ProgressOptions) {
+    this.screen = screen;
     this.#options = options;
     this.#streams = options.answer && !options.quiet && isLive("stdout");
   }
 
+  output(text: string): void {
+    if (!this.#options.quiet) this.screen.live?.output(text);
+  }
+
   show(event: RunEvent): void {
     if (event.type === "notice") this.screen.line(oneLine(event.message, 1000), "yellow");
+    if (event.type === "tool.end" && this.#options.quiet) this.changes.delete(event.callId);
     if (this.#options.quiet) return;
     switch (event.type) {
       case "attempt.start":
@@ -54,14 +67,14 @@ export class Progress {
         this.#activity = "writing";
         if (!this.#streams) break;
         this.#attemptText += event.text;
-        this.screen.stream(event.text);
+        this.screen.live?.stream(event.text);
         break;
       case "attempt.end":
         this.#shown += this.#attemptText;
-        this.screen.keep();
+        this.screen.live?.keep();
         break;
       case "attempt.discarded":
-        this.screen.takeBack();
+        this.screen.live?.takeBack();
         break;
       case "recovery":
         this.#showRecovery(event);
@@ -72,6 +85,9 @@ export class Progress {
       case "tool.start":
         this.#running.set(event.callId, callSummary(event.tool, event.args));
         this.#showRunning();
+        break;
+      case "tool.progress":
+        if (event.message) this.#activity = oneLine(`${event.tool}: ${event.message}`);
         break;
       case "tool.end":
         this.#showToolEnd(event);
@@ -88,8 +104,9 @@ export class Progress {
   /** The answer, unless it has been streamed, then why the run stopped, and the closing line. */
   finish(result: RunResult): void {
     const { screen } = this;
-    screen.status(undefined);
-    screen.keep();
+    screen.live?.status(undefined);
+    screen.live?.keep();
+    screen.live?.endOutput();
     const answer = result.text.trim();
     if (this.#options.answer && answer && !this.#shown.trimEnd().endsWith(answer)) print(result.text.trimEnd());
     if (result.status !== "completed" && result.message) screen.line(result.message);
@@ -102,7 +119,7 @@ export class Progress {
   #busy(activity: string): void {
     const since = Date.now();
     this.#activity = activity;
-    this.screen.status(() => `${this.#activity} · ${Math.floor((Date.now() - since) / 1000)} s`);
+    this.screen.live?.status(() => `${this.#activity} · ${Math.floor((Date.now() - since) / 1000)} s`);
   }
 
   #showRecovery({ reason, model, message, action, nextModel, waitMs }: EventOf<"recovery">): void {
@@ -111,7 +128,7 @@ export class Progress {
     this.screen.line(oneLine(`↻ ${cause} → ${remedy}`, 500), "yellow");
     if (!waitMs) return;
     const until = Date.now() + waitMs;
-    this.screen.status(() => `trying again in ${Math.max(0, Math.ceil((until - Date.now()) / 1000))} s`);
+    this.screen.live?.status(() => `trying again in ${Math.max(0, Math.ceil((until - Date.now()) / 1000))} s`);
   }
 
   #showToolEnd({ callId, tool, isError, text, durationMs }: EventOf<"tool.end">): void {
@@ -119,11 +136,16 @@ export class Progress {
     this.#running.delete(callId);
     if (isError) this.screen.line(`✗ ${call} · ${oneLine(text, 160)}`, "red");
     else this.screen.line(`✓ ${call} · ${duration(durationMs)}`, "dim");
+    this.screen.live?.endOutput();
+    const change = this.changes.get(callId);
+    if (change && !isError && !isDeepStrictEqual(change, this.reviewed)) this.screen.live?.change(change);
+    this.changes.delete(callId);
     this.#showRunning();
   }
 
   #showRunning(): void {
     if (this.#running.size > 0) this.#busy([...this.#running.values()].join(", "));
+    else this.screen.live?.status(undefined);
   }
 }
 

@@ -1,101 +1,45 @@
-import { type Channel, redact, write } from "../output.ts";
-import { ControlFilter, stripControls } from "./controls.ts";
-import { fit, rowsDown } from "./width.ts";
+import type { FileChange } from "../../tools/builtins/types.ts";
+import { write } from "../output.ts";
+import { type Colour, isLive, paint } from "./colour.ts";
 
-const COLOURS = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 };
-const CLEAR_LINE = "\r\x1b[K";
-const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-const FRAME_MS = 100;
-
-export type Colour = keyof typeof COLOURS;
-
-/** Whether the channel is a terminal that can move its cursor. */
-export function isLive(channel: Channel): boolean {
-  return process[channel].isTTY === true && process.env.TERM !== "dumb";
+/** What is being typed. `cursor` is an index into `text`. */
+export interface InputView {
+  prompt: string;
+  text: string;
+  cursor: number;
 }
 
-/** `text` without its own control sequences, and in colour where that is wanted. */
-export function paint(colour: Colour, text: string, channel: Channel = "stderr"): string {
-  const clean = stripControls(text);
-  const wanted = colour !== "plain" && !process.env.NO_COLOR && isLive(channel);
-  return wanted ? `\x1b[${COLOURS[colour]}m${clean}\x1b[0m` : clean;
+/** Where a run is shown. Only a live terminal has more than lines. */
+export interface Screen {
+  /** A line of progress, on stderr. */
+  line(text: string, colour?: Colour): void;
+  live?: LiveParts;
 }
 
-/** Shares a terminal between the streaming answer on stdout, lines of progress on stderr and one line of status. */
-export class Screen {
-  #filter = new ControlFilter();
-  /** What has been streamed since the last line of progress, and so can still be erased. */
-  #draft = "";
-  #draftIsWhole = true;
-  #spinner: NodeJS.Timeout | undefined;
-  #held: string[] | undefined;
-
-  line(text: string, colour: Colour = "plain"): void {
-    const painted = `${paint(colour, text)}\n`;
-    if (this.#held) return void this.#held.push(painted);
-    this.status(undefined);
-    if (this.#draft) this.#draftIsWhole = false;
-    this.#endDraft();
-    write("stderr", painted);
-  }
-
-  stream(delta: string): void {
-    const clean = redact(this.#filter.push(delta));
-    const text = this.#draft ? clean : clean.replace(/^\n+/, "");
-    if (!text) return;
-    this.status(undefined);
-    this.#draft += text;
-    write("stdout", text);
-  }
-
+export interface LiveParts {
+  /** More of the answer, for stdout. */
+  stream(delta: string): void;
   /** Leaves what was streamed where it is. */
-  keep(): void {
-    this.#endDraft();
-    this.#filter = new ControlFilter();
-    this.#draftIsWhole = true;
-  }
-
+  keep(): void;
   /** Erases what was streamed, or disowns it where some has gone out of reach. */
-  takeBack(): void {
-    const rows = rowsDown(this.#draft, process.stdout.columns || 80);
-    const inReach = this.#draftIsWhole && rows < (process.stdout.rows || 24);
-    if (this.#draft) write("stdout", `\r${rows > 0 ? `\x1b[${rows}A` : ""}\x1b[J`);
-    this.#draft = "";
-    this.keep();
-    if (!inReach) this.line("(The unfinished text above was discarded.)", "dim");
-  }
+  takeBack(): void;
+  /** A line that is redrawn until it is replaced. */
+  status(describe: (() => string) | undefined): void;
+  /** More of a command's output, whose last lines show as it runs. */
+  output(text: string): void;
+  /** Leaves those lines on the screen. */
+  endOutput(): void;
+  change(change: FileChange): void;
+  input(view: InputView | undefined): void;
+}
 
-  /** Shows a line that is redrawn until something else is written. */
-  status(describe: (() => string) | undefined): void {
-    if (this.#spinner) write("stderr", CLEAR_LINE);
-    clearInterval(this.#spinner);
-    this.#spinner = undefined;
-    if (!describe || this.#held || this.#draft || !isLive("stderr")) return;
-    let frame = 0;
-    const draw = (): void => {
-      const line = fit(`${SPINNER[frame++ % SPINNER.length]} ${describe()}`, (process.stderr.columns || 80) - 1);
-      write("stderr", CLEAR_LINE + paint("dim", line));
-    };
-    this.#spinner = setInterval(draw, FRAME_MS).unref();
-    draw();
-  }
+let opening: Promise<Screen> | undefined;
 
-  /** Lends the terminal to `task`. Lines that come meanwhile are written afterwards. */
-  async lend<Result>(task: () => Promise<Result>): Promise<Result> {
-    this.status(undefined);
-    this.keep();
-    const held: string[] = [];
-    this.#held = held;
-    try {
-      return await task();
-    } finally {
-      this.#held = undefined;
-      write("stderr", held.join(""));
-    }
-  }
-
-  #endDraft(): void {
-    if (this.#draft && !this.#draft.endsWith("\n")) write("stdout", "\n");
-    this.#draft = "";
-  }
+/** The process has one. Without a live terminal, none of the libraries that draw are loaded. */
+export function openScreen(): Promise<Screen> {
+  opening ??=
+    isLive("stdout") || isLive("stderr")
+      ? import("./live/screen.ts").then(({ LiveScreen }) => new LiveScreen())
+      : Promise.resolve({ line: (text, colour = "plain") => write("stderr", `${paint(colour, text)}\n`) });
+  return opening;
 }

@@ -1,8 +1,8 @@
 // A timeline as lines of text.
 import type { ItemOf, RunTimeline, TimelineItem } from "../../runner/timeline.ts";
+import { type Colour, paint } from "./colour.ts";
 import { callSummary, count, dateTime, duration, oneLine, spending } from "./format.ts";
 import { describeCompaction } from "./progress.ts";
-import { type Colour, paint } from "./screen.ts";
 
 /** A label, its colour, and one or more lines. */
 type Row = [label: string, colour: Colour, ...lines: string[]];

@@ -1,50 +1,24 @@
-// How much of a terminal a text takes.
-const TAB_STOP = 8;
-let classes: { zero: RegExp; wide: RegExp } | undefined;
+// How much of a terminal a text takes. It loads Unicode tables, so only a live terminal and a table import it.
+import stringWidth from "string-width";
+import wrapAnsi from "wrap-ansi";
+import { headOf } from "../../core/text.ts";
 
-function cellsOf(char: string): number {
-  if (char < "\u0300") return 1;
-  // Built on first use: Unicode classes are slow to compile, and most runs never need them.
-  classes ??= {
-    zero: /[\p{Mn}\p{Me}\p{Cf}\u1160-\u11ff]/u,
-    wide: /[\p{Emoji_Presentation}\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff00-\uff60\uffe0-\uffe6\u{20000}-\u{3fffd}]/u,
-  };
-  if (classes.zero.test(char)) return 0;
-  return classes.wide.test(char) ? 2 : 1;
+export const widthOf = (text: string): number => stringWidth(text);
+
+/** The rows that a terminal would cut a line into. */
+export function rowsOf(line: string, columns: number): string[] {
+  const spaced = line.replaceAll("\t", "    ");
+  if (!spaced.includes("\n") && widthOf(spaced) <= columns) return [spaced];
+  return wrapAnsi(spaced, columns, { hard: true, wordWrap: false, trim: false }).split("\n");
 }
 
-export function widthOf(text: string): number {
-  let width = 0;
-  for (const char of text) width += cellsOf(char);
-  return width;
+/** Prose, broken between words. A word that is too long stays whole, so that a path or a URL can be copied. */
+export function wrapWords(text: string, columns: number): string[] {
+  return text.split("\n").flatMap((line) => (widthOf(line) <= columns ? line : wrapAnsi(line, columns).split("\n")));
 }
 
-/** The start of a line that fits in `columns`. */
+/** The start of a line of plain text that fits in `columns`. */
 export function fit(line: string, columns: number): string {
-  if (widthOf(line) <= columns) return line;
-  let kept = "";
-  for (const char of line) {
-    if (widthOf(kept + char) >= columns) break;
-    kept += char;
-  }
-  return `${kept}…`;
-}
-
-/** How many rows down the cursor moves when `text` is written from the start of a row. */
-export function rowsDown(text: string, columns: number): number {
-  let rows = 0;
-  let column = 0;
-  for (const char of text) {
-    if (char === "\t") {
-      column = Math.max(column, Math.min(columns - 1, column + TAB_STOP - (column % TAB_STOP)));
-      continue;
-    }
-    const cells = char === "\n" ? 0 : cellsOf(char);
-    if (char === "\n" || column + cells > columns) {
-      rows++;
-      column = 0;
-    }
-    column += cells;
-  }
-  return rows;
+  const start = headOf(line, columns * 8).replaceAll("\t", "    ");
+  return widthOf(start) <= columns ? start : `${rowsOf(start, Math.max(2, columns - 1))[0]}…`;
 }

@@ -34,10 +34,12 @@ export async function judgeCommand(source: string, workspace: Workspace): Promis
   const asked = find("ask", mayMatch);
   if (asked) return byRule("ask", asked.text);
   const patterns = rulesFor(rules, "allow", "exec").map(({ pattern = "*" }) => pattern);
-  return files ?? (isAllowed(script, patterns) ? { verdict: "allow" } : undefined);
+  // A rule that is the whole command, letter for letter, leaves no part of it unseen.
+  const isWrittenOut = patterns.includes(source.trim());
+  return files ?? (isWrittenOut || isAllowed(script, patterns) ? { verdict: "allow" } : undefined);
 }
 
-export function isAllowed({ isPlain, commands }: Script, patterns: string[]): boolean {
+function isAllowed({ isPlain, commands }: Script, patterns: string[]): boolean {
   if (patterns.includes("*")) return true;
   const isCovered = (command: SimpleCommand): boolean =>
     patterns.some((pattern) => covers(patternOf(pattern), command));
