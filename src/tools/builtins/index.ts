@@ -68,13 +68,20 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
     }),
     builtin(loadRead, {
       name: "read",
-      description: "Read a file: text, an image or a saved tool output. A folder is listed.",
+      description:
+        "Read a whole file. Use it to answer a question about a file, and before you change one. " +
+        "It also shows images and saved tool outputs, and lists folders.",
       parameters: fields(
         { path: PATH },
         {
-          offset: { type: "integer", minimum: 0, description: "The line to start at. The first is 1." },
-          limit: count("The most lines to give."),
-          column: count("The character to start at, in a very long line."),
+          offset: {
+            type: "integer",
+            minimum: 0,
+            description: "Only to get a later page: the line to start at, from 1.",
+          },
+          // With no number to go by, a small model asks for one line and makes the rest up.
+          limit: count("The most lines to give (usually 2000)."),
+          column: count("Only when a page says so."),
         },
       ),
       ...LOOKS,
