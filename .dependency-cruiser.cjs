@@ -1,7 +1,7 @@
 // Imports point one way. A layer may import only the layers that are listed beside it.
 const base = ["core"];
 const parts = [...base, "context", "hooks", "providers", "store", "tools"];
-const runner = [...parts, "loop", "config", "runner"];
+const runner = [...parts, "loop", "scheduler", "config", "runner"];
 
 const MAY_IMPORT = {
   core: [],
@@ -12,12 +12,11 @@ const MAY_IMPORT = {
   tools: base,
   config: [...base, "providers"],
   loop: parts,
+  scheduler: [...parts, "loop"],
   runner,
   testing: [...parts, "config"],
   import: runner,
-  jobs: runner,
-  gateway: [...runner, "jobs"],
-  cluster: [...runner, "jobs"],
+  gateway: runner,
 };
 
 /** Any layer below the runner may name the shapes in these files, which hold no code. */
@@ -53,14 +52,8 @@ module.exports = {
       name: "no-cycles",
       comment: "Imports of types and imports on demand count too.",
       severity: "error",
-      from: { pathNot: "^src/(runner|jobs|gateway|cluster)/" },
+      from: {},
       to: { circular: true },
-    },
-    {
-      name: "no-cycles-at-run-time",
-      severity: "error",
-      from: { path: "^src/(runner|jobs|gateway|cluster)/" },
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only", "dynamic-import"] } },
     },
     {
       name: "no-development-dependencies",

@@ -3,6 +3,7 @@ export type { Config, Settings } from "./config/types.ts";
 export type { Clock } from "./core/clock.ts";
 export { type ErrorCode, KeelsonError } from "./core/errors.ts";
 export type * from "./core/events.ts";
+export type { Log } from "./core/log.ts";
 export type {
   AssistantMessage,
   Content,
@@ -15,12 +16,18 @@ export type {
   UserMessage,
 } from "./core/messages.ts";
 export type { Permissions, Rules, SandboxSettings, Verdict } from "./core/permissions.ts";
+export { Refusal, type RefusalKind } from "./core/refusal.ts";
 export type * from "./core/run.ts";
 export type { Usage } from "./core/usage.ts";
+export type { Approval, ApprovalDecision, Wait, WaitKind } from "./core/waits.ts";
 export type * from "./hooks/types.ts";
 export type * from "./providers/types.ts";
-export { type AgentToolOptions, agentTool } from "./runner/agent-tool.ts";
+export type { Agent, AgentDefinition, AgentMap } from "./runner/agent-types.ts";
+export { defineAgent } from "./runner/agents.ts";
 export { createRunner } from "./runner/create.ts";
+export type { Runner } from "./runner/runner.ts";
+export type * from "./runner/stored-types.ts";
+export { type AgentToolOptions, agentTool } from "./runner/tools/agent-tool.ts";
 export type * from "./runner/types.ts";
 export type { Entry, Header } from "./store/entries.ts";
 export { fileStore } from "./store/file/index.ts";

@@ -1,11 +1,14 @@
 // The command line's agent: the built-in tools and the plugins, in one folder.
+
 import { statSync } from "node:fs";
 import { findConfigFile } from "../config/file.ts";
 import { cleanPath, unwrap } from "../config/pasted.ts";
 import type { Settings } from "../config/types.ts";
+import type { RunEvent } from "../core/events.ts";
+import type { Log } from "../core/log.ts";
 import { joinGuards, parseRule, RULE_FORM, type ToolSettings } from "../core/permissions.ts";
 import { createRunner } from "../runner/create.ts";
-import type { Runner } from "../runner/types.ts";
+import type { Runner } from "../runner/runner.ts";
 import type { Store } from "../store/types.ts";
 import { builtinTools } from "../tools/builtins/index.ts";
 import type { BuiltinOptions } from "../tools/builtins/types.ts";
@@ -51,6 +54,8 @@ export interface AgentExtras {
   builtins?: BuiltinOptions;
   /** Those that a run was started with. */
   plugins?: string[];
+  log?: Log;
+  onEvent?(event: RunEvent): void;
 }
 
 /** Whoever calls it closes the runner, and then the store. */
@@ -64,13 +69,22 @@ async function openAgent(
   const toolSettings = toolSettingsOf(flags, settings);
   const named = (flags.plugin ?? []).map((path) => cleanPath(path));
   const plugins = [...new Set([...settings.plugins, ...(extras.plugins ?? []), ...named])];
-  const { tools, hooks } = plugins.length
+  const { tools, hooks, agents } = plugins.length
     ? await (await import("./plugins.ts")).loadPlugins(plugins, findConfigFile(flags.config, process.env))
-    : { tools: [], hooks: [] };
+    : { tools: [], hooks: [], agents: {} };
   // With a database too: the folder holds the gateway's token.
   settings.secrets.paths.push(stateDirOf(flags));
   const config: Settings = { ...settings, plugins: [], loadedPlugins: plugins, tools: toolSettings };
-  return createRunner({ config, tools: [...builtinTools(extras.builtins), ...tools], hooks, store, cwd });
+  return createRunner({
+    config,
+    tools: [...builtinTools(extras.builtins), ...tools],
+    hooks,
+    agents,
+    store,
+    cwd,
+    log: extras.log,
+    onEvent: extras.onEvent,
+  });
 }
 
 export function systemPromptOf(flags: AgentFlags, settings: Settings): string {

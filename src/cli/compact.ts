@@ -1,5 +1,5 @@
 import type { CompactionReport } from "../core/events.ts";
-import type { Runner } from "../runner/types.ts";
+import type { Runner } from "../runner/runner.ts";
 import { say } from "./output.ts";
 
 /** `undefined` when it was interrupted before it changed anything. */

@@ -1,9 +1,9 @@
 // Finding the session that a command goes on with.
 import { realpathSync } from "node:fs";
 import type { Settings } from "../config/types.ts";
-import type { StoredRequest } from "../core/permissions.ts";
+import { CHILD_SESSION_PREFIX } from "../core/ids.ts";
+import type { StoredRequest } from "../core/run.ts";
 import { fold } from "../loop/state/fold.ts";
-import { CHILD_SESSION_PREFIX } from "../runner/ids.ts";
 import type { Store } from "../store/types.ts";
 import { workingFolder } from "./agent.ts";
 import { usageError } from "./command.ts";

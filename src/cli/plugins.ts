@@ -1,5 +1,5 @@
 import { messageOf } from "../core/errors.ts";
-import { loadPlugins as load, type Plugin } from "../runner/plugins.ts";
+import { loadPlugins as load, type Plugin } from "../runner/tools/plugins.ts";
 import { reserveStdout, say } from "./output.ts";
 
 /** A request that an observer sent off and never awaited must not end the job when it fails. */

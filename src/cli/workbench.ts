@@ -1,6 +1,6 @@
 // The agent as `run`, `resume` and `chat` have it: at work in a repository, with someone who may be watching.
 import type { Settings } from "../config/types.ts";
-import type { Runner } from "../runner/types.ts";
+import type { Runner } from "../runner/runner.ts";
 import type { Store } from "../store/types.ts";
 import { systemPromptOf, withAgent, workingFolder } from "./agent.ts";
 import { readContextFiles } from "./context-files.ts";

@@ -1,5 +1,6 @@
 import type { PendingCall, Recovery, RunResult } from "./run.ts";
 import type { Usage } from "./usage.ts";
+import type { Wait } from "./waits.ts";
 
 export type CompactionCause = "ahead" | "overflow" | "timeout" | "manual";
 
@@ -19,7 +20,7 @@ export interface ToolProgress {
 
 /** Every `attempt.start` is closed by one `attempt.end` or one `attempt.discarded`. */
 export type EventBody =
-  /** `resumes` counts how often this run has been resumed; `seq` starts again each time. */
+  /** `resumes` counts how often this run has been resumed. Unless it is a stored run, `seq` starts again. */
   | { type: "run.start"; sessionId: string; model: string; resumes: number }
   /** `key` is a fingerprint. */
   | { type: "attempt.start"; step: number; model: string; key?: string }
@@ -36,13 +37,17 @@ export type EventBody =
   | ({ type: "tool.progress"; callId: string; tool: string } & ToolProgress)
   /** A call that was refused or denied has a `tool.end` and no `tool.start`. */
   | { type: "tool.end"; callId: string; tool: string; isError: boolean; text: string; durationMs: number }
+  | ({ type: "wait.start" } & Wait)
+  | ({ type: "wait.end"; timedOut?: true; approved?: boolean; by?: string } & Wait)
+  /** An event of the child run that the call `callId` started. */
+  | { type: "child"; callId: string; tool: string; sessionId: string; event: RunEvent }
   | ({ type: "approval.needed" } & PendingCall)
   | { type: "compaction.start"; cause: CompactionCause; tokens: number }
   | ({ type: "compaction.end" } & CompactionReport)
   /** Every 15 seconds while the run lives. */
   | { type: "heartbeat"; step: number; elapsedMs: number }
   /** Worth telling a person: a busy session, a damaged journal line, a hook that failed. */
-  | { type: "notice"; message: string }
+  | { type: "notice"; message: string; code?: "events_missed" }
   | { type: "run.end"; result: RunResult };
 
 export type RunEvent = EventBody & { runId: string; seq: number };

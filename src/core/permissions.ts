@@ -1,5 +1,4 @@
 // What a run's tools may do: its rules and its sandbox.
-import type { RunRequest } from "./run.ts";
 
 export type Verdict = "deny" | "ask" | "allow";
 
@@ -24,11 +23,6 @@ export interface Guards extends Omit<ToolSettings, "approval"> {
 }
 
 export interface Permissions extends Guards, Pick<ToolSettings, "approval"> {}
-
-/** `guards` comes from the config. No caller can set it. */
-export interface StoredRequest extends RunRequest {
-  guards?: Guards;
-}
 
 export interface Rule {
   text: string;

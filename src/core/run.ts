@@ -1,7 +1,10 @@
 // What a run is asked and what it answers, as plain data.
+
 import type { Decision, RetryBudgets, ThinkingLevel } from "@keelson/policy";
 import type { JsonObject } from "./json.ts";
+import type { Guards } from "./permissions.ts";
 import type { Usage } from "./usage.ts";
+import type { Wait } from "./waits.ts";
 
 /** `null` means no limit. */
 export interface Limits {
@@ -50,6 +53,39 @@ export interface RunRequest {
   memoryScope?: string;
 }
 
+/** What a message does when its session is busy. */
+export type Mode = "followup" | "steer" | "collect" | "interrupt";
+
+/** What a message does when its session's run is paused. */
+export type WhilePaused = "replace" | "wait" | "answer";
+
+/** Who a run is. */
+export interface RunOwner {
+  agent?: string;
+  tenant?: string;
+  /** The name of whoever started it. */
+  caller?: string;
+}
+
+/** A tool that runs elsewhere, as JSON. */
+export interface ToolDescription {
+  name: string;
+  description: string;
+  parameters: JsonObject;
+}
+
+/** All that is stored with a run, so that any process can go on with it. */
+export interface StoredRequest extends RunRequest, RunOwner {
+  context?: unknown;
+  /** It was given a context that is not stored. */
+  hasLiveContext?: boolean;
+  externalTools?: readonly (ToolDescription & { needsApproval?: boolean })[];
+  /** The tools of a chat client, whose calls pass to it unchecked. */
+  clientTools?: readonly ToolDescription[];
+  /** From the config. No caller can set it. */
+  guards?: Guards;
+}
+
 export interface Sampling {
   temperature?: number;
   top_p?: number;
@@ -72,6 +108,9 @@ export type StopReason =
   | "hook_block"
   | "approval"
   | "external_tool"
+  | "waiting"
+  | "unknown_agent"
+  | "crash_loop"
   | "queue_full"
   | "store_error"
   | "internal_error"
@@ -112,5 +151,17 @@ export interface RunResult<Output = unknown> {
   /** Failed attempts, summaries and child runs included. */
   usage: Usage;
   recoveries: Recovery[];
+  /** The calls that wait for a decision or a result. */
   pending?: PendingCall[];
+  /** Everything that a paused run waits for. */
+  waits?: Wait[];
 }
+
+/** A `RunResult` that `status` narrows. */
+export type NarrowedResult<Output = unknown> = RunResult<Output> &
+  (
+    | { status: "completed"; output: Output }
+    | { status: "paused"; reason: StopReason; message: string; waits: Wait[] }
+    | { status: "blocked"; reason: StopReason; message: string }
+    | { status: "aborted"; message: string }
+  );

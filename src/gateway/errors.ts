@@ -1,6 +1,6 @@
 // Every error leaves in OpenAI's shape, which its clients parse and any other client can read.
 import { KeelsonError } from "../core/errors.ts";
-import { Refusal, type RefusalKind } from "../jobs/refusal.ts";
+import { Refusal, type RefusalKind } from "../core/refusal.ts";
 
 export class HttpError extends Error {
   readonly status: number;
@@ -19,7 +19,13 @@ export function badRequest(message: string): HttpError {
   return new HttpError(400, "invalid_request", message);
 }
 
-const REFUSAL_STATUS: Record<RefusalKind, number> = { not_found: 404, conflict: 409, queue_full: 429, draining: 503 };
+const REFUSAL_STATUS: Record<RefusalKind, number> = {
+  not_found: 404,
+  forbidden: 403,
+  conflict: 409,
+  queue_full: 429,
+  draining: 503,
+};
 const SOON = { "retry-after": "1" };
 
 export function toHttpError(error: unknown): HttpError {

@@ -1,7 +1,7 @@
 import type { Message } from "../core/messages.ts";
 import { fold } from "../loop/state/fold.ts";
-import { type RunTimeline, timelineOf } from "../runner/timeline.ts";
-import type { Runner } from "../runner/types.ts";
+import type { Runner } from "../runner/runner.ts";
+import { type RunTimeline, timelineOf } from "../runner/sessions/timeline.ts";
 import { type Outline, outline } from "../store/summary.ts";
 
 const MOST_SESSIONS = 4;

@@ -1,4 +1,4 @@
-import { hashOf } from "../jobs/keys.ts";
+import { hashOf } from "../scheduler/stored/idempotency.ts";
 import { badRequest, HttpError } from "./errors.ts";
 import type { Call } from "./route.ts";
 

@@ -4,9 +4,9 @@ import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { sleep, systemClock } from "../core/clock.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
-import { localRunService } from "../jobs/local.ts";
-import type { Log, RunService } from "../jobs/types.ts";
-import type { Runner } from "../runner/types.ts";
+import type { RunEvent } from "../core/events.ts";
+import type { Log } from "../core/log.ts";
+import type { Runner } from "../runner/runner.ts";
 import { createApp } from "./app.ts";
 import { CONSOLE_DIR } from "./console.ts";
 import { Guard, isWildcard } from "./guard.ts";
@@ -27,8 +27,8 @@ const FAREWELL_MS = 1000;
 export interface GatewayOptions {
   /** Closed with the gateway. */
   runner: Runner;
-  /** Makes what runs the jobs, once the port is ours. By default this process runs them, from the runner's store. */
-  service?(runner: Runner, log: Log): Promise<RunService>;
+  /** `false` leaves the runs to other processes. */
+  worker?: boolean;
   host?: string;
   /** 0 picks a free one. */
   port?: number;
@@ -50,7 +50,7 @@ export interface Gateway {
 }
 
 export async function startGateway(options: GatewayOptions): Promise<Gateway> {
-  const { runner, service = localRunService, port = DEFAULT_PORT, token = newToken(), log = () => {} } = options;
+  const { runner, worker = true, port = DEFAULT_PORT, token = newToken(), log = () => {} } = options;
   const host = (options.host ?? DEFAULT_HOST).replace(/^\[(.*)\]$/, "$1");
   runner.settings.secrets.add(token);
 
@@ -63,21 +63,23 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
     (await listener)(incoming, outgoing),
   );
   await listen(server, host, port);
-  const runs = await service(runner, log).catch(async (error: unknown) => {
-    await stop(server, 0);
-    throw error;
-  });
-
   const metrics = new Metrics();
-  runs.observe((event) => {
+  const observe = (event: RunEvent): void => {
     metrics.observe(event);
     logRunEvent(log, event);
-  });
+  };
+  try {
+    await runner.runs.observe(observe);
+    if (worker) await runner.work();
+  } catch (error) {
+    await stop(server, 0);
+    throw error;
+  }
   let closed: Promise<void> | undefined;
   const waiting = new Set<AbortController>();
   const memory = { histories: new Histories(runner), toolStarts: new ToolStarts() };
   const app = createApp({
-    services: { runner, runs, ...memory, metrics, log, isDraining: () => closed !== undefined },
+    services: { runner, runs: runner.runs, observe, ...memory, metrics, log, isDraining: () => closed !== undefined },
     guard: new Guard(token, host, runner.settings.gateway),
     consoleDir: options.consoleDir ?? CONSOLE_DIR,
     waiting,
@@ -85,7 +87,7 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   ready(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
 
   async function close(drainMs: number): Promise<void> {
-    await runs.drain(drainMs);
+    await runner.close({ drainMs });
     for (const request of waiting) request.abort();
     await stop(server, FAREWELL_MS, () => waiting.size === 0);
   }

@@ -1,6 +1,6 @@
 import type { RunEvent } from "../core/events.ts";
+import type { Log } from "../core/log.ts";
 import type { Secrets } from "../core/secrets.ts";
-import type { Log } from "../jobs/types.ts";
 
 /** One JSON object a line. */
 export function jsonLog(secrets: Secrets, write: (line: string) => void): Log {

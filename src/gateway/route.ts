@@ -2,9 +2,11 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { Mistake } from "../config/mistake.ts";
 import { asWritten, type Shape } from "../config/shape.ts";
+import type { RunEvent } from "../core/events.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import type { Log, RunService } from "../jobs/types.ts";
-import type { Runner } from "../runner/types.ts";
+import type { Log } from "../core/log.ts";
+import type { Runner } from "../runner/runner.ts";
+import type { StoredRuns } from "../runner/stored-types.ts";
 import { badRequest } from "./errors.ts";
 import type { Histories } from "./histories.ts";
 import type { ToolStarts } from "./idempotency.ts";
@@ -13,7 +15,9 @@ import type { Metrics } from "./metrics.ts";
 export interface Services {
   /** For sessions, keys and settings. Runs go through `runs`. */
   runner: Runner;
-  runs: RunService;
+  runs: StoredRuns;
+  /** Tells the metrics and the log of a run that is not stored. */
+  observe(event: RunEvent): void;
   histories: Histories;
   toolStarts: ToolStarts;
   metrics: Metrics;

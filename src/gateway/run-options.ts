@@ -1,9 +1,13 @@
 // What a request may ask of a run: it can choose among what the operator set up, and tighten limits, but no more.
+
 import { runRequest } from "../config/run-shape.ts";
 import type * as is from "../config/shape.ts";
 import type { Settings } from "../config/types.ts";
+import { Refusal } from "../core/refusal.ts";
 import type { RunRequest } from "../core/run.ts";
+import type { QueueLimit } from "../runner/stored-types.ts";
 import { badRequest } from "./errors.ts";
+import type { Services } from "./route.ts";
 
 const { cwd: _operatorsOnly, inheritTools: _libraryOnly, ...allowed } = runRequest.fields ?? {};
 export const RUN_FIELDS: Readonly<Record<string, is.Shape>> = allowed;
@@ -51,4 +55,10 @@ function providersOf(settings: Settings): string[] {
 
 export function isServed(model: string, settings: Settings): boolean {
   return providersOf(settings).some((name) => model.startsWith(`${name}/`) && model.length > name.length + 1);
+}
+
+/** Refuses new work while the gateway stops, and gives the limit that such work must keep to. */
+export function admission({ runner, isDraining }: Pick<Services, "runner" | "isDraining">): QueueLimit {
+  if (isDraining()) throw new Refusal("draining", "The gateway is shutting down. Send the request again shortly.");
+  return { maxQueued: runner.settings.gateway.maxQueuedRuns };
 }

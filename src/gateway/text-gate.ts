@@ -1,5 +1,4 @@
 import type { RunEvent } from "../core/events.ts";
-import { MISSED_EVENTS } from "../jobs/follow.ts";
 
 export const STREAM_HEADER = {
   "X-Keelson-Stream": "`live` sends text as it comes, and ends with an error if some must be taken back.",
@@ -33,7 +32,7 @@ export class TextGate {
 
   /** What may be sent now. */
   pass(event: RunEvent): Released[] {
-    if (event.type === "notice" && event.message === MISSED_EVENTS) this.#isDeaf = true;
+    if (event.type === "notice" && event.code === "events_missed") this.#isDeaf = true;
     if (event.type === "tool.end") this.#isDeaf = false;
     if (this.#isDeaf) return event.type === "run.end" ? this.#restOf(event.result.text) : [];
     const released = this.#release(event);

@@ -46,6 +46,15 @@ export const TO_MODEL = {
   denied: "Not run: approval for this call was denied. Do not try it again; go on without it, or say what you need.",
   expired:
     "Not run: the request to approve this call expired, which counts as denied. Go on without it, or say what you need.",
+  reasonGiven: (reason: string | undefined): string => (reason ? ` The reason given: ${reason}` : ""),
+  externalUnknown:
+    "Outcome unknown: this call was handed to the application, and no result came. It may or may not have taken effect, so check before you do it again.",
+  alreadyMade: (state: string): string => `You have already made this call, so it was not made a second time. ${state}`,
+  stoppedMidway: (steps: string): string => `This call began, and was stopped before its end. ${steps}`,
+  stepUnknown: (step: string): string =>
+    `Outcome unknown: the run was interrupted during the step "${step}", which was not run again, and the call went no further.`,
+  stepsChanged: (step: string): string =>
+    `The tool has changed since this call began, and no longer has the step "${step}". The call was stopped, so that nothing is done twice.`,
   threw: (error: string): string => `The tool failed: ${error}`,
   timedOutUnknown: (ms: number): string =>
     `Outcome unknown: the call timed out after ${ms} ms and did not stop. It may still take effect, so check before you do it again.`,

@@ -7,8 +7,9 @@ import { causeToCompact, compact } from "./recovery/compaction.ts";
 import { carryOut, decide } from "./recovery/recovery.ts";
 import type { Ending, Run } from "./run.ts";
 import { hasAnswer } from "./state/state.ts";
-import { runTools } from "./tools/batch.ts";
+import { runTools } from "./tools/calls.ts";
 import { replaceTools } from "./tools/replace.ts";
+import { pause } from "./waits/waits.ts";
 
 /**
  * The one loop. Each turn looks at the state and does the next thing, so a new run, a retry
@@ -25,9 +26,12 @@ export async function runLoop(run: Run): Promise<Ending> {
 async function turn(run: Run): Promise<Ending | undefined> {
   const { session } = run;
   const { state } = session;
-  if (state.batch) return runTools(run);
+  if (state.batch || state.deferred) {
+    const ending = await runTools(run);
+    if (ending || state.batch || run.signal.aborted) return ending;
+  }
   if (state.steers.length > 0 && !state.run.cut) session.record({ type: "steer.deliver" });
-  if (hasAnswer(state)) return judgeAnswer(run);
+  if (hasAnswer(state)) return state.deferred && !state.run.cut ? pause(run) : judgeAnswer(run);
 
   const stop = checkLoops(run) ?? checkLimits(run);
   if (stop) return stop;

@@ -4,14 +4,17 @@ import type { Clock } from "../core/clock.ts";
 import type { EventBody } from "../core/events.ts";
 import type { Permissions } from "../core/permissions.ts";
 import type { Limits, PendingCall, RunResult, Timeouts } from "../core/run.ts";
+import type { Answers, Signal } from "../core/waits.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
 import type { Model, Transport } from "../providers/types.ts";
+import type { WaitRecord } from "../store/entries.ts";
 import type { NoteStore } from "../store/types.ts";
 import type { CompiledSchema } from "../tools/types.ts";
 import type { Models } from "./model/models.ts";
 import type { HealthBook } from "./recovery/health.ts";
 import type { RunHealth } from "./recovery/run-health.ts";
 import type { Session } from "./state/session.ts";
+import type { Batch, CallWait } from "./state/state.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 
 /** What all the runs of a runner share. */
@@ -58,11 +61,26 @@ export interface Run extends Omit<Services, "health"> {
   steersStored?(): Promise<void> | undefined;
   /** Set while tracing: starts a tool inside its span. */
   withinCall?<Value>(callId: string, start: () => Value): Value;
+  /** Told when a tool or a durable step has finished. */
+  onProgress?(): void;
+  mailbox: Mailbox;
+  /** Waits that have begun and have had no event yet. */
+  unannounced: WaitRecord[];
+  /** The batches that can go no further until a wait ends. */
+  stalled: Set<Batch>;
   approve: ((call: PendingCall, signal: AbortSignal) => unknown) | undefined;
 }
 
+/** Where a run finds what ends its waits. */
+export interface Mailbox {
+  answers(): Promise<Answers>;
+  signals(): Promise<readonly Signal[]>;
+  /** A child has only this: its waits are its parent's, and end there. */
+  endedInParent?: readonly CallWait[];
+}
+
 /** How a run ends. The rest of its result is in its state. */
-export type Ending = Pick<RunResult, "status" | "reason" | "message" | "output" | "pending">;
+export type Ending = Pick<RunResult, "status" | "reason" | "message" | "output" | "pending" | "waits">;
 
 /** Thrown by a tool to end the run and keep its call open, so that a resume runs it again. */
 export class Suspension extends Error {

@@ -1,90 +1,123 @@
 import { resolve } from "node:path";
 import { resolveConfig } from "../config/resolve.ts";
-import { systemClock } from "../core/clock.ts";
-import type { RunResult } from "../core/run.ts";
+import { race, systemClock } from "../core/clock.ts";
+import { newId } from "../core/ids.ts";
+import type { NarrowedResult } from "../core/run.ts";
 import { createHttpTransport } from "../providers/transport.ts";
 import { defaultStateDir, fileStore } from "../store/file/index.ts";
-import { Generation, type Ground } from "./generation.ts";
-import { newId } from "./ids.ts";
-import { newRunOrder, resumeOrder } from "./inputs.ts";
+import type { AgentMap } from "./agent-types.ts";
+import { AwaitedRuns } from "./awaited.ts";
+import { Generation, type Resources } from "./generation.ts";
+import { misuse, readResumeOptions, readRunOptions } from "./inputs/options.ts";
 import { keyReport, resetKeys } from "./keys.ts";
-import { sessionsOf } from "./sessions.ts";
-import type { ResumeOptions, RunHandle, Runner, RunnerOptions, RunOptions } from "./types.ts";
+import type { Runner } from "./runner.ts";
+import { sessionsOf } from "./sessions/sessions.ts";
+import { type StoredSide, storedSide } from "./stored.ts";
+import type { ResumeOptions, RunHandle, RunnerOptions, RunOptions } from "./types.ts";
 
 /** Throws a `KeelsonError` for a bad config. Nothing is written until the first run. */
-export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
-  let options = given;
+export async function createRunner<Agents extends AgentMap = AgentMap>(
+  given: RunnerOptions<Agents> = {},
+): Promise<Runner<Agents>> {
+  let options: RunnerOptions = given;
   const env = options.env ?? process.env;
   const http = createHttpTransport(env);
-  const ground: Ground = {
+  const resources: Resources = {
     env,
     store: options.store ?? fileStore(options.stateDir ?? defaultStateDir(env)),
     clock: options.clock ?? systemClock,
     transport: options.transport ?? http,
   };
-  let generation = await startGeneration(options, ground);
+  let generation = await startGeneration(options, resources);
+  let awaited = new AwaitedRuns(generation);
   let closing: Promise<void> | undefined;
+  const sessions = sessionsOf(
+    () => generation,
+    (id) => stored.forget(id),
+  );
+  const stored: StoredSide = storedSide(() => generation, options.log ?? (() => {}), sessions.delete);
 
   function start<Output>(run: RunOptions<Output>, buffered: boolean): RunHandle<Output> {
-    const order = newRunOrder(run, () => newId("s", ground.clock));
-    return generation.dispatcher.submit(order, buffered) as RunHandle<Output>;
+    const { sessionId = newId("s", resources.clock), ...plan } = readRunOptions(run);
+    const { agent, whilePaused } = plan.input;
+    if (whilePaused === "wait")
+      throw misuse('Only a submitted run can wait behind a paused one. Use "answer" or "replace".');
+    if (agent !== undefined) generation.agents.require(agent);
+    return awaited.submit({ ...plan, sessionId }, buffered) as RunHandle<Output>;
   }
 
   function resume<Output>(run: ResumeOptions<Output>, buffered: boolean): RunHandle<Output> {
-    return generation.dispatcher.submit(resumeOrder(run), buffered) as RunHandle<Output>;
+    return awaited.submit(readResumeOptions(run), buffered) as RunHandle<Output>;
   }
 
-  async function close(): Promise<void> {
-    await generation.close();
+  async function close(drainMs = 0): Promise<void> {
+    const handedOver = stored.stopWorking();
+    if (drainMs > 0) await race(Promise.all([handedOver, generation.quiet()]), resources.clock, drainMs);
+    await Promise.all([generation.close(), awaited.ended(), handedOver]);
+    await stored.close();
     http.close();
-    if (!given.store) await ground.store.close();
+    if (!given.store) await resources.store.close();
   }
 
-  return {
-    run: async <Output>(run: RunOptions<Output>): Promise<RunResult<Output>> => start(run, false).result,
-    resume: async <Output>(run: ResumeOptions<Output>): Promise<RunResult<Output>> => resume(run, false).result,
-    start: (run) => start(run, true),
+  const { submit, submitChat, signal, work, runs } = stored;
+  const runner: Runner = {
+    run: async <Output>(run: RunOptions<Output>): Promise<NarrowedResult<Output>> => start(run, false).result,
+    resume: async <Output>(run: ResumeOptions<Output>): Promise<NarrowedResult<Output>> => resume(run, false).result,
+    start: <Output>(run: RunOptions<Output>) => start(run, true),
     startResume: (run) => resume(run, true),
-    sessions: sessionsOf(ground.store, () => generation),
+    ...{ submit, submitChat, signal, work, runs, sessions },
     keys: {
-      report: () => keyReport(generation, ground.store),
-      reset: (match) => resetKeys(ground.store, match),
+      report: () => keyReport(generation, resources.store),
+      reset: (match) => resetKeys(resources.store, match),
     },
-    store: ground.store,
+    store: resources.store,
     get settings() {
       return generation.settings;
     },
+    get agents() {
+      return generation.agents.definitions;
+    },
     async reload(changes) {
       // The new generation is made first, so that a bad config leaves the old one running.
-      const next = await startGeneration({ ...options, ...changes }, ground);
+      const next = await startGeneration({ ...options, ...changes }, resources);
       generation.checkOpen();
-      const old = generation;
+      const old = { generation, awaited };
       options = { ...options, ...changes };
       generation = next;
-      await old.close();
+      awaited = new AwaitedRuns(next);
+      await Promise.all([old.generation.close(), old.awaited.ended()]);
     },
-    close() {
-      closing ??= close();
+    close(how) {
+      closing ??= close(how?.drainMs);
       return closing;
     },
   };
+  return runner as unknown as Runner<Agents>;
 }
 
-async function startGeneration(options: RunnerOptions, ground: Ground): Promise<Generation> {
-  const settings = await resolveConfig(options.config, ground.env);
-  if (!options.store) settings.secrets.paths.push(resolve(options.stateDir ?? defaultStateDir(ground.env)));
+async function startGeneration(options: RunnerOptions, resources: Resources): Promise<Generation> {
+  const settings = await resolveConfig(options.config, resources.env);
+  if (!options.store) settings.secrets.paths.push(resolve(options.stateDir ?? defaultStateDir(resources.env)));
   if (settings.tools.sandbox) {
     const { checkSandbox } = await import("../tools/builtins/sandbox/index.ts");
     await checkSandbox(options.cwd ?? ".", settings.tools, settings.secrets);
   }
-  const generation = new Generation(settings, await withPlugins(options, settings.plugins), ground);
+  const generation = new Generation(settings, await withPlugins(options, settings.plugins), resources);
   if (settings.model) await generation.checkModels({});
   return generation;
 }
 
 async function withPlugins(options: RunnerOptions, plugins: readonly string[]): Promise<RunnerOptions> {
   if (plugins.length === 0) return options;
-  const { loadPlugins } = await import("./plugins.ts");
-  const { tools, hooks } = await loadPlugins(plugins, typeof options.config === "string" ? options.config : undefined);
-  return { ...options, tools: [...(options.tools ?? []), ...tools], hooks: [options.hooks ?? [], hooks].flat() };
+  const { loadPlugins } = await import("./tools/plugins.ts");
+  const { tools, hooks, agents } = await loadPlugins(
+    plugins,
+    typeof options.config === "string" ? options.config : undefined,
+  );
+  return {
+    ...options,
+    tools: [...(options.tools ?? []), ...tools],
+    hooks: [options.hooks ?? [], hooks].flat(),
+    agents: { ...agents, ...options.agents },
+  };
 }

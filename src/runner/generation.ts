@@ -15,18 +15,19 @@ import type { Run, Services } from "../loop/run.ts";
 import { asStoreError, Session } from "../loop/state/session.ts";
 import { loadFacts } from "../providers/catalogue/facts.ts";
 import type { Model, Transport } from "../providers/types.ts";
+import { type LanePlace, Lanes } from "../scheduler/lanes.ts";
 import { memoryStore } from "../store/memory.ts";
 import type { NoteStore, Store } from "../store/types.ts";
-import { Dispatcher } from "./dispatcher.ts";
-import type { Order } from "./inputs.ts";
-import { Lanes, type Seat } from "./lanes.ts";
-import { SharedTools } from "./shared-tools.ts";
-import type { Ticket } from "./ticket.ts";
+import { Agents } from "./agents.ts";
+import type { LiveRun } from "./execution/live-run.ts";
+import type { LivePlan } from "./execution/plan.ts";
+import { SharedTools } from "./tools/shared-tools.ts";
 import type { RunnerOptions } from "./types.ts";
 
 type Emit = (event: EventBody) => void;
 
-export interface Ground {
+/** What a runner keeps through every reload. */
+export interface Resources {
   store: Store;
   clock: Clock;
   transport: Transport;
@@ -41,34 +42,38 @@ export class Generation implements Services {
   readonly models: Models;
   readonly health: HealthBook;
   readonly lanes: Lanes;
-  readonly dispatcher: Dispatcher = new Dispatcher(this);
+  readonly store: Store;
+  readonly agents: Agents;
   readonly tools: SharedTools;
   readonly cwd: string;
   readonly onEvent: ((event: RunEvent) => void) | undefined;
   readonly closed: AbortSignal;
   readonly #closing = sharedController();
   readonly #hooks: HookRegistry;
+  readonly #living = new Map<LiveRun, Promise<void>>();
 
   constructor(
     readonly settings: Settings,
     options: RunnerOptions,
-    private readonly ground: Ground,
+    private readonly resources: Resources,
   ) {
-    this.clock = ground.clock;
-    this.transport = ground.transport;
-    this.notes = ground.store.notes;
+    this.store = resources.store;
+    this.agents = new Agents(options.agents);
+    this.clock = resources.clock;
+    this.transport = resources.transport;
+    this.notes = resources.store.notes;
     this.models = new Models(settings);
-    this.health = new HealthBook(ground.store.health, ground.clock);
+    this.health = new HealthBook(resources.store.health, resources.clock);
     this.lanes = new Lanes(settings.lanes);
     this.cwd = resolve(options.cwd ?? ".");
     this.onEvent = options.onEvent;
     this.closed = this.#closing.signal;
     this.#hooks = registerHooks(options.hooks);
-    this.tools = new SharedTools(options.tools ?? [], settings, ground.clock, ground.env);
+    this.tools = new SharedTools(options.tools ?? [], settings, resources.clock, resources.env);
   }
 
   chainFor({ model }: RunRequest): Model[] {
-    const primary = model ? checkRunModel(model, this.settings, this.ground.env) : this.settings.model;
+    const primary = model ? checkRunModel(model, this.settings, this.resources.env) : this.settings.model;
     if (primary) return this.models.chain([primary, ...this.settings.fallbacks]);
     throw new KeelsonError(
       "config",
@@ -97,19 +102,41 @@ export class Generation implements Services {
     return new HookDispatch(this.#hooks, context, this.clock, onFailure);
   }
 
+  noHooks({ emit, ...run }: Pick<HookContext, "sessionId" | "runId" | "signal"> & { emit: Emit }): HookDispatch {
+    return new HookDispatch(
+      registerHooks(undefined),
+      { ...run, trigger: "manual", context: undefined },
+      this.clock,
+      () => {},
+    );
+  }
+
+  /** Counts a run as this generation's until `work` has ended. */
+  track(liveRun: LiveRun, work: () => Promise<void>): Promise<void> {
+    if (this.closed.aborted) liveRun.abort("shutdown");
+    const working = work().then(() => void this.#living.delete(liveRun));
+    this.#living.set(liveRun, working);
+    return working;
+  }
+
+  /** Resolves when none of its runs is at work. */
+  async quiet(): Promise<void> {
+    while (this.#living.size > 0) await Promise.all(this.#living.values());
+  }
+
   async openSession(
-    { sessionId, request, kind, ephemeral }: Pick<Order, "sessionId" | "request" | "kind" | "ephemeral">,
-    { signal, emit }: Pick<Ticket, "signal" | "emit">,
-    seat?: Seat,
+    { sessionId, input, resume, ephemeral }: Omit<LivePlan, "live">,
+    { signal, emit }: Pick<LiveRun, "signal" | "emit">,
+    place?: LanePlace,
   ): Promise<Session> {
-    const store = ephemeral ? memoryStore() : this.ground.store;
+    const store = ephemeral ? memoryStore() : this.store;
     let onBusy = (): void => {};
     const busy = new Promise<void>((resolve) => {
       onBusy = resolve;
     });
     try {
       const opening = store.open(sessionId, {
-        cwd: kind === "new" ? (request.cwd ?? this.cwd) : request.cwd,
+        cwd: input ? (this.agents.requestOf(input).cwd ?? this.cwd) : resume?.cwd,
         signal,
         onBusy,
       });
@@ -120,7 +147,7 @@ export class Generation implements Services {
           message: `Session ${JSON.stringify(sessionId)} is busy in another process; waiting for its turn.`,
         });
       }
-      journal ??= await (seat ? seat.idle(opening) : opening);
+      journal ??= await (place ? place.idle(opening) : opening);
       return await Session.open(sessionId, journal, this.clock);
     } catch (error) {
       throw signal.aborted ? error : asStoreError(error);
@@ -135,9 +162,9 @@ export class Generation implements Services {
 
   /** From the call on, no run of this generation starts and no tool gets its grace. Once it resolves, none can write. */
   async close(): Promise<void> {
-    const stopped = this.dispatcher.shutDown();
+    for (const liveRun of this.#living.keys()) liveRun.abort("shutdown");
     this.#closing.abort();
-    await stopped;
+    await this.quiet();
     await this.tools.close();
   }
 }

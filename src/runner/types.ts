@@ -1,20 +1,33 @@
-import type { Config, Settings } from "../config/types.ts";
+import type { Config } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
 import type { CompactionReport, RunEvent } from "../core/events.ts";
+import type { Log } from "../core/log.ts";
 import type { ImagePart, Message } from "../core/messages.ts";
-import type { PendingCall, RunRequest, RunResult } from "../core/run.ts";
+import type {
+  Mode,
+  NarrowedResult,
+  PendingCall,
+  RunOwner,
+  RunRequest,
+  ToolDescription,
+  WhilePaused,
+} from "../core/run.ts";
 import type { Environment } from "../core/secrets.ts";
+import type { Approval } from "../core/waits.ts";
 import type { Hooks } from "../hooks/types.ts";
-import type { ToolSpec, Transport } from "../providers/types.ts";
+import type { Transport } from "../providers/types.ts";
 import type { Entry, Header } from "../store/entries.ts";
 import type { HealthRecord, ListOptions, SessionSummary, Store } from "../store/types.ts";
-import type { Schema, Tool } from "../tools/types.ts";
+import type { ExternalTool, Schema, Tool } from "../tools/types.ts";
+import type { AgentMap } from "./agent-types.ts";
 
-export interface RunnerOptions {
+export interface RunnerOptions<Agents extends AgentMap = AgentMap> {
   /** A config, or the path of a config file. */
   config?: Config | string;
   tools?: readonly Tool[];
   hooks?: Hooks | readonly Hooks[];
+  /** By name. */
+  agents?: Agents;
   /** Where the file store lives. Defaults to `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
   stateDir?: string;
   /** Used instead of the file store. Whoever made it closes it. */
@@ -25,6 +38,8 @@ export interface RunnerOptions {
   env?: Environment;
   /** Hears every event of every run. */
   onEvent?(event: RunEvent): void;
+  /** Hears what goes wrong around stored runs, such as a store or a webhook that fails. Silent by default. */
+  log?: Log;
   clock?: Clock;
   transport?: Transport;
 }
@@ -35,18 +50,15 @@ export interface LiveOptions<Output = unknown> {
   /** Added to the runner's tools, replacing those of the same name. */
   tools?: readonly Tool[];
   /** Tools that the caller runs: a call pauses the run with the reason `external_tool`, until `resume({ results })`. */
-  externalTools?: readonly ToolSpec[];
+  externalTools?: readonly ExternalTool[];
   /** The caller's own data, for tools and hooks. */
   context?: unknown;
   outputSchema?: Schema<Output>;
   /** Hears each event as it happens. With it, `events` holds only what happens after it is first read. */
   onEvent?(event: RunEvent): void;
   /** Decides an approval on the spot. Without it, or when it gives `undefined`, the run pauses. */
-  approve?(call: PendingCall, signal: AbortSignal): boolean | undefined | Promise<boolean | undefined>;
+  approve?(call: PendingCall, signal: AbortSignal): Approval | undefined | Promise<Approval | undefined>;
 }
-
-/** What a message does when its session is busy. */
-export type Mode = "followup" | "steer" | "collect" | "interrupt";
 
 /** An image part, a `data:` or `https:` URL, or bytes. */
 export type ImageInput = ImagePart | string | Uint8Array | { mimeType: string; data: string | Uint8Array };
@@ -54,7 +66,7 @@ export type ImageInput = ImagePart | string | Uint8Array | { mimeType: string; d
 /** A message, whose content may be plain text. `system` is not a role here: pass `system` to the run. */
 export type MessageInput = Message | { role: "user" | "assistant"; content: string };
 
-export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSchema">, LiveOptions<Output> {
+export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSchema">, RunOwner, LiveOptions<Output> {
   /** A new session when absent. */
   sessionId?: string;
   /** May be absent only when `history` ends with a user message or a tool result. */
@@ -63,6 +75,9 @@ export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSc
   /** Messages to repair and add to the session before the prompt. */
   history?: readonly MessageInput[];
   mode?: Mode;
+  whilePaused?: WhilePaused;
+  /** Like `externalTools`, but calls pass to them unchecked, and the pause has the text that came with the calls. */
+  clientTools?: readonly ToolDescription[];
   /**
    * Makes the call safe to repeat. If the session's last run has this id, then a run that crashed or was shut down
    * goes on, and one that ended gives its stored result.
@@ -76,7 +91,7 @@ export interface ResumeOptions<Output = unknown> extends Omit<RunRequest, "outpu
   sessionId: string;
   /** Refuses to resume any other run, and ignores answers to calls that no longer wait. */
   runId?: string;
-  approvals?: Readonly<Record<string, boolean>>;
+  approvals?: Readonly<Record<string, Approval>>;
   /** By call id, what the `externalTools` gave. */
   results?: Readonly<Record<string, string>>;
 }
@@ -87,7 +102,7 @@ export interface RunHandle<Output = unknown> {
   readonly sessionId: string;
   readonly events: AsyncIterable<RunEvent>;
   /** Rejects only for misuse that shows once the session is open, such as having nothing to resume. */
-  readonly result: Promise<RunResult<Output>>;
+  readonly result: Promise<NarrowedResult<Output>>;
   /**
    * Adds a message after the current tool batch, and resolves to whether it was stored. Throws if the run has ended or
    * too many messages wait. A message with an `id` that the run has already stored is not added again.
@@ -110,6 +125,7 @@ export interface Sessions {
   seed(sessionId: string, messages: readonly MessageInput[]): Promise<void>;
   /** Copies the history to a new session and returns its id. Open calls are closed in the copy, never run. */
   fork(sessionId: string, newSessionId?: string): Promise<string>;
+  /** Removes the sessions of its child agents too. */
   delete(sessionId: string): Promise<boolean>;
   compact(sessionId: string, options?: { signal?: AbortSignal }): Promise<CompactionReport>;
 }
@@ -121,23 +137,4 @@ export interface KeyReport {
   models: string[];
   /** Cooldowns, past ones included until a success clears them, and lessons. */
   records: HealthRecord[];
-}
-
-export interface Runner {
-  run<Output = unknown>(options: RunOptions<Output>): Promise<RunResult<Output>>;
-  start<Output = unknown>(options: RunOptions<Output>): RunHandle<Output>;
-  resume<Output = unknown>(options: ResumeOptions<Output>): Promise<RunResult<Output>>;
-  startResume<Output = unknown>(options: ResumeOptions<Output>): RunHandle<Output>;
-  readonly sessions: Sessions;
-  readonly keys: {
-    report(): Promise<KeyReport>;
-    /** Forgets cooldowns and lessons, all or those that match, and returns how many. */
-    reset(match?: { provider?: string; key?: string; model?: string }): Promise<number>;
-  };
-  readonly settings: Settings;
-  readonly store: Store;
-  /** Starts a new generation with these changes. Runs of the old one end as after `close`. */
-  reload(changes?: Pick<RunnerOptions, "config" | "tools" | "hooks">): Promise<void>;
-  /** Ends every run as `aborted` with the reason `shutdown`, ready to resume. Safe to call twice. */
-  close(): Promise<void>;
 }

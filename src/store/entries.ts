@@ -1,10 +1,12 @@
 // Journal format 1. These shapes are on users' disks: add fields and types, never change one.
+
 import type { Decision, Failure } from "@keelson/policy";
 import type { CompactionCause } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { AssistantMessage, Message, ToolResultMessage, UserMessage } from "../core/messages.ts";
-import type { PendingCall, Recovery, RunRequest, RunResult } from "../core/run.ts";
+import type { PendingCall, Recovery, RunResult, StoredRequest } from "../core/run.ts";
 import type { Usage } from "../core/usage.ts";
+import type { DatedDecision, Wait } from "../core/waits.ts";
 
 export const JOURNAL_FORMAT = 1;
 
@@ -22,6 +24,10 @@ export interface SessionTotals {
   title: string;
   runs: number;
   usage: Usage;
+  /** That of its first run. */
+  tenant?: string;
+  /** The session whose call to an agent made this one. */
+  parent?: string;
 }
 
 /** One call to a model. It ended at the entry's `at`. */
@@ -45,14 +51,41 @@ export interface ProcessIdentity {
   started: string;
 }
 
+export interface WaitRecord extends Wait {
+  /** Tells it from the other waits of its call. */
+  key: string;
+  /** Of a call that waits for approval or for an external result. */
+  args?: unknown;
+  /** What changed arguments must fit. */
+  schema?: JsonObject;
+  description?: string;
+  allowOnExpiry?: boolean;
+}
+
+/** Has one of these. */
+export interface WaitOutcome {
+  decision?: DatedDecision;
+  result?: string;
+  signal?: { id: string; payload: unknown };
+  /** Its `until` came. */
+  timedOut?: true;
+  /** Its tool no longer asks for it. */
+  dropped?: true;
+}
+
+export interface StepOutcome {
+  value?: unknown;
+  error?: { message: string; name?: string; code?: string };
+}
+
 export type EntryBody =
-  | { type: "run.start"; runId: string; request: RunRequest; totals: SessionTotals }
-  | { type: "run.resume"; changes: RunRequest; totals: SessionTotals }
+  | { type: "run.start"; runId: string; request: StoredRequest; totals: SessionTotals }
+  | { type: "run.resume"; changes: StoredRequest; totals: SessionTotals }
   | { type: "run.end"; result: RunResult; totals: SessionTotals }
   /** A prompt, an instruction of ours, or seeded history. Seeding ends with `totals`. */
   | { type: "message"; message: Message; totals?: SessionTotals }
   /** A message that arrived during a run. It joins the history at the next `steer.deliver`. */
-  | { type: "steer"; message: UserMessage; id?: string }
+  | { type: "steer"; message: UserMessage; id?: string; whileWaiting?: boolean }
   | { type: "steer.deliver" }
   /** `refused` holds, by call id, why a call's arguments must not be run. `mended` is what was put right in the reply. */
   | {
@@ -69,10 +102,22 @@ export type EntryBody =
   /** Spending that is not a step of this run. */
   | { type: "spend"; purpose: "summary" | "memory" | "aborted"; attempt: AttemptRecord; error?: string }
   | { type: "spend.child"; usage: Usage; steps: number }
+  | { type: "wait.start"; wait: WaitRecord }
+  | { type: "wait.end"; callId: string; key: string; outcome: WaitOutcome }
+  /** The open calls get a note that they still wait, so that the model can be asked something else. */
+  | { type: "calls.defer" }
+  /** `nth` counts the uses of the name within the call. */
+  | { type: "step.start"; callId: string; name: string; nth: number; replaySafe: boolean }
+  | { type: "step.end"; callId: string; name: string; nth: number; outcome: StepOutcome }
+  /** These two are no longer written, and are read as a wait's start and end. */
   | { type: "approval.request"; call: PendingCall; allowOnExpiry?: boolean }
   | { type: "approval.decision"; callId: string; approved: boolean; expired?: boolean }
   /** `replaySafe` is what the tool said of itself then. Entries of the first release lack it. */
-  | { type: "tool.start"; callId: string; replaySafe?: boolean }
+  | { type: "tool.start"; callId: string; replaySafe?: boolean; durable?: { args: unknown } }
+  | { type: "tool.child"; callId: string; sessionId: string }
+  | { type: "tool.suspend"; callId: string }
+  /** The tool's `cancel` is about to be called. */
+  | { type: "tool.undo"; callId: string }
   | { type: "tool.process"; callId: string; process: ProcessIdentity }
   /** `signature` is a hash of the call and its result, for the loop guards. */
   | { type: "tool.end"; message: ToolResultMessage; signature: string }

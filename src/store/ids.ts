@@ -10,6 +10,10 @@ export function checkScope(scope: unknown): asserts scope is string {
   checkId("A memory scope", scope);
 }
 
+export function checkName(option: string, name: unknown): asserts name is string {
+  checkId(`\`${option}\``, name);
+}
+
 export function checkOutputName(name: string): void {
   if (/^[\w-]{1,200}$/.test(name)) return;
   throw new KeelsonError("usage", "The name of a saved output must be 1 to 200 letters, digits, - or _.");

@@ -1,29 +1,54 @@
-// What the gateway has accepted. An inbox only keeps jobs safe and in order; the rules for them are in src/jobs.
-import type { Message } from "../core/messages.ts";
-import type { RunRequest, RunResult } from "../core/run.ts";
+// What has not begun, and who waits for what. An inbox keeps jobs safe and in order; their rules are in src/scheduler.
+import type { Content, Message } from "../core/messages.ts";
+import type { Mode, RunOwner, RunRequest, RunResult, RunStatus, StoredRequest, WhilePaused } from "../core/run.ts";
+import type { Usage } from "../core/usage.ts";
+import type { Answers, Signal } from "../core/waits.ts";
+import type { Wakeups } from "./wakeups.ts";
 
 /** What starts a run. */
-export interface JobInput extends RunRequest {
+export interface JobInput extends StoredRequest {
   prompt: string;
-  /** `data:` or `https:` URLs. */
+  /** The parts of the prompt that are not text. */
+  attachments?: Content;
+  /** Format 1 held the attachments as `data:` or `https:` URLs. */
   images?: string[];
   /** Earlier messages, for a session that does not have them. */
   history?: Message[];
-  mode?: "followup" | "steer" | "collect" | "interrupt";
-  context?: unknown;
+  mode?: Mode;
+  whilePaused?: WhilePaused;
 }
 
-export interface JobResume extends Pick<RunRequest, "model" | "limits" | "retries" | "timeouts"> {
-  /** By call id. */
-  approvals?: Record<string, boolean>;
+/** A message for a run that has begun. */
+export interface Interjection {
+  id: string;
+  content: Content;
+  /** The model answers it although calls still wait. */
+  whileWaiting?: boolean;
+}
+
+/** What a run that has begun gets when it goes on. */
+export interface JobResume extends RunRequest, Pick<StoredRequest, "clientTools">, Answers {
+  messages?: Interjection[];
+  /** How often the run had been resumed when this was asked for. One that has stopped again since stays stopped. */
+  resumes?: number;
+}
+
+/** Where the latest request of a chat client begins in its run, since tool results go on with the run that asked. */
+export interface ChatMark {
+  /** A hash of the messages that were new. */
+  asked: string;
+  /** The `seq` of the last event before the request. */
+  after: number;
+  /** What the run had used before the request. */
+  spent: Usage;
 }
 
 /** `queued`, `running` and `paused` jobs are open. A `joined` job's prompt went into another run. */
 export type JobState = "queued" | "running" | "paused" | "ended" | "joined";
 
-/** One run, from its acceptance to its result. Plain JSON, whose strings may hold NUL and lone surrogates. */
-export interface Job {
-  /** Letters, digits, `-` and `_`. It is made from the idempotency key if there is one, so one key is one job. */
+/** A run's place in the inbox. Plain JSON, whose strings may hold NUL and lone surrogates: only add fields. */
+export interface Job extends RunOwner {
+  /** Made from the idempotency key if there is one, so one key is one job. */
   runId: string;
   sessionId: string;
   state: JobState;
@@ -31,24 +56,37 @@ export interface Job {
   updatedAt: number;
   /** Of the request that came with an idempotency key. */
   bodyHash?: string;
-  /** Dropped when the job closes. */
+  /** Dropped once the journal has it. */
   input?: JobInput;
   /** How often a worker has taken the job. It numbers the events, and shuts out a worker that was replaced. */
   starts: number;
   /** The run that this job's prompt is meant to steer. If that run ends first, the job runs by itself. */
   steers?: string;
+  /** It may steer, replace or interrupt only the runs of its own `caller`. */
+  ownRunsOnly?: boolean;
   /** Set once someone has asked for the run to stop. */
   abort?: "requested" | "interrupted";
   /** Present once the run has paused or stopped: from then on it is resumed, with this. */
   resume?: JobResume;
-  /** When a paused job goes on by itself, because an approval expires. */
+  /** The end of its `delayMs`. */
+  notBefore?: number;
+  /** When a worker should next look at a job that is paused, delayed, or held back by a paused one. */
   wakeAt?: number;
-  /** The last result. It is the job's answer only while the job is `paused` or `ended`. */
+  /** The names of the signals that would end its pause. */
+  awaitedSignals?: string[];
+  /** How often its process has died since the run last got further. */
+  crashes?: number;
+  /** It has got past its lane since the last crash, so the next one counts against it. */
+  retrying?: boolean;
+  /** What lists find a paused or ended job by. The result itself is in the journal. */
+  label?: Pick<RunResult, "status" | "reason">;
+  /** Only of a run that ended without reaching its journal. Format 1 kept every result here. */
   result?: RunResult;
-  /** The id of the `run.end` event that carried `result`. */
+  /** The `seq` of the `run.end` that closed its last start; for a joined job, of the one before it joined. */
   endEventId?: number;
   /** The run that a `joined` job became part of. */
   joinedTo?: string;
+  turn?: ChatMark;
 }
 
 /** A webhook call that is owed. */
@@ -60,11 +98,17 @@ export interface Delivery {
   dueAt: number;
 }
 
+/** A signal without its payload, which no rule needs. */
+export type SignalHead = Omit<Signal, "payload">;
+
 /** Stored whole or not at all. */
 export interface InboxChange {
   /** Replace the session's open jobs of the same `runId`. A job keeps its place in the order. */
   jobs?: readonly Job[];
   deliveries?: readonly Delivery[];
+  addSignal?: Signal;
+  /** By id. */
+  dropSignals?: readonly string[];
 }
 
 export interface Depth {
@@ -85,12 +129,15 @@ export interface Inbox {
   add(job: Job, admit?: (open: readonly Job[]) => void): Promise<Job | undefined>;
   /** Puts the job last in its session, in place of the `ended` job of the same `runId` and `starts`, if there is one. */
   reopen(job: Job): Promise<boolean>;
-  /** Applies `change` to the session's open jobs, and returns the change that was stored. `change` is pure. */
-  update<Change extends InboxChange>(sessionId: string, change: (open: readonly Job[]) => Change): Promise<Change>;
+  /** Applies `change` to the session's open jobs and signals, and returns the change that was stored. It is pure. */
+  update<Change extends InboxChange>(
+    sessionId: string,
+    change: (open: readonly Job[], signals?: readonly SignalHead[]) => Change,
+  ): Promise<Change>;
   get(runId: string): Promise<Job | undefined>;
   /** The session's open jobs, in order of arrival. */
   openJobs(sessionId: string): Promise<readonly Job[]>;
-  /** Sessions with a job that is queued, running, or paused with `wakeAt <= now`; the longest waiting first. */
+  /** Sessions with a job that needs a worker at `now`; the longest waiting first. */
   sessionsWithWork(now: number): Promise<string[]>;
   depth(): Promise<Depth>;
   /** The size of the inputs that wait or run, for an inbox that holds them in memory. */
@@ -99,8 +146,29 @@ export interface Inbox {
   claimDeliveries(now: number, until: number, limit: number): Promise<Delivery[]>;
   /** Makes a delivery due at `retryAt`, or without it forgets the delivery. */
   settleDelivery(id: string, retryAt?: number): Promise<void>;
-  /** Forgets the jobs with `updatedAt < before` that are neither queued nor running, and returns how many. */
+  /** Forgets the closed jobs with `updatedAt < before`, and returns how many. */
   prune(before: number): Promise<number>;
+}
+
+export type ListedStatus = RunStatus | "queued" | "running";
+
+export interface JobFilter {
+  status?: ListedStatus;
+  reason?: string;
+  /** `null` finds those that have none. */
+  tenant?: string | null;
+  agent?: string;
+  offset: number;
+  limit: number;
+}
+
+/** What stored runs need beyond an `Inbox`. Keelson's own stores have it. */
+export interface RunInbox extends Inbox {
+  /** Newest first, without the messages that steer or have joined another run. */
+  list(filter: JobFilter): Promise<Job[]>;
+  /** In order of arrival. */
+  signals(sessionId: string): Promise<readonly Signal[]>;
+  wakeups(): Promise<Wakeups>;
 }
 
 export function isOpen(job: Job): boolean {
@@ -112,6 +180,14 @@ export function isActive(job: Job): boolean {
   return job.state === "queued" || job.state === "running";
 }
 
-export function hasWork(job: Job, now: number): boolean {
-  return isActive(job) || (job.state === "paused" && job.wakeAt !== undefined && job.wakeAt <= now);
+/** When the job needs a worker: `Infinity` if only something from outside can make it. */
+export function dueAt(job: Job): number {
+  if (isActive(job)) return job.wakeAt ?? 0;
+  return job.state === "paused" ? (job.wakeAt ?? Infinity) : Infinity;
+}
+
+/** `undefined` for a job that lists leave out. */
+export function labelOf(job: Job): { status: ListedStatus; reason?: RunResult["reason"] } | undefined {
+  if (job.state === "joined" || (job.steers && job.starts === 0)) return undefined;
+  return job.state === "queued" || job.state === "running" ? { status: job.state } : (job.label ?? job.result);
 }

@@ -2,9 +2,9 @@ import { encodeEntry, newHeader } from "./codec.ts";
 import type { Entry, Header } from "./entries.ts";
 import { journalClosed, sessionInUse } from "./errors.ts";
 import { checkOutputName, checkScope, checkSessionId } from "./ids.ts";
-import type { Inbox } from "./inbox.ts";
+import type { RunInbox } from "./inbox.ts";
 import { fitNotes } from "./notes.ts";
-import { outline, pageOf } from "./summary.ts";
+import { outline, pageOf, totalsBackTo } from "./summary.ts";
 import { Turns } from "./turns.ts";
 import type { HealthRecord, HealthStore, Journal, NoteStore, SavedOutputs, SessionSummary, Store } from "./types.ts";
 
@@ -23,7 +23,7 @@ export function memoryStore(): Store {
   const sessions = new Map<string, Session>();
   const journals = new Set<Journal>();
   const turns = new Turns();
-  let inbox: Promise<Inbox> | undefined;
+  let inbox: Promise<RunInbox> | undefined;
 
   function journalOf(session: Session): Journal {
     const { id } = session.header;
@@ -74,10 +74,14 @@ export function memoryStore(): Store {
       if (options.cwd !== undefined) session.header = { ...session.header, cwd: options.cwd };
       return journalOf(session);
     },
-    async read(id, { live } = {}) {
+    async read(id, { live, totalsFrom } = {}) {
       checkSessionId(id);
       const session = sessions.get(id);
       if (!session) return undefined;
+      if (totalsFrom) {
+        const marks = session.lines.filter((line) => line.includes('"totals"'));
+        return { header: { ...session.header }, entries: totalsBackTo(newestFirst(marks), totalsFrom) };
+      }
       const stored = session.lines.slice(live ? session.lastCheckpoint : 0).map(parse);
       const entries = live ? stored : stored.filter((entry) => entry.type !== "checkpoint");
       return { header: { ...session.header }, entries };
@@ -91,9 +95,10 @@ export function memoryStore(): Store {
     health: memoryHealth(),
     notes: memoryNotes(),
     inbox() {
-      inbox ??= import("./local-inbox.ts").then(({ memoryInbox }) => memoryInbox());
+      inbox ??= import("./local/inbox.ts").then(({ memoryInbox }) => memoryInbox());
       return inbox;
     },
+    signals: async (id) => (await inbox)?.signals(id) ?? [],
     async close() {
       await Promise.all([...journals].map((journal) => journal.close()));
     },

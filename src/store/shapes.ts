@@ -72,15 +72,24 @@ const result = shape({
   pending: optional(listOf(pendingCall)),
 });
 
+const wait = shape({ callId: text, key: text, kind: text, name: text, until: optional(number) });
+const openCall = shape({
+  call: toolCall,
+  result: optional(toolResult),
+  waits: optional(listOf(wait)),
+  steps: optional(isObject),
+});
+const batch = shape({ calls: listOf(openCall), approvals: optional(listOf(pendingCall)) });
+
 const state = shape({
   messages: listOf(message),
   steers: listOf(user),
   totals,
   keys: isObject,
   portable: listOf(text),
-  batch: optional(
-    shape({ calls: listOf(shape({ call: toolCall, result: optional(toolResult) })), approvals: listOf(pendingCall) }),
-  ),
+  batch: optional(batch),
+  deferred: optional(listOf(batch)),
+  signalIds: optional(listOf(text)),
   run: shape({
     id: text,
     request,
@@ -112,6 +121,14 @@ const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   correction: shape({ recovery, message: user }),
   spend: shape({ purpose: text, attempt }),
   "spend.child": shape({ usage, steps: count }),
+  "wait.start": shape({ wait }),
+  "wait.end": shape({ callId: text, key: text, outcome: isObject }),
+  "calls.defer": isObject,
+  "step.start": shape({ callId: text, name: text, nth: count }),
+  "step.end": shape({ callId: text, name: text, nth: count, outcome: isObject }),
+  "tool.child": shape({ callId: text, sessionId: text }),
+  "tool.suspend": shape({ callId: text }),
+  "tool.undo": shape({ callId: text }),
   "approval.request": shape({ call: pendingCall }),
   "approval.decision": shape({ callId: text, approved: flag }),
   "tool.start": shape({ callId: text, replaySafe: optional(flag) }),

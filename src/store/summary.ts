@@ -20,6 +20,15 @@ export function standingOf(entry: Entry): Standing | undefined {
   return reason === undefined ? { status } : { status, reason };
 }
 
+/** What `totalsFrom` asks of a journal, oldest first. */
+export function totalsBackTo(latestFirst: Iterable<Entry>, isFarEnough: (entry: Entry) => boolean): Entry[] {
+  const found: Entry[] = [];
+  for (const entry of latestFirst) {
+    if (totalsOf(entry) && found.push(entry) && isFarEnough(entry)) break;
+  }
+  return found.reverse();
+}
+
 /** Reads no further back than it must. After the newest entry, those without `totals` may be left out. */
 export function outline(latestFirst: Iterable<Entry>, createdAt: number): Outline {
   let updatedAt: number | undefined;
@@ -31,20 +40,32 @@ export function outline(latestFirst: Iterable<Entry>, createdAt: number): Outlin
     standing = standingOf(entry);
     if (standing || totals?.runs === 0) break;
   }
-  const { title, runs, usage } = totals ?? NO_TOTALS;
-  return { title, runs, usage, updatedAt: updatedAt ?? createdAt, status: "idle", ...standing };
+  const { title, runs, usage, tenant, parent } = totals ?? NO_TOTALS;
+  return {
+    title,
+    runs,
+    usage,
+    ...(tenant && { tenant }),
+    ...(parent && { parent }),
+    updatedAt: updatedAt ?? createdAt,
+    status: "idle",
+    ...standing,
+  };
 }
 
-export function pageOf(sessions: SessionSummary[], { search, offset = 0, limit }: ListOptions = {}): SessionSummary[] {
+export function pageOf(sessions: SessionSummary[], options: ListOptions = {}): SessionSummary[] {
+  const { offset = 0, limit } = options;
   return sessions
-    .filter(matcher(search))
+    .filter(matcher(options))
     .sort(newestFirst)
     .slice(offset, limit === undefined ? undefined : offset + limit);
 }
 
-export function matcher(search = ""): (session: SessionSummary) => boolean {
+export function matcher({ search = "", tenant }: ListOptions): (session: SessionSummary) => boolean {
   const wanted = search.toLowerCase();
-  return ({ id, title }) => id.toLowerCase().includes(wanted) || title.toLowerCase().includes(wanted);
+  return ({ id, title, tenant: owner = null }) =>
+    (tenant === undefined || tenant === owner) &&
+    (id.toLowerCase().includes(wanted) || title.toLowerCase().includes(wanted));
 }
 
 type Dated = Pick<SessionSummary, "id" | "updatedAt">;

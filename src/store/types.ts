@@ -1,5 +1,6 @@
 import type { Cooldown, Lessons } from "@keelson/policy";
 import type { RunStatus } from "../core/run.ts";
+import type { Signal } from "../core/waits.ts";
 import type { Entry, Header, SessionTotals } from "./entries.ts";
 import type { Inbox } from "./inbox.ts";
 
@@ -8,16 +9,24 @@ export interface Store {
   /** Takes the session's lock, waiting its turn. A session that is new is stored with its first entry. */
   open(sessionId: string, options: OpenOptions): Promise<Journal>;
   /** Takes no lock. Gives the whole journal without its checkpoints, or with `live` the last checkpoint and what follows. */
-  read(sessionId: string, options?: { live?: boolean }): Promise<{ header: Header; entries: Entry[] } | undefined>;
+  read(sessionId: string, options?: ReadOptions): Promise<{ header: Header; entries: Entry[] } | undefined>;
   /** Most recently changed first. */
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** Removes the journal and its saved output. False if there is none; refuses a session that is in use. */
   delete(sessionId: string): Promise<boolean>;
   readonly health: HealthStore;
   readonly notes: NoteStore;
-  /** Loaded on first use, since only gateways and workers need it. Always the same one, and closed with the store. */
+  /** Loaded on first use, since only stored runs need it. Always the same one, and closed with the store. */
   inbox(): Promise<Inbox>;
+  /** The session's unread signals, for a run that is not a stored one and must not take the inbox. */
+  signals?(sessionId: string): Promise<readonly Signal[]>;
   close(): Promise<void>;
+}
+
+export interface ReadOptions {
+  live?: boolean;
+  /** Only the entries that have `totals` are needed, from the last one that matches. A store may give more. */
+  totalsFrom?(entry: Entry): boolean;
 }
 
 export interface OpenOptions {
@@ -77,6 +86,8 @@ export interface ListOptions {
   offset?: number;
   /** Found in the id or the title, whatever the case. */
   search?: string;
+  /** `null` finds the sessions that have none. */
+  tenant?: string | null;
 }
 
 export interface SessionSummary extends SessionTotals {

@@ -1,7 +1,7 @@
 import { KeelsonError, messageOf } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { compileSchema } from "./schema.ts";
-import type { CompiledSchema, Tool, ToolDefinition } from "./types.ts";
+import type { CompiledSchema, DurableToolDefinition, Tool, ToolDefinition } from "./types.ts";
 
 export interface DescribedTool {
   /** What the model is told. */
@@ -21,6 +21,8 @@ const OPTIONAL_FIELDS: readonly [field: string, expected: string, accepts: (valu
   ["description", "a string", (value) => typeof value === "string"],
   ["needsApproval", "a boolean or a function", (value) => isBoolean(value) || typeof value === "function"],
   ["check", "a function", (value) => typeof value === "function"],
+  ["durable", "a boolean", isBoolean],
+  ["cancel", "a function", (value) => typeof value === "function"],
   ["replaySafe", "a boolean", isBoolean],
   ["serial", "a boolean", isBoolean],
   ["timeoutMs", "a number above 0", (value) => typeof value === "number" && value > 0],
@@ -36,7 +38,13 @@ const MISTAKEN_FIELDS: readonly [mistake: RegExp, meant: string][] = [
 const described = new WeakMap<Tool, DescribedTool>();
 
 /** Checks a definition, and types its arguments from its schema. */
-export function defineTool<Args = JsonObject, Context = unknown>(definition: ToolDefinition<Args, Context>): Tool {
+export function defineTool<Args = JsonObject, Context = unknown>(
+  definition: DurableToolDefinition<Args, Context>,
+): Tool<Context>;
+export function defineTool<Args = JsonObject, Context = unknown>(
+  definition: ToolDefinition<Args, Context>,
+): Tool<Context>;
+export function defineTool(definition: object): Tool {
   const tool = definition as Tool;
   describeTool(tool);
   return tool;

@@ -46,9 +46,12 @@ export interface ToolContext<Context = unknown> {
   /** The run's working folder. */
   cwd: string;
   /** Sends a `tool.progress` event. Text is short for `{ message }`. It does nothing once the call has its result. */
-  progress(report: string | ToolProgress): void;
+  progress?(report: string | ToolProgress): void;
   host: ToolHost;
 }
+
+/** What a run gives `execute`. A context that a test makes by hand need only be a `ToolContext`. */
+export type CallContext<Context = unknown> = ToolContext<Context> & Required<Pick<ToolContext, "progress">>;
 
 /** What the built-in tools need from the run. */
 export interface ToolHost {
@@ -79,7 +82,7 @@ export interface ToolDefinition<Args = JsonObject, Context = unknown> {
   /** JSON Schema, or a Standard Schema, which types the arguments. Without it the tool takes none. */
   parameters?: Schema<Args>;
   /** Returns text, a `toolOutput(…)`, or any value, which the model sees as JSON. A throw becomes an error result. */
-  execute(args: Args, context: ToolContext<Context>): unknown;
+  execute(args: Args, context: CallContext<Context>): unknown;
   needsApproval?: boolean | ((args: Args, context: ToolContext<Context>) => boolean | Promise<boolean>);
   /** May be called more than once for a call, so it must change nothing. */
   check?(args: Args, context: ToolContext<Context>): CallCheck | undefined | Promise<CallCheck | undefined>;
@@ -90,8 +93,47 @@ export interface ToolDefinition<Args = JsonObject, Context = unknown> {
   timeoutMs?: number;
 }
 
+export interface StepContext {
+  /** Unique to this step, and the same each time that it is tried. */
+  idempotencyKey: string;
+  signal: AbortSignal;
+}
+
+/** What a durable tool has in its context. It is run again from the top after each wait or crash. */
+export interface DurableMethods {
+  /** Runs `work` once, and from then on gives its stored value or throws its stored error. The value must be JSON. */
+  step<Value>(
+    name: string,
+    work: (context: StepContext) => Value | Promise<Value>,
+    options?: { replaySafe?: boolean },
+  ): Promise<Value>;
+  sleep(name: string, ms: number): Promise<void>;
+  /** Gives the payload of the session's next signal of this name, or `undefined` at the timeout. */
+  waitFor<Payload = unknown>(name: string, options?: { timeoutMs?: undefined }): Promise<Payload>;
+  waitFor<Payload = unknown>(name: string, options: { timeoutMs?: number }): Promise<Payload | undefined>;
+}
+
+export interface CancelContext<Context = unknown> extends ToolContext<Context> {
+  /** The values of the steps that finished, by name. A name's later uses are `name#2` and so on. */
+  steps: Record<string, unknown>;
+}
+
+export interface DurableToolDefinition<Args = JsonObject, Context = unknown>
+  extends Omit<ToolDefinition<Args, Context>, "execute" | "replaySafe"> {
+  durable: true;
+  execute(args: Args, context: CallContext<Context> & DurableMethods): unknown;
+  /** Undoes what the finished steps began, when the call is aborted or replaced. It is called once at most. */
+  cancel?(args: Args, context: CancelContext<Context>): unknown;
+}
+
+/** A tool that the application runs. A call to it pauses the run until its result is given. */
+export type ExternalTool = Pick<Tool, "name" | "description" | "parameters" | "needsApproval">;
+
 /** A definition whose arguments have lost their type, as tools of different types share one list. */
-export interface Tool extends Omit<ToolDefinition<unknown, unknown>, "needsApproval"> {
+export interface Tool<Context = unknown> extends Omit<ToolDefinition<unknown, Context>, "needsApproval" | "execute"> {
+  execute(args: unknown, context: ToolContext<Context>): unknown;
+  durable?: boolean;
+  cancel?(args: unknown, context: CancelContext<Context>): unknown;
   needsApproval?: boolean | ((args: unknown, context: ToolContext) => boolean | Promise<boolean>);
 }
 

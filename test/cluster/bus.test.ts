@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { partJoiner, splitIntoParts } from "../../src/cluster/bus.ts";
+import { partJoiner, splitIntoParts } from "../../src/store/postgres/workers/bus.ts";
 
 test("any text travels as distinct, well-formed parts that fit a notification", () => {
   const run = fc.tuple(fc.string({ unit: "binary", minLength: 1, maxLength: 3 }), fc.integer({ min: 1, max: 9000 }));

@@ -62,14 +62,10 @@ export function clientOf(url: string, token = TOKEN) {
   return { url, send, call, events, allEvents, submit, result };
 }
 
-type Setup = Partial<ScriptOptions> &
-  Pick<GatewayOptions, "consoleDir" | "service"> & { config?: Config; stateDir?: string };
+type Setup = Partial<ScriptOptions> & Pick<GatewayOptions, "consoleDir"> & { config?: Config; stateDir?: string };
 
 /** A gateway in this process, on real sockets and files. Its tool `note` just acts, and `launch` needs approval. */
-export async function serve(
-  script: Script,
-  { config, stateDir = folder(), consoleDir, service, ...options }: Setup = {},
-) {
+export async function serve(script: Script, { config, stateDir = folder(), consoleDir, ...options }: Setup = {}) {
   const provider = await scriptedProvider({ script, ...options });
   const effects: string[] = [];
   const tool = (name: string, needsApproval: boolean) =>
@@ -81,6 +77,7 @@ export async function serve(
       execute: ({ what }: { what?: string }) => `${name} number ${effects.push(`${name} ${what}`)} is done`,
     });
   const runner = await createRunner({
+    log: (...line) => log(...line),
     config: { ...provider.config, retries: { backoffMs: 1 }, ...config },
     tools: [tool("note", false), tool("launch", true)],
     stateDir,
@@ -88,7 +85,7 @@ export async function serve(
   });
   const logged: string[] = [];
   const log = jsonLog(runner.settings.secrets, (line) => logged.push(line));
-  const gateway = await startGateway({ runner, port: 0, token: TOKEN, log, consoleDir, service });
+  const gateway = await startGateway({ runner, port: 0, token: TOKEN, log, consoleDir });
   const stop = async () => {
     await gateway.close(0);
     await provider.close();

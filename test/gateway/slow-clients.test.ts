@@ -5,8 +5,8 @@ import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { EventStream } from "../../src/gateway/sse.ts";
-import { EventFeed } from "../../src/jobs/feed.ts";
 import { localRunService } from "../../src/jobs/local.ts";
+import { EventFeed } from "../../src/scheduler/stored/feed.ts";
 import { latch, serve, TOKEN } from "./harness.ts";
 
 const delta = (runId: string, id: number) => ({

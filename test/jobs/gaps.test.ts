@@ -1,10 +1,10 @@
 // A gateway in a cluster may not hear every event, and may lose its store for a while.
 import { expect, test, vi } from "vitest";
 import { KeelsonError } from "../../src/core/errors.ts";
-import { EventFeed } from "../../src/jobs/feed.ts";
 import { MISSED_EVENTS } from "../../src/jobs/follow.ts";
 import { localRunService } from "../../src/jobs/local.ts";
 import type { NumberedEvent } from "../../src/jobs/types.ts";
+import { EventFeed } from "../../src/scheduler/stored/feed.ts";
 import { latch, serve, textOf, until } from "../gateway/harness.ts";
 
 const ANSWER = "One two three.";

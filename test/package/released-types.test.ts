@@ -9,7 +9,6 @@ const PROGRAMS = "test/fixtures/programs-0.1";
 
 /** Breaks that must be mended before the next release. */
 const BROKEN = {
-  "tool-context.ts": "ToolContext has new required members",
   "decisions.ts": "Decision has new actions",
 };
 

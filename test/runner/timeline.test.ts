@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { timelineOf } from "../../src/runner/timeline.ts";
+import { timelineOf } from "../../src/runner/sessions/timeline.ts";
 
 const text = (words) => [{ type: "text", text: words }];
 const usage = { input: 10, output: 1, cacheRead: 0, cacheWrite: 0, costUsd: 0.5 };

@@ -5,7 +5,7 @@ import { describe, expect, it, onTestFinished } from "vitest";
 import { resolveConfig } from "../../src/config/resolve.ts";
 import { systemClock } from "../../src/core/clock.ts";
 import { createRunner } from "../../src/index.ts";
-import { SharedTools } from "../../src/runner/shared-tools.ts";
+import { SharedTools } from "../../src/runner/tools/shared-tools.ts";
 import { memoryStore, scriptedProvider } from "../../src/testing/index.ts";
 import { tempFolder, until } from "./helpers.ts";
 import { beside, connect, EVERYTHING, listen, node, startEverything } from "./mcp-helpers.ts";

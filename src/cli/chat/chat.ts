@@ -1,10 +1,11 @@
 import { createInterface } from "node:readline";
 import { systemClock } from "../../core/clock.ts";
 import { KeelsonError } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
 import { textOf } from "../../core/messages.ts";
 import type { RunRequest, RunResult } from "../../core/run.ts";
-import { newId } from "../../runner/ids.ts";
-import type { LiveOptions, RunHandle, Runner } from "../../runner/types.ts";
+import type { Runner } from "../../runner/runner.ts";
+import type { LiveOptions, RunHandle } from "../../runner/types.ts";
 import { EXIT, PROGRAM } from "../command.ts";
 import { say, stdoutClosed } from "../output.ts";
 import { tidy } from "../prompt.ts";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
+import type { Log } from "../../core/log.ts";
 import { isLoopback } from "../../gateway/guard.ts";
-import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, type GatewayOptions, startGateway } from "../../gateway/index.ts";
+import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, startGateway } from "../../gateway/index.ts";
 import { findToken, type Token } from "../../gateway/token.ts";
-import type { Log } from "../../jobs/types.ts";
 import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, PLACE_FLAGS } from "../flags.ts";
@@ -26,7 +26,9 @@ export default defineCommand({
     reserveStdout();
     const host = flags.host?.trim() || DEFAULT_HOST;
     const port = portOf(flags.port);
-    const service = await serviceFor(databaseUrlOf(flags) !== undefined, !flags["no-worker"]);
+    const worker = !flags["no-worker"];
+    if (!worker && !databaseUrlOf(flags))
+      throw usageError("--no-worker needs --database, or nothing would run the jobs.");
     const settings = await loadSettings(flags);
     requireModel(settings);
     const token = await findToken(stateDirOf(flags));
@@ -34,18 +36,23 @@ export default defineCommand({
     const log = stderrLog(settings.secrets);
 
     await withStore(flags, (store) =>
-      withAgent(flags, settings, store, (runner) =>
-        interruptibly(async (signal) => {
-          const gateway = await startGateway({ runner, service, host, port, token: token.value, log });
-          print(`listening on ${gateway.url}`);
-          announce(gateway, token, log);
-          if (!isLoopback(host)) {
-            log("warn", "gateway.exposed", { advice: "The token travels in clear: put TLS in front." });
-          }
-          if (!signal.aborted) await once(signal, "abort");
-          log("info", "gateway.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
-          await gateway.close();
-        }),
+      withAgent(
+        flags,
+        settings,
+        store,
+        (runner) =>
+          interruptibly(async (signal) => {
+            const gateway = await startGateway({ runner, worker, host, port, token: token.value, log });
+            print(`listening on ${gateway.url}`);
+            announce(gateway, token, log);
+            if (!isLoopback(host)) {
+              log("warn", "gateway.exposed", { advice: "The token travels in clear: put TLS in front." });
+            }
+            if (!signal.aborted) await once(signal, "abort");
+            log("info", "gateway.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
+            await gateway.close();
+          }),
+        { log },
       ),
     );
     log("info", "gateway.stopped");
@@ -56,16 +63,6 @@ export default defineCommand({
 function portOf(text = String(DEFAULT_PORT)): number {
   if (/^\s*\d+\s*$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw usageError("--port must be a number from 0 to 65535.");
-}
-
-/** The one place that chooses between this process alone, which is the default, and a cluster. */
-async function serviceFor(hasDatabase: boolean, worker: boolean): Promise<GatewayOptions["service"]> {
-  if (!hasDatabase) {
-    if (worker) return undefined;
-    throw usageError("--no-worker needs --database, or nothing would run the jobs.");
-  }
-  const { createClusterService } = await import("../../cluster/index.ts");
-  return (runner, log) => createClusterService(runner, log, { worker });
 }
 
 /** Only a person at a terminal is shown the token, and only one that we made. A log gets where to find it. */

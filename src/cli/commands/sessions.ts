@@ -1,6 +1,6 @@
 import type { KeelsonError } from "../../core/errors.ts";
 import { suggest } from "../../core/nearest.ts";
-import { timelineOf } from "../../runner/timeline.ts";
+import { timelineOf } from "../../runner/sessions/timeline.ts";
 import type { Entry, Header } from "../../store/entries.ts";
 import type { Store } from "../../store/types.ts";
 import { defineCommand, EXIT, type FlagValues, usageError } from "../command.ts";

@@ -25,17 +25,21 @@ export default defineCommand({
     const settings = await loadSettings(flags);
     requireModel(settings);
     const log = stderrLog(settings.secrets);
-    const { startWorker } = await import("../../cluster/index.ts");
 
     await withStore({ database }, (store) =>
-      withAgent(flags, settings, store, (runner) =>
-        interruptibly(async (signal) => {
-          const worker = await startWorker(runner, log, { onEvent: (event) => logRunEvent(log, event) });
-          print("worker ready");
-          if (!signal.aborted) await once(signal, "abort");
-          log("info", "worker.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
-          await worker.drain(settings.gateway.drainMs);
-        }),
+      withAgent(
+        flags,
+        settings,
+        store,
+        (runner) =>
+          interruptibly(async (signal) => {
+            await runner.work();
+            print("worker ready");
+            if (!signal.aborted) await once(signal, "abort");
+            log("info", "worker.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
+            await runner.close({ drainMs: settings.gateway.drainMs });
+          }),
+        { log, onEvent: (event) => logRunEvent(log, event) },
       ),
     );
     log("info", "worker.stopped");

@@ -4,7 +4,7 @@ import type { Settings } from "../../config/types.ts";
 import { systemClock } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { textContent } from "../../core/messages.ts";
-import { openMcpServers } from "../../runner/mcp.ts";
+import { openMcpServers } from "../../runner/tools/mcp.ts";
 import type { Tool } from "../../tools/types.ts";
 import type { PlaceFlags } from "../flags.ts";
 import { loadPlugins } from "../plugins.ts";

@@ -1,5 +1,5 @@
 // A timeline as lines of text.
-import type { ItemOf, RunTimeline, TimelineItem } from "../../runner/timeline.ts";
+import type { ItemOf, RunTimeline, TimelineItem } from "../../runner/sessions/timeline.ts";
 import { type Colour, paint } from "./colour.ts";
 import { callSummary, count, dateTime, duration, oneLine, spending } from "./format.ts";
 import { describeCompaction } from "./progress.ts";

@@ -1,19 +1,27 @@
 import type { Settings } from "../../config/types.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
+import type { Message } from "../../core/messages.ts";
+import { Refusal } from "../../core/refusal.ts";
 import type { RunResult } from "../../core/run.ts";
 import { subtractUsage } from "../../core/usage.ts";
-import { Refusal } from "../../jobs/refusal.ts";
-import type { Turn } from "../../jobs/types.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import { badRequest, errorBody, HttpError, toHttpError } from "../errors.ts";
 import { isRetry, KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
-import { isServed, modelsOf } from "../run-options.ts";
+import { admission, isServed, modelsOf } from "../run-options.ts";
 import { DONE, EventStream } from "../sse.ts";
 import { STREAM_HEADER, TEXT_DISCARDED, TextGate } from "../text-gate.ts";
 import { type ChatRequest, chatRequest, historyOf, optionsOf } from "./request.ts";
 import { type Answer, answerOf, ChunkWriter, completionOf } from "./response.ts";
+
+interface Turn {
+  sessionId?: string;
+  options: ReturnType<typeof optionsOf>;
+  history: Message[];
+  idempotencyKey?: string;
+  isRetry: boolean;
+}
 
 const CHAIN = "keelson";
 const AGENT = "keelson/agent";
@@ -102,19 +110,29 @@ function runUnstored(call: Call, { options, history }: Turn, stop: AbortSignal, 
       hasStartedTool = true;
       call.toolStarts.add(call.body);
     }
+    call.observe(event);
     hear(event);
   };
-  return call.runs.runAttached({ ...options, history, signal: stop, onEvent });
+  admission(call);
+  const { externalTools: clientTools, ...rest } = options;
+  return call.runner.run({ ...rest, clientTools, history, signal: stop, onEvent, ephemeral: true });
 }
 
 /** The result's usage is this turn's alone. */
-async function runStored({ runs, signal }: Call, turn: Turn, stop: AbortSignal, hear: Hear): Promise<RunResult> {
-  const { runId, after, spent } = await runs.takeTurn(turn);
-  for await (const batch of runs.events(runId, { after, signal: AbortSignal.any([signal, stop]) })) {
-    for (const { event } of batch) {
-      hear(event);
-      if (event.type === "run.end") return { ...event.result, usage: subtractUsage(event.result.usage, spent) };
-    }
+async function runStored(call: Call, { options, ...turn }: Turn, stop: AbortSignal, hear: Hear): Promise<RunResult> {
+  const { runs, signal, runner } = call;
+  const { externalTools: clientTools, ...rest } = options;
+  const idempotencyBody = [options, turn.history];
+  const { runId, after, spent } = await runner.submitChat({
+    ...rest,
+    ...turn,
+    ...admission(call),
+    clientTools,
+    idempotencyBody,
+  });
+  for await (const event of runs.events(runId, { after, signal: AbortSignal.any([signal, stop]) })) {
+    hear(event);
+    if (event.type === "run.end") return { ...event.result, usage: subtractUsage(event.result.usage, spent) };
   }
   if (!stop.aborted) throw new Refusal("draining", "The gateway is restarting. Send the request again for its answer.");
   // A client that sent a key can come back for the answer.

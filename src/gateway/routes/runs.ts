@@ -1,13 +1,14 @@
 import * as is from "../../config/shape.ts";
+import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { Approvals, NumberedEvent } from "../../jobs/types.ts";
+import { Refusal } from "../../core/refusal.ts";
+import type { SubmitOptions } from "../../runner/stored-types.ts";
 import { checkSessionId } from "../../store/ids.ts";
-import type { JobInput } from "../../store/inbox.ts";
 import { compileSchema } from "../../tools/schema.ts";
 import { badRequest } from "../errors.ts";
 import { KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
-import { checkWithinSettings, RUN_FIELDS } from "../run-options.ts";
+import { admission, checkWithinSettings, RUN_FIELDS } from "../run-options.ts";
 import { anything, imageUrl, words } from "../shapes.ts";
 import { EventStream } from "../sse.ts";
 
@@ -54,7 +55,7 @@ function isBareMap(value: unknown): boolean {
   return entries.length > 0 && entries.every(isCall);
 }
 
-function approvalsOf(body: ApprovalBody): Approvals {
+function approvalsOf(body: ApprovalBody): Record<string, boolean> | boolean {
   if (isBareMap(body)) return body as Record<string, boolean>;
   const { approvals = {}, callId, approve, approved = approve } = body;
   if (approve === !approved) throw badRequest("approve and approved disagree. Send only one of them.");
@@ -68,7 +69,7 @@ function approvalsOf(body: ApprovalBody): Approvals {
 }
 
 export const runRoutes: Route[] = [
-  route<JobInput & { sessionId?: string }>({
+  route<SubmitOptions & { outputSchema?: JsonObject }>({
     method: "POST",
     path: "/v1/runs",
     summary: "Start a run",
@@ -76,12 +77,17 @@ export const runRoutes: Route[] = [
     headers: KEY_HEADER,
     answers: { 202: "`{ runId, sessionId }`, once the run is stored." },
     async handle(call) {
-      const { runner, runs } = call;
+      const { runner } = call;
       const { sessionId, ...input } = call.body;
       if (sessionId !== undefined) checkSessionId(sessionId);
       checkWithinSettings(input, runner.settings);
       if (input.outputSchema) compileSchema(input.outputSchema);
-      const { repeated, ...run } = await runs.submit({ sessionId, input, idempotencyKey: keyOf(call) });
+      const { repeated, ...run } = await runner.submit({
+        ...call.body,
+        ...admission(call),
+        idempotencyKey: keyOf(call),
+        idempotencyBody: { sessionId, input },
+      });
       return json(run, 202, { location: `/v1/runs/${run.runId}`, ...(repeated && { "idempotent-replayed": "true" }) });
     },
   }),
@@ -92,7 +98,7 @@ export const runRoutes: Route[] = [
     query: is.object({ waitMs: is.about("Waits this long, up to 10 minutes, for an end or a pause.", is.integer(0)) }),
     answers: { 200: THE_RUN },
     handle: async ({ id, query: { waitMs = 0 }, runs, signal }) =>
-      json(await runs.get(id, { waitMs: Math.min(waitMs, LONGEST_WAIT_MS), signal })),
+      json(found(await runs.get(id, { waitMs: Math.min(waitMs, LONGEST_WAIT_MS), signal }))),
   }),
   route({
     method: "GET",
@@ -117,10 +123,11 @@ export const runRoutes: Route[] = [
     summary: "Add a message to a run that has not ended",
     body: is.object<SteerBody>({ text: words, prompt: words, message: words }),
     answers: { 202: THE_RUN },
-    async handle({ id, body, runs }) {
+    async handle(call) {
+      const { id, body, runs } = call;
       const [text, ...more] = Object.values(body);
       if (!text || more.length > 0) throw badRequest('The body must hold one message, such as { "text": "…" }.');
-      return json(await runs.steer(id, text), 202);
+      return json(await runs.steer(id, text, admission(call)), 202);
     },
   }),
   route<ApprovalBody>({
@@ -129,23 +136,31 @@ export const runRoutes: Route[] = [
     summary: "Approve or deny the calls of a paused run, which then goes on",
     body: is.either(decisions, is.named(is.boolean), isBareMap),
     answers: { 202: THE_RUN },
-    handle: async ({ id, body, runs }) => json(await runs.approve(id, approvalsOf(body)), 202),
+    async handle({ id, body, runs }) {
+      const given = approvalsOf(body);
+      return json(await (typeof given === "boolean" ? runs.decideAll(id, given) : runs.decide(id, given)), 202);
+    },
   }),
 ];
 
-function frameOf({ id, event }: NumberedEvent): string {
-  return `id: ${id}\ndata: ${JSON.stringify(event)}\n\n`;
+function found<Run>(run: Run | undefined): Run {
+  if (run) return run;
+  throw new Refusal("not_found", "There is no such run. Check its id; `gateway.retentionDays` removes old ones.");
+}
+
+function frameOf(event: RunEvent): string {
+  return `id: ${event.seq}\ndata: ${JSON.stringify(event)}\n\n`;
 }
 
 async function streamEvents(call: Call<unknown, { after?: number }>): Promise<Response | undefined> {
   const { id, runs, signal } = call;
   const after = Number(call.header("last-event-id") ?? call.query.after ?? 0);
   if (!Number.isSafeInteger(after)) throw badRequest("Last-Event-ID must be the id of an event, a whole number.");
-  const { status } = await runs.get(id);
+  const { status } = found(await runs.get(id));
   const stream = new EventStream(call.outgoing, KEEP_ALIVE_MS);
   if (status === "queued" || status === "running") stream.open();
-  for await (const batch of runs.events(id, { after, signal })) {
-    stream.write(batch.map(frameOf).join(""));
+  for await (const event of runs.events(id, { after, signal })) {
+    stream.write(frameOf(event));
     if (stream.isBehind) await stream.ready(signal);
     if (call.outgoing.destroyed) break;
   }

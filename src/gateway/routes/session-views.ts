@@ -1,7 +1,7 @@
 // What the session routes answer. The console imports these types.
 import type { Message } from "../../core/messages.ts";
-import type { RunView } from "../../jobs/types.ts";
-import type { RunTimeline, TimelineItem } from "../../runner/timeline.ts";
+import type { RunTimeline, TimelineItem } from "../../runner/sessions/timeline.ts";
+import type { RunSummary as OpenRun } from "../../runner/stored-types.ts";
 import type { SessionSummary } from "../../store/types.ts";
 
 export interface SessionList {
@@ -22,7 +22,7 @@ export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Pa
   status: SessionSummary["status"] | "queued";
   /** The run to follow, steer, approve or abort: the first of `openRuns`. */
   currentRunId?: string;
-  openRuns: RunView[];
+  openRuns: OpenRun[];
   /** The last hundred, oldest first. */
   runs: RunSummary[];
   runCount: number;

@@ -1,11 +1,11 @@
 import * as is from "../../config/shape.ts";
+import { Refusal } from "../../core/refusal.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
-import { Refusal } from "../../jobs/refusal.ts";
-import type { RunTimeline } from "../../runner/timeline.ts";
-import type { JobResume } from "../../store/inbox.ts";
+import type { RunTimeline } from "../../runner/sessions/timeline.ts";
+import type { StoredResume } from "../../runner/stored-types.ts";
 import { outline } from "../../store/summary.ts";
 import { type Call, json, type Route, route } from "../route.ts";
-import { checkWithinSettings, runFields } from "../run-options.ts";
+import { admission, checkWithinSettings, runFields } from "../run-options.ts";
 import type { ContextPoint, Page, RunSummary, SessionList, SessionView, TimelineView } from "./session-views.ts";
 
 const LONGEST_PAGE = 1000;
@@ -56,22 +56,22 @@ export const sessionRoutes: Route[] = [
       return json({ run: summaryOf(run), items, ...page, ...overview } satisfies TimelineView);
     },
   }),
-  route<JobResume>({
+  route<StoredResume>({
     method: "POST",
     path: "/v1/sessions/:id/resume",
     summary: "Go on with the session's last run, if it is blocked, aborted, paused or crashed",
     body: is.object({ ...runFields("model", "limits", "retries", "timeouts"), approvals: is.named(is.boolean) }),
     answers: { 202: "`{ runId, sessionId, status }`" },
-    async handle({ id, body, runner, runs }) {
+    async handle({ id, body, runner, runs, isDraining }) {
       checkWithinSettings(body, runner.settings);
-      return json(await runs.resume(id, body), 202);
+      return json(await runs.resumeSession(id, { ...body, ...admission({ runner, isDraining }) }), 202);
     },
   }),
 ];
 
 async function sessionView(call: Call<unknown, Paging>): Promise<SessionView> {
   const { id, runner, query } = call;
-  const openRuns = await call.runs.openRuns(id);
+  const openRuns = (await call.runs.ofSession(id))?.open.filter(({ steers }) => !steers) ?? [];
   const history = await call.histories.read(id);
   const [current] = openRuns;
   if (!history && !current) throw noSuchSession();

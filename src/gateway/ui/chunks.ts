@@ -2,7 +2,6 @@
 import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { PendingCall, RunResult } from "../../core/run.ts";
-import type { NumberedEvent } from "../../jobs/types.ts";
 import { type Released, TEXT_DISCARDED, type TextGate } from "../text-gate.ts";
 import type { UiPart } from "./request.ts";
 
@@ -38,13 +37,13 @@ export class UiTranslator {
     }
   }
 
-  translate({ id, event }: NumberedEvent): JsonObject[] {
+  translate(event: RunEvent): JsonObject[] {
     if (this.isOver) return [];
     const released = this.#gate.pass(event);
     if (this.#gate.broken) this.#fail(TEXT_DISCARDED);
     else {
       for (const piece of released) this.#say(piece);
-      this.#hear(event, id);
+      this.#hear(event, event.seq);
     }
     return this.#chunks.splice(0);
   }

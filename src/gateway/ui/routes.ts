@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { isObject } from "../../core/json.ts";
-import type { RunRef } from "../../jobs/types.ts";
+import type { RunRef } from "../../runner/stored-types.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import { badRequest } from "../errors.ts";
 import { KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, type Route, route } from "../route.ts";
-import { checkWithinSettings } from "../run-options.ts";
+import { admission, checkWithinSettings } from "../run-options.ts";
 import { DONE, EventStream } from "../sse.ts";
 import { STREAM_HEADER, TextGate } from "../text-gate.ts";
 import { parseApprovalId, UiTranslator } from "./chunks.ts";
@@ -37,8 +37,8 @@ export const uiRoutes: Route[] = [
     answers: { 200: "A UI message stream.", 204: "No run is under way." },
     produces: ["text/event-stream"],
     async handle(call) {
-      const run = (await call.runs.openRuns(call.header("x-session-id") ?? call.id)).find(
-        (each) => each.status !== "paused",
+      const run = (await call.runs.ofSession(call.header("x-session-id") ?? call.id))?.open.find(
+        (each) => each.status !== "paused" && !each.steers,
       );
       return run ? streamRun(call, run) : new Response(null, { status: 204 });
     },
@@ -56,14 +56,18 @@ async function submit(call: Call<UiRequest>, last: UiMessage): Promise<RunRef> {
   const sessionId = sessionFor(call);
   checkSessionId(sessionId);
   const earlier = messages.slice(0, -1);
-  const isKnown = async (): Promise<boolean> =>
-    (await runs.openRuns(sessionId)).length > 0 || (await runner.store.read(sessionId, { live: true })) !== undefined;
-  const history = earlier.length === 0 || (await isKnown()) ? undefined : historyOf(earlier);
+  const history = earlier.length === 0 || (await runs.ofSession(sessionId)) ? undefined : historyOf(earlier);
   const systemMessages = messages.filter((message) => message.role === "system").map(textIn);
   const system = options.system ?? (systemMessages.join("\n\n") || undefined);
   const input = { ...options, system, prompt, images, history };
   const request = [call.header("x-session-id") ?? null, call.body];
-  return runs.submit({ sessionId, input, idempotencyKey: keyOf(call), request });
+  return runner.submit({
+    ...input,
+    ...admission(call),
+    sessionId,
+    idempotencyKey: keyOf(call),
+    idempotencyBody: request,
+  });
 }
 
 /**
@@ -88,7 +92,7 @@ async function approveAndStream(call: Call, message: UiMessage): Promise<undefin
   const latest = answers.at(-1);
   if (!latest) throw badRequest("The last message is the assistant's, and holds no answer to an approval request.");
   const approvals = Object.fromEntries(answers.map(({ callId, approved }) => [callId, approved]));
-  return streamRun(call, await call.runs.approve(latest.runId, approvals), { after: latest.after, message });
+  return streamRun(call, await call.runs.decide(latest.runId, approvals), { after: latest.after, message });
 }
 
 async function streamRun(
@@ -100,8 +104,8 @@ async function streamRun(
   const stream = new EventStream(call.outgoing, KEEP_ALIVE_MS, { "x-vercel-ai-ui-message-stream": "v1" });
   const translator = new UiTranslator(new TextGate(call.header("x-keelson-stream")), from?.message.parts);
   stream.data({ type: "start", messageId: from?.message.id ?? runId, messageMetadata: { runId, sessionId } });
-  for await (const batch of runs.events(runId, { after: from?.after, signal })) {
-    stream.data(...batch.flatMap((numbered) => translator.translate(numbered)));
+  for await (const event of runs.events(runId, { after: from?.after, signal })) {
+    stream.data(...translator.translate(event));
     if (stream.isBehind) await stream.ready(signal);
     if (translator.isOver || call.gone.aborted) break;
   }

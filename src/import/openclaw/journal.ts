@@ -6,8 +6,8 @@ import { callsOf, type Message, textOf, type UserMessage } from "../../core/mess
 import type { Secrets } from "../../core/secrets.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
 import { instruction, TO_MODEL } from "../../loop/instructions.ts";
-import { titleOf } from "../../runner/begin.ts";
-import { repairHistory, withFreshIds } from "../../runner/history.ts";
+import { titleOf } from "../../runner/execution/begin.ts";
+import { repairHistory, withFreshIds } from "../../runner/inputs/history.ts";
 import type { Entry } from "../../store/entries.ts";
 import { positiveAt, valueAt, wordAt } from "../fields.ts";
 import { messageFrom, usageOf } from "./messages.ts";

@@ -1,6 +1,6 @@
 import { compactionThreshold, shouldRunMemoryFlush } from "@keelson/policy";
 import { digest } from "../../context/digest.ts";
-import { DEFAULT_MEMORY_SCOPE, MAX_NOTES_CHARS, takeNotes } from "../../context/memory.ts";
+import { MAX_NOTES_CHARS, noteScopeOf, takeNotes } from "../../context/memory.ts";
 import { type CompactionPlan, planCompaction, replacementFor } from "../../context/plan.ts";
 import { type Ask, summarise } from "../../context/summary.ts";
 import { estimatePrompt } from "../../context/tokens.ts";
@@ -126,7 +126,7 @@ async function flushMemory(
   });
   if (!due || session.state.run.request.trigger === "heartbeat") return;
 
-  const scope = session.state.run.request.memoryScope ?? DEFAULT_MEMORY_SCOPE;
+  const scope = noteScopeOf(session.state.run.request);
   const complain = (error: unknown): string => {
     run.emit({ type: "notice", message: `Memory notes are unavailable: ${messageOf(error)}` });
     return "";

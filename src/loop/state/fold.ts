@@ -1,7 +1,6 @@
 // Live runs and resumed runs change their state here and nowhere else.
-import { advanceStreak, cooldownMs, createStreak, observeCompaction, observeToolStep } from "@keelson/policy";
+import { advanceStreak, cooldownMs, createStreak, observeCompaction } from "@keelson/policy";
 import {
-  closePause,
   unsealed,
   withNewestImages,
   withoutImages,
@@ -10,27 +9,30 @@ import {
   withoutRefusedInput,
 } from "../../context/rewrite.ts";
 import { callsOf, isProviderTool, type Message, textOf } from "../../core/messages.ts";
-import type { RunRequest } from "../../core/run.ts";
+import type { RunRequest, StoredRequest } from "../../core/run.ts";
 import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
-import type { Entry, EntryOf } from "../../store/entries.ts";
-import { errorResult, instruction, TO_MODEL } from "../instructions.ts";
+import type { Entry } from "../../store/entries.ts";
+import { noteOfWaiting } from "./call-reports.ts";
 import { copyOf } from "./checkpoint.ts";
-import { createCounters, createRunState, createSessionState, type OpenCall, type SessionState } from "./state.ts";
+import { abandonCalls, addMessage, callReducers, type Reducers, upgradeCheckpoint } from "./fold-calls.ts";
+import { createCounters, createRunState, createSessionState, type SessionState } from "./state.ts";
+import { childWaits, openCalls } from "./waits.ts";
 
 /** A refusal of a prompt smaller than this says too little about the window. */
 const SMALLEST_GUESSED_WINDOW = 16_000;
 
-type Reducers = { [Type in Entry["type"]]: (state: SessionState, entry: EntryOf<Type>) => void };
-
 const reducers: Reducers = {
+  ...callReducers,
+
   "run.start"(state, { runId, request, totals, at }) {
-    abandonBatch(state);
+    abandonCalls(state);
     if (state.run.result?.reason === "content_policy") rewriteHistory(state, withoutRefusedInput(state.messages));
     state.run = createRunState(runId, request, at);
     state.totals = totals;
   },
 
-  "run.resume"({ run }, { changes, at }) {
+  "run.resume"(state, { changes, at }) {
+    const { run } = state;
     const wasStopped = run.result && run.result.status !== "paused" && run.result.reason !== "shutdown";
     if (wasStopped) run.counters = createCounters();
     // The time in which no process was trying is not part of an outage.
@@ -45,6 +47,9 @@ const reducers: Reducers = {
     run.request = mergeRequest(run.request, changes);
     run.result = undefined;
     run.resumes += 1;
+    // This resume may bring what a child needs to decide its own approvals.
+    for (const open of openCalls(state))
+      if (childWaits(open).some(({ kind }) => kind === "approval")) open.suspended = false;
   },
 
   "run.end"({ run }, { result }) {
@@ -62,12 +67,14 @@ const reducers: Reducers = {
     else if (runId === state.run.id) state.run.prompted = true;
   },
 
-  steer(state, { message, id }) {
+  steer(state, { message, id, whileWaiting }) {
+    if (whileWaiting) state.mustAnswer = true;
     state.steers.push(message);
     if (id) state.run.steerIds.push(id);
   },
 
   "steer.deliver"(state) {
+    if (state.mustAnswer) state.mustAnswer = undefined;
     for (const message of state.steers.splice(0)) addMessage(state, message);
   },
 
@@ -91,7 +98,7 @@ const reducers: Reducers = {
     const calls = callsOf(message).map((call) =>
       Object.hasOwn(refused, call.id) ? { call, refused: refused[call.id] } : { call },
     );
-    if (calls.length > 0) state.batch = { calls, approvals: [] };
+    if (calls.length > 0) state.batch = { calls };
     run.answer = calls.length > 0 ? "" : (run.cut ? run.answer : "") + textOf(message.content);
     run.cut = cut && calls.length === 0;
     if (calls.length > 0) delete run.counters.corrections.announced_action;
@@ -143,36 +150,6 @@ const reducers: Reducers = {
     state.run.childSteps += steps;
   },
 
-  "approval.request"({ batch }, { call, allowOnExpiry }) {
-    if (batch) {
-      batch.approvals = [...batch.approvals.filter(({ callId }) => callId !== call.callId), { ...call, allowOnExpiry }];
-    }
-  },
-
-  "approval.decision"({ batch }, { callId, approved, expired }) {
-    const approval = batch?.approvals.find((request) => request.callId === callId);
-    if (approval) approval.verdict = approved ? "approved" : expired ? "expired" : "denied";
-  },
-
-  "tool.start"(state, { callId, replaySafe }) {
-    const open = findCall(state, callId);
-    if (!open) return addMessage(state, instruction(TO_MODEL.lostStart));
-    open.started = true;
-    if (replaySafe === false) open.startedUnsafe = true;
-  },
-
-  "tool.process"(state, { callId, process }) {
-    Object.assign(findCall(state, callId) ?? {}, { process });
-  },
-
-  "tool.end"(state, { message, signature }) {
-    const open = findCall(state, message.toolCallId);
-    // The reply's line was damaged, but the model must still learn that the call ran.
-    if (!open) return addMessage(state, instruction(TO_MODEL.lostCall(message.toolName, textOf(message.content))));
-    Object.assign(open, { result: message, signature });
-    if (state.batch?.calls.every(({ result }) => result)) closeBatch(state);
-  },
-
   "memory.flush"(state) {
     state.memoryFlushCompactionCount = state.compactionCount;
   },
@@ -183,7 +160,8 @@ const reducers: Reducers = {
 
   compaction(state, { messages, keep }) {
     const kept = state.messages.slice(Math.max(0, state.messages.length - keep));
-    rewriteHistory(state, [...messages, ...kept.map(unsealed)]);
+    const waiting = state.deferred?.flatMap(({ calls }) => calls.filter(({ result }) => !result));
+    rewriteHistory(state, [...messages, ...(waiting ? [noteOfWaiting(waiting)] : []), ...kept.map(unsealed)]);
     state.compactionCount += 1;
     state.run.compactionDue = undefined;
     state.run.compactedAtStep = state.run.steps;
@@ -191,13 +169,18 @@ const reducers: Reducers = {
   },
 
   checkpoint(state, entry) {
-    Object.assign(state, { anchor: undefined, batch: undefined }, copyOf(entry.state as unknown as SessionState));
+    const absent = { anchor: undefined, batch: undefined, deferred: undefined, mustAnswer: undefined };
+    Object.assign(state, absent, copyOf(entry.state as unknown as SessionState));
+    upgradeCheckpoint(state);
   },
 
-  damaged({ batch, run }) {
-    run.damaged = true;
-    // The lost line may have said that a call started.
-    for (const open of batch?.calls ?? []) open.started = true;
+  damaged(state) {
+    state.run.damaged = true;
+    // The lost line may have said that a call, or one of its steps, started.
+    for (const open of openCalls(state)) {
+      open.started = true;
+      if (open.durable) open.startedUnsafe = true;
+    }
   },
 };
 
@@ -216,45 +199,10 @@ export function fold(entries: Iterable<Entry>): SessionState {
   return state;
 }
 
-export function mergeRequest(request: RunRequest, changes: RunRequest): RunRequest {
+export function mergeRequest(request: StoredRequest, changes: StoredRequest): StoredRequest {
   const section = <Name extends "limits" | "retries" | "timeouts">(name: Name): RunRequest =>
     changes[name] ? { [name]: { ...request[name], ...changes[name] } } : {};
   return { ...request, ...changes, ...section("limits"), ...section("retries"), ...section("timeouts") };
-}
-
-/** The honest result of a call that will never get a real one. */
-export function resultOfAbandoned({ call, started, refused }: OpenCall): ReturnType<typeof errorResult> {
-  return errorResult(call, refused ?? (started ? TO_MODEL.outcomeUnknown : TO_MODEL.notRun));
-}
-
-function findCall({ batch }: SessionState, callId: string): OpenCall | undefined {
-  return batch?.calls.find(({ call }) => call.id === callId);
-}
-
-function addMessage(state: SessionState, message: Message): void {
-  abandonBatch(state);
-  closePause(state.messages, message);
-  state.messages.push(message);
-}
-
-/** A batch is still open here only when lines were damaged or the history is being copied. */
-export function abandonBatch(state: SessionState): void {
-  if (state.batch) closeBatch(state);
-}
-
-function closeBatch(state: SessionState): void {
-  const calls = state.batch?.calls ?? [];
-  const { counters } = state.run;
-  for (const open of calls) state.messages.push(open.result ?? resultOfAbandoned(open));
-  counters.guard = observeToolStep(
-    counters.guard,
-    calls
-      .map(({ signature }) => signature)
-      .sort()
-      .join(),
-  );
-  counters.loopWarned = false;
-  state.batch = undefined;
 }
 
 function rewriteHistory(state: SessionState, messages: Message[]): void {

@@ -3,15 +3,21 @@ import { createLoopGuard, createStreak, type LoopGuard, type Streak } from "@kee
 import type { TokenAnchor } from "../../context/tokens.ts";
 import type { CompactionCause } from "../../core/events.ts";
 import type { Message, ToolCallPart, ToolResultMessage, UserMessage } from "../../core/messages.ts";
-import type { PendingCall, Recovery, RunRequest, RunResult } from "../../core/run.ts";
+import type { Recovery, RunResult, StoredRequest } from "../../core/run.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
-import type { ProcessIdentity, SessionTotals } from "../../store/entries.ts";
+import type { ProcessIdentity, SessionTotals, StepOutcome, WaitOutcome, WaitRecord } from "../../store/entries.ts";
 
 export interface SessionState {
   /** The live context. The results of an open batch join it together, in the order of their calls. */
   messages: Message[];
   anchor?: TokenAnchor;
   batch?: Batch;
+  /** Earlier batches whose calls still wait while the conversation goes on. Their results come as new messages. */
+  deferred?: Batch[];
+  /** One of the `steers` is to be answered although calls wait. */
+  mustAnswer?: boolean;
+  /** The signals that waits have consumed. */
+  signalIds?: string[];
   /** Messages that arrived during a run and wait for a step to end. */
   steers: UserMessage[];
   /** The latest run, ended or not. */
@@ -25,10 +31,11 @@ export interface SessionState {
   memoryFlushCompactionCount?: number;
 }
 
-/** The calls of the last reply, while any of them has no result. */
+/** The calls of one reply, while any of them has no result. */
 export interface Batch {
   calls: OpenCall[];
-  approvals: Approval[];
+  /** Of a deferred batch, the step that made it. */
+  step?: number;
 }
 
 export interface OpenCall {
@@ -39,19 +46,35 @@ export interface OpenCall {
   /** It started under a tool that was not safe to repeat, whatever that tool has become since. */
   startedUnsafe?: boolean;
   process?: ProcessIdentity;
+  /** Its own and its child's, those that have ended in the order of their ends. */
+  waits?: CallWait[];
+  /** Its tool has stopped to wait, and is run again when a wait ends. */
+  suspended?: boolean;
+  /** It started under a durable tool, with these arguments. */
+  durable?: { args: unknown };
+  steps?: Record<string, StepState>;
+  /** Its tool's `cancel` has been called. */
+  undoing?: boolean;
   result?: ToolResultMessage;
   signature?: string;
 }
 
-export interface Approval extends PendingCall {
-  allowOnExpiry?: boolean;
-  verdict?: "approved" | "denied" | "expired";
+export interface CallWait extends WaitRecord {
+  outcome?: WaitOutcome;
+}
+
+export interface StepState {
+  name: string;
+  nth: number;
+  replaySafe?: boolean;
+  /** Absent from its start until its end. */
+  outcome?: StepOutcome;
 }
 
 export interface RunState {
   /** Empty in a session that has had no run. */
   id: string;
-  request: RunRequest;
+  request: StoredRequest;
   /** Set while the run stands ended. */
   result?: RunResult;
   /** The prompt is in the history, so there is something to resume. */
@@ -98,7 +121,7 @@ export function createCounters(): Counters {
   return { streak: createStreak(), trail: [], avoid: {}, guard: createLoopGuard(), corrections: {} };
 }
 
-export function createRunState(id: string, request: RunRequest, at: number): RunState {
+export function createRunState(id: string, request: StoredRequest, at: number): RunState {
   return {
     id,
     request,

@@ -1,19 +1,23 @@
 // Decides whether a call runs, is refused, or waits.
 import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
-import type { PendingCall } from "../../core/run.ts";
+import { canonicalJson, isObject } from "../../core/json.ts";
+import { textContent, textOf } from "../../core/messages.ts";
 import { HOOKS } from "../../hooks/registry.ts";
 import type { ApprovalRequirement } from "../../hooks/types.ts";
 import { describeTool } from "../../tools/define.ts";
-import type { CallCheck, Tool } from "../../tools/types.ts";
+import type { CallCheck, Tool, ToolOutput } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import type { Run } from "../run.ts";
+import { resultOfAbandoned, stepLabel, stepReport, stillWaiting } from "../state/call-reports.ts";
 import type { OpenCall } from "../state/state.ts";
+import { ownWait } from "../state/waits.ts";
 import { validateInTime } from "../validation.ts";
-import { approvalOf, pendingOf, requestApproval } from "./approvals.ts";
+import { requestApproval } from "../waits/approvals.ts";
+import { endWait, startWait } from "../waits/waits.ts";
 import { checkCall } from "./checks.ts";
 import { toolContext } from "./context.ts";
+import { failed } from "./result.ts";
 
 export interface Admitted {
   kind: "run";
@@ -25,47 +29,83 @@ export interface Admitted {
   args: unknown;
 }
 
-type Refusal = { kind: "refuse"; text: string };
+/** The call gets this result without running. */
+type Refusal = { kind: "end"; output: ToolOutput };
 /** The run was aborted or ran out of time before the call could be judged. */
 type Undecided = { kind: "undecided" };
-type Admission = Admitted | Refusal | Undecided | { kind: "wait"; call: PendingCall };
+type Admission = Admitted | Refusal | Undecided | { kind: "wait" };
 
 const NO_CHECK: CallCheck = {};
+const WAIT: Admission = { kind: "wait" };
 
-const refuse = (text: string): Refusal => ({ kind: "refuse", text });
+const refuse = (text: string): Refusal => ({ kind: "end", output: failed(text) });
+
+export async function admit(run: Run, open: OpenCall, isNext = true): Promise<Admission> {
+  const { call, refused, started } = open;
+  if (refused) return refuse(refused);
+  if (started) return readmit(run, open);
+  const external = ownWait(open, "external");
+  if (external?.outcome) return { kind: "end", output: answerOf(run, external.outcome.result) };
+  if (external) return WAIT;
+  const twin = run.session.state.deferred && waitingTwin(run, open);
+  if (twin) return refuse(TO_MODEL.alreadyMade(stillWaiting(twin)));
+
+  const { tools, external: externals, specs } = run.toolbox;
+  const tool = tools.get(call.name) ?? externals.get(call.name);
+  const admission = tool && (await judge(run, open, tool, isNext));
+  if (!externals.has(call.name) || (admission && admission.kind !== "run")) {
+    return (
+      admission ??
+      refuse(
+        TO_MODEL.unknownTool(
+          call.name,
+          specs.map(({ name }) => name),
+        ),
+      )
+    );
+  }
+  const args = admission?.params ?? call.arguments;
+  startWait(run, { callId: call.id, key: "external", kind: "external", name: call.name, args });
+  return WAIT;
+}
 
 /** A call that has started is repeated only if that was safe then and is safe now, and is never said not to have run. */
-export async function admit(run: Run, open: OpenCall, isNext = true): Promise<Admission> {
-  if (!open.started || open.refused) return judge(run, open, isNext);
-  const repeatable = !open.startedUnsafe && run.toolbox.tools.get(open.call.name)?.replaySafe;
-  const admission = repeatable ? await judge(run, open, isNext) : undefined;
-  return admission && admission.kind !== "refuse" ? admission : refuse(TO_MODEL.outcomeUnknown);
+async function readmit(run: Run, open: OpenCall): Promise<Admission> {
+  const tool = run.toolbox.tools.get(open.call.name);
+  const cutOff = Object.values(open.steps ?? {}).find(({ outcome, replaySafe }) => !outcome && !replaySafe);
+  if (cutOff) return refuse(`${TO_MODEL.stepUnknown(stepLabel(cutOff))} ${stepReport(open)}`);
+  let admission: Admission | undefined;
+  // A durable call has passed its guards, and goes on with the arguments that they let through.
+  if (tool?.durable && open.durable && !open.undoing && !open.startedUnsafe)
+    admission = await validate(run, open, tool, open.durable.args);
+  else if (tool?.replaySafe && !open.startedUnsafe && !open.durable) admission = await judge(run, open, tool, true);
+  return admission && admission.kind !== "end" ? admission : refuse(textOf(resultOfAbandoned(open).content));
+}
+
+function waitingTwin({ session }: Run, open: OpenCall): OpenCall | undefined {
+  const gist = ({ call }: OpenCall): string => canonicalJson([call.name, call.arguments]);
+  const deferred = session.state.deferred?.flatMap(({ calls }) => calls) ?? [];
+  return deferred.includes(open) ? undefined : deferred.find((other) => !other.result && gist(other) === gist(open));
+}
+
+function answerOf({ settings }: Run, result: string | undefined): ToolOutput {
+  return { content: textContent(settings.secrets.redact(result || "(no output)")) };
 }
 
 /** A call that is not next is not refused for a problem, which the calls before it may yet remove. */
-async function judge(run: Run, open: OpenCall, isNext: boolean): Promise<Admission> {
-  const { call } = open;
-  const tool = run.toolbox.tools.get(call.name);
-  if (open.refused) return refuse(open.refused);
-  if (run.toolbox.external.has(call.name)) {
-    return { kind: "wait", call: { callId: call.id, tool: call.name, args: call.arguments } };
-  }
-  if (!tool) {
-    return refuse(
-      TO_MODEL.unknownTool(
-        call.name,
-        run.toolbox.specs.map(({ name }) => name),
-      ),
-    );
-  }
+async function judge(run: Run, open: OpenCall, tool: Tool, isNext: boolean): Promise<Admission> {
+  const approval = ownWait(open, "approval");
+  const { decision, timedOut } = approval?.outcome ?? {};
+  if (timedOut && !approval?.allowOnExpiry) return refuse(TO_MODEL.expired);
+  if (decision?.approved === false) return refuse(TO_MODEL.denied + TO_MODEL.reasonGiven(decision.reason));
 
-  const approval = approvalOf(run, call.id);
-  if (approval?.verdict === "denied" || approval?.verdict === "expired") return refuse(TO_MODEL[approval.verdict]);
-  // What runs is exactly what was shown for approval.
-  let admission = await validate(run, open, tool, approval ? approval.args : call.arguments);
+  // What runs is exactly what was shown for approval, unless the approver has changed it.
+  const params = decision?.args ?? (approval ? approval.args : open.call.arguments);
+  let admission = await validate(run, open, tool, params);
   let requirement: ApprovalRequirement | undefined;
-  if (!approval && admission.kind === "run" && run.hooks.has("before_tool_call")) {
-    const guarded = await askGuards(run, open);
+  const isUnguarded = !approval || decision?.args !== undefined;
+  if (isUnguarded && admission.kind === "run" && run.hooks.has("before_tool_call")) {
+    const guarded = await askGuards(run, open, params);
     if ("kind" in guarded) return guarded;
     requirement = guarded.requirement;
     admission = await validate(run, open, tool, guarded.params);
@@ -76,21 +116,24 @@ async function judge(run: Run, open: OpenCall, isNext: boolean): Promise<Admissi
   const { verdict, reason, problem } = isChecked ? await checkCall(run, open, tool, admission.args) : NO_CHECK;
   if (verdict === "deny") return refuse(TO_MODEL.blocked(reason ?? ""));
   if (problem !== undefined && isNext) return refuse(TO_MODEL.threw(problem));
-  if (approval?.verdict === "approved") return admission;
+  if (approval?.outcome) return admission;
 
   // `allow` speaks for the tools' own flags. A hook or a rule that asks for approval is always heard.
   const mode = verdict ?? run.permissions.approval;
-  const byHook = requirement !== undefined || approval?.description !== undefined;
-  if (verdict !== "ask" && !byHook) {
-    if (mode === "allow" || (!approval && !(tool.needsApproval && (await needsApproval(run, admission)))))
-      return admission;
+  const isAskedFor = verdict === "ask" || requirement !== undefined || approval?.description !== undefined;
+  if (
+    !isAskedFor &&
+    (mode === "allow" || !(approval || (tool.needsApproval && (await needsApproval(run, admission)))))
+  ) {
+    if (approval) endWait(run, approval, { decision: { approved: true } });
+    return admission;
   }
   if (verdict !== "ask" && run.permissions.approval === "deny") return refuse(TO_MODEL.denied);
-  if (approval) return { kind: "wait", call: pendingOf(approval) };
+  if (approval) return WAIT;
   if (run.signal.aborted) return refuse(TO_MODEL.denied);
   if (verdict === "ask") requirement ??= { description: reason ?? "The tool asks for approval." };
-  const asked = { callId: call.id, tool: tool.name, args: admission.params };
-  return { kind: "wait", call: requestApproval(run, asked, requirement) };
+  requestApproval(run, open, tool, admission.params, requirement);
+  return WAIT;
 }
 
 async function validate(
@@ -117,8 +160,9 @@ async function validate(
 async function askGuards(
   run: Run,
   { call }: OpenCall,
+  given: unknown,
 ): Promise<Refusal | { params: unknown; requirement?: ApprovalRequirement }> {
-  let params: unknown = structuredClone(call.arguments);
+  let params: unknown = structuredClone(given);
   let requirement: ApprovalRequirement | undefined;
   await run.session.commit();
   for await (const verdict of run.hooks.ask("before_tool_call", () => ({

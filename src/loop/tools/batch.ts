@@ -1,59 +1,52 @@
 import { resolveParallelToolCallScheduling } from "@keelson/policy";
-import type { PendingCall } from "../../core/run.ts";
-import { endProcessGroup } from "../../tools/processes.ts";
 import { checkTime } from "../limits.ts";
 import type { Ending, Run } from "../run.ts";
-import { resultOfAbandoned } from "../state/fold.ts";
-import type { Session } from "../state/session.ts";
-import type { OpenCall } from "../state/state.ts";
+import type { Batch, OpenCall } from "../state/state.ts";
+import { endStrayCommands } from "../waits/abandon.ts";
+import { askForApproval } from "../waits/approvals.ts";
 import { type Admitted, admit } from "./admission.ts";
-import { askForApproval, paused } from "./approvals.ts";
 import { runCall } from "./call.ts";
-import { endCall, failed } from "./result.ts";
+import { endCall } from "./result.ts";
 
 /** Each call may hold descriptors, a process or a connection, and a model may ask for a hundred. */
 const MOST_CALLS_AT_ONCE = 32;
 
-/** Runs the open calls of the last reply in order, side by side where they may be. Stops at one that must wait. */
-export async function runTools(run: Run): Promise<Ending | undefined> {
-  const open = openCalls(run.session);
+/** Runs a reply's open calls in order, side by side where they may be. It has `stalled` when one must wait. */
+export async function advanceBatch(run: Run, batch: Batch): Promise<Ending | "advanced" | "stalled"> {
+  const open = batch.calls.filter(({ result }) => !result);
   if (open.some(({ process }) => process)) await endStrayCommands(open);
 
   for (const group of schedule(run, open)) {
     const ready: Admitted[] = [];
     let waiting: OpenCall | undefined;
     for (const call of group) {
+      // A call that has begun to wait holds back later groups, but not the calls beside it.
+      if (call.suspended) continue;
       const admission = await admit(run, call);
-      if (run.signal.aborted) return undefined;
-      if (admission.kind === "undecided") return checkTime(run);
-      if (admission.kind === "refuse") endCall(run, call, failed(admission.text));
+      if (run.signal.aborted) return "advanced";
+      if (admission.kind === "undecided") return checkTime(run) ?? "advanced";
+      if (admission.kind === "end") endCall(run, call, admission.output);
       else if (admission.kind === "run") ready.push(admission);
       else waiting = call;
       if (waiting) break;
     }
-    const suspended = await runTogether(run, ready);
-    if (suspended || run.signal.aborted) return suspended;
-    if (waiting) return (await askForApproval(run, waiting)) ? undefined : pauseAt(run, waiting);
+    const ending = await runTogether(run, ready);
+    if (ending || run.signal.aborted) return ending ?? "advanced";
+    if (waiting && (await askForApproval(run, waiting))) return "advanced";
+    if (waiting || group.some(({ suspended }) => suspended)) {
+      await startLaterWaits(run, open, waiting);
+      return "stalled";
+    }
   }
-  // A message that arrived during the batch joins right after it.
-  await run.steersStored?.();
-  return undefined;
+  return "advanced";
 }
 
-/** Before a new run, closes the calls that an earlier one left open: as not run, or as of unknown outcome. */
-export async function closeOpenCalls(session: Session): Promise<void> {
-  const open = openCalls(session);
-  await endStrayCommands(open);
-  for (const call of open) session.record({ type: "tool.end", message: resultOfAbandoned(call), signature: "" });
-}
-
-function openCalls({ state }: Session): OpenCall[] {
-  return state.batch?.calls.filter(({ result }) => !result) ?? [];
-}
-
-/** A command that outlived a crash must not race the resumed run. */
-async function endStrayCommands(calls: readonly OpenCall[]): Promise<void> {
-  await Promise.all(calls.map(({ process }) => process && endProcessGroup(process)));
+/** So that one resume can answer every call that will have to wait. */
+async function startLaterWaits(run: Run, open: OpenCall[], first: OpenCall | undefined): Promise<void> {
+  if (!first) return;
+  for (const call of open.slice(open.indexOf(first) + 1)) {
+    if (!call.started && !run.signal.aborted) await admit(run, call, false);
+  }
 }
 
 function schedule({ toolbox }: Run, open: OpenCall[]): OpenCall[][] {
@@ -66,12 +59,17 @@ function schedule({ toolbox }: Run, open: OpenCall[]): OpenCall[][] {
 async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefined> {
   const queue = [...calls];
   const endings: Ending[] = [];
-  const start = ({ open, tool }: Admitted): void =>
-    run.session.record({ type: "tool.start", callId: open.call.id, replaySafe: tool.replaySafe === true });
+  const start = ({ open, tool, params }: Admitted): void =>
+    run.session.record({
+      type: "tool.start",
+      callId: open.call.id,
+      replaySafe: tool.replaySafe === true,
+      durable: tool.durable && !open.durable ? { args: params } : undefined,
+    });
   const mayStart = (): boolean => {
     const outOfTime = checkTime(run);
     if (outOfTime) endings.push(outOfTime);
-    return !run.signal.aborted && endings.every(({ status }) => status === "paused");
+    return !run.signal.aborted && endings.length === 0;
   };
   /** Runs one call, and then takes those that wait for a place. */
   const work = async (first: Admitted): Promise<void> => {
@@ -79,7 +77,7 @@ async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefi
       // The reply and the start are durable before the tool acts.
       await run.session.commit();
       const ending = await runCall(run, call);
-      if (ending) endings.push(ending);
+      if (ending && ending.status !== "paused") endings.push(ending);
       call = queue.length > 0 && mayStart() ? queue.shift() : undefined;
       if (call) start(call);
     }
@@ -91,18 +89,5 @@ async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefi
   for (const outcome of await Promise.allSettled(first.map(work))) {
     if (outcome.status === "rejected") throw outcome.reason;
   }
-  const pending = endings.flatMap((ending) => ending.pending ?? []);
-  return endings.find(({ status }) => status !== "paused") ?? (endings[0] && { ...endings[0], pending });
-}
-
-/** Lists every call that waits, so that one resume can answer them all. */
-async function pauseAt(run: Run, first: OpenCall): Promise<Ending | undefined> {
-  const open = openCalls(run.session);
-  const pending: PendingCall[] = [];
-  for (const call of open.slice(open.indexOf(first))) {
-    const admission = await admit(run, call, false);
-    if (admission.kind === "wait") pending.push(admission.call);
-  }
-  if (run.signal.aborted || pending.length === 0) return undefined;
-  return paused(run.toolbox.external.has(first.call.name) ? "external_tool" : "approval", pending);
+  return endings[0];
 }

@@ -1,4 +1,5 @@
 // Runs one call whose start is already on disk.
+
 import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { textContent, textOf } from "../../core/messages.ts";
@@ -7,7 +8,9 @@ import type { ToolContext, ToolOutput } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import { deadlineOf } from "../limits.ts";
 import { type Ending, type Run, Suspension } from "../run.ts";
+import { stepReport } from "../state/call-reports.ts";
 import { asStoreError } from "../state/session.ts";
+import { Replay } from "../waits/durable.ts";
 import type { Admitted } from "./admission.ts";
 import { toolContext } from "./context.ts";
 import { endCall, failed } from "./result.ts";
@@ -33,7 +36,8 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
   const { open, tool, params } = admitted;
   const { clock, signal } = run;
   // A call that is safe to repeat stays open: it may have run before this resume, so "not run" could be false.
-  if (signal.aborted) return tool.replaySafe ? undefined : void endCall(run, open, failed(TO_MODEL.notRun));
+  if (signal.aborted)
+    return tool.replaySafe || tool.durable ? undefined : void endCall(run, open, failed(TO_MODEL.notRun));
 
   const controller = new AbortController();
   const context = toolContext(run, open, controller);
@@ -41,9 +45,11 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
   const ownMs = tool.timeoutMs ?? run.timeouts.toolMs;
   const timeoutMs = ownMs === SELF_LIMITING ? Infinity : Math.min(ownMs, deadlineOf(run) - startedAt);
   run.emit({ type: "tool.start", callId: open.call.id, tool: tool.name, args: params });
-  const flight: Flight = { context, startedAt, running: begin(run, admitted, context), ...admitted };
+  const replay = tool.durable ? new Replay(run, open, context) : undefined;
+  const flight: Flight = { context, startedAt, running: begin(run, admitted, context, replay), ...admitted };
 
   const outcome = await race(flight.running, clock, timeoutMs, signal);
+  if (replay?.storeError) throw replay.storeError;
   if (typeof outcome === "object") return settle(run, flight, outcome.value, TO_MODEL.threw);
   if (outcome === "aborted") {
     controller.abort(signal.reason);
@@ -54,8 +60,14 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
 }
 
 /** No `await` may come between the check that the session is still held and the tool's start. */
-function begin({ session, withinCall }: Run, { tool, args }: Admitted, context: ToolContext): Promise<Settled> {
-  const execute = (): unknown => tool.execute(args, context);
+function begin(
+  { session, withinCall }: Run,
+  { tool, args }: Admitted,
+  context: ToolContext,
+  replay?: Replay,
+): Promise<Settled> {
+  const start = (): unknown => tool.execute(args, context);
+  const execute = replay ? (): unknown => replay.execute(start) : start;
   try {
     session.journal.assertHeld();
   } catch (error) {
@@ -70,7 +82,10 @@ function begin({ session, withinCall }: Run, { tool, args }: Admitted, context: 
 async function afterTimeout(run: Run, flight: Flight, timeoutMs: number): Promise<Ending | undefined> {
   const late = await race(flight.running, run.clock, Math.min(run.timeouts.graceMs, TIMEOUT_WIND_DOWN_MS), run.signal);
   if (late === "aborted") return afterAbort(run, flight);
-  if (late === "timeout") return deliver(run, flight, failed(TO_MODEL.timedOutUnknown(timeoutMs)));
+  if (late === "timeout") {
+    const steps = flight.open.durable ? ` ${stepReport(flight.open)}` : "";
+    return deliver(run, flight, failed(TO_MODEL.timedOutUnknown(timeoutMs) + steps));
+  }
   if ("error" in late.value) return settle(run, flight, late.value, (error) => TO_MODEL.timedOut(timeoutMs, error));
 
   const output = normalizeOutput(late.value.value);
@@ -82,7 +97,8 @@ async function afterTimeout(run: Run, flight: Flight, timeoutMs: number): Promis
 async function afterAbort(run: Run, flight: Flight): Promise<undefined> {
   const straggler = race(flight.running, run.clock, run.timeouts.graceMs, run.abandoned)
     .then((late) => {
-      if (typeof late !== "object" || ("error" in late.value && flight.tool.replaySafe)) return undefined;
+      if (flight.open.result || typeof late !== "object" || ("error" in late.value && flight.tool.replaySafe))
+        return undefined;
       return settle(run, flight, late.value, TO_MODEL.aborted);
     })
     .catch(() => undefined)
@@ -111,6 +127,7 @@ async function deliver(
   const durationMs = run.clock.now() - startedAt;
   endCall(run, open, output, durationMs);
   await run.session.commit();
+  run.onProgress?.();
   if (!run.hooks.has("after_tool_call")) return;
   const outcome = { [output.isError ? "error" : "result"]: textOf(output.content) };
   const payload = { toolName: tool.name, params, toolCallId: open.call.id, ...outcome, durationMs };

@@ -29,7 +29,8 @@ export async function checkCall(run: Run, open: OpenCall, tool: Tool, args: unkn
 }
 
 /** The model is not told of a tool that could never be allowed. A call to one is still refused for its true reason. */
-export function withoutForbidden(toolbox: Toolbox, { rules, approval }: Permissions, chosen?: string): Toolbox {
+export function withoutForbidden(toolbox: Toolbox, permissions: Permissions, chosen?: string): Toolbox {
+  const { rules, approval } = permissions;
   if (!rules && approval !== "deny") return toolbox;
   function isForbidden({ name, needsApproval, check }: Tool): boolean {
     if (ruleOnTool(rules, name)?.verdict === "deny") return true;
@@ -41,5 +42,6 @@ export function withoutForbidden(toolbox: Toolbox, { rules, approval }: Permissi
     const tool = toolbox.tools.get(name);
     return !tool || name === chosen || !isForbidden(tool);
   });
-  return { ...toolbox, specs, tokens: specs.length > 0 ? dataTokens(JSON.stringify(specs)) : 0 };
+  const renew: Toolbox["renew"] = () => toolbox.renew?.()?.then((next) => withoutForbidden(next, permissions, chosen));
+  return { ...toolbox, specs, renew, tokens: specs.length > 0 ? dataTokens(JSON.stringify(specs)) : 0 };
 }

@@ -1,10 +1,12 @@
 import { maxResultChars } from "../../context/tokens.ts";
+import { KeelsonError } from "../../core/errors.ts";
 import type { ToolProgress } from "../../core/events.ts";
 import { clipMiddle } from "../../core/text.ts";
-import type { ToolContext, ToolHost } from "../../tools/types.ts";
+import type { DurableMethods, ToolContext, ToolHost } from "../../tools/types.ts";
 import { windowOf } from "../model/target.ts";
 import type { Run } from "../run.ts";
-import type { OpenCall } from "../state/state.ts";
+import type { OpenCall, SessionState } from "../state/state.ts";
+import { placeOf } from "../state/waits.ts";
 
 const LONGEST_PROGRESS = 2000;
 
@@ -52,18 +54,32 @@ class Host implements ToolHost {
 export function toolContext(run: Run, open: OpenCall, source: SignalSource): ToolContext {
   const { state, id: sessionId } = run.session;
   const callId = open.call.id;
-  const context: Omit<ToolContext, "signal"> = {
+  const context: Omit<ToolContext & DurableMethods, "signal"> = {
     sessionId,
     runId: run.id,
     callId,
-    // Made from the call's place in the journal, since a provider may use one id twice.
-    idempotencyKey: `${run.session.cacheKey.slice(0, 8)}-${run.id}-${state.run.steps}-${state.batch?.calls.indexOf(open)}`,
+    idempotencyKey: idempotencyKeyOf(run.session.cacheKey, state, open),
     context: run.context,
     cwd: run.cwd,
     progress: (report) => reportProgress(run, open, report),
     host: new Host(run, callId, source),
+    step: notDurable,
+    sleep: notDurable,
+    waitFor: notDurable,
   };
-  return Object.defineProperty(context, "signal", Host.lazySignal) as ToolContext;
+  return Object.defineProperty(context, "signal", Host.lazySignal) as ToolContext & DurableMethods;
+}
+
+/** Made from the call's place in the journal, since a provider may use one id twice. */
+export function idempotencyKeyOf(sessionKey: string, state: SessionState, open: OpenCall): string {
+  return `${sessionKey.slice(0, 8)}-${state.run.id}-${placeOf(state, open)}`;
+}
+
+function notDurable(): never {
+  throw new KeelsonError(
+    "usage",
+    "Only a durable tool can use `step`, `sleep` and `waitFor`. Give it `durable: true`.",
+  );
 }
 
 function reportProgress(run: Run, { call, result }: OpenCall, report: string | ToolProgress): void {

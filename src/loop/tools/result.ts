@@ -4,6 +4,7 @@ import { canonicalJson } from "../../core/json.ts";
 import { type ToolResultMessage, textContent, textOf } from "../../core/messages.ts";
 import type { ToolOutput } from "../../tools/types.ts";
 import type { Run } from "../run.ts";
+import { noteOfApproval } from "../state/call-reports.ts";
 import type { OpenCall } from "../state/state.ts";
 
 export function failed(text: string): ToolOutput {
@@ -13,10 +14,13 @@ export function failed(text: string): ToolOutput {
 /** Gives a call its result, whether it ran or not. */
 export function endCall(
   run: Run,
-  { call }: OpenCall,
-  { content, isError = false, savedAs }: ToolOutput,
+  open: OpenCall,
+  { content: given, isError = false, savedAs }: ToolOutput,
   durationMs = 0,
 ): void {
+  const { call } = open;
+  const note = open.waits && noteOfApproval(open);
+  const content = note ? [...textContent(note), ...given] : given;
   const message: ToolResultMessage = { role: "toolResult", toolCallId: call.id, toolName: call.name, content };
   if (isError) message.isError = true;
   const text = textOf(content);

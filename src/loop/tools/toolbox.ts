@@ -1,15 +1,16 @@
 import { dataTokens } from "../../context/tokens.ts";
 import { KeelsonError } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
 import type { ToolSpec } from "../../providers/types.ts";
 import { isBuiltin } from "../../tools/builtins/index.ts";
 import { describeTool } from "../../tools/define.ts";
-import type { Tool } from "../../tools/types.ts";
+import type { ExternalTool, Tool } from "../../tools/types.ts";
 
 /** The tools of a run. */
 export interface Toolbox {
   tools: ReadonlyMap<string, Tool>;
-  /** The names of the tools that the caller runs. */
-  external: ReadonlySet<string>;
+  /** The tools that the caller runs, each with what its calls are checked against, if they are. */
+  external: ReadonlyMap<string, Tool | undefined>;
   specs: readonly ToolSpec[];
   /** For the policy's scheduler. */
   capabilities: { name: string; serialOnly: boolean }[];
@@ -24,19 +25,34 @@ export interface Toolbox {
 export function createToolbox(
   shared: readonly Tool[],
   own: readonly Tool[] = [],
-  external: readonly ToolSpec[] = [],
+  external: readonly (ExternalTool & { unchecked?: boolean })[] = [],
 ): Toolbox {
   const tools = new Map([...byName(shared), ...byName(own)]);
-  const externalNames = new Set(byName(external).keys());
-  for (const name of externalNames) tools.delete(name);
-  const specs = [...[...tools.values()].map((tool) => describeTool(tool).spec), ...external];
+  const externals = [...byName(external).values()].map(describeExternal);
+  for (const { spec } of externals) tools.delete(spec.name);
+  const specs = [...[...tools.values()].map((tool) => describeTool(tool).spec), ...externals.map(({ spec }) => spec)];
   return {
     tools,
-    external: externalNames,
+    external: new Map(externals.map(({ spec, tool }) => [spec.name, tool])),
     specs,
     capabilities: [...tools.values()].map(({ name, serial = false }) => ({ name, serialOnly: serial })),
     tokens: specs.length > 0 ? dataTokens(JSON.stringify(specs)) : 0,
   };
+}
+
+/** A definition in plain JSON goes to the model as it is, even one that `defineTool` would refuse. */
+export function describeExternal(given: ExternalTool & { unchecked?: boolean }): { spec: ToolSpec; tool?: Tool } {
+  const { needsApproval, unchecked, ...spec } = given;
+  if (unchecked) return { spec: spec as ToolSpec };
+  const tool: Tool = { ...spec, needsApproval, execute() {} };
+  const isJson = isObject(spec.parameters) && !("~standard" in spec.parameters);
+  try {
+    const described = describeTool(tool);
+    return { spec: isJson ? ({ description: "", ...spec } as ToolSpec) : described.spec, tool };
+  } catch (error) {
+    if (isJson && !needsApproval) return { spec: spec as ToolSpec };
+    throw error;
+  }
 }
 
 function byName<Named extends { name: string }>(list: readonly Named[]): Map<string, Named> {

@@ -1,23 +1,26 @@
 // inbox/log.jsonl holds one atomic change a line. Closed jobs move to inbox/closed/, so the log and a start stay short.
-import { closeSync, constants, ftruncateSync, readdirSync, readFileSync, renameSync, utimesSync } from "node:fs";
-import { rm, stat } from "node:fs/promises";
+import { closeSync, ftruncateSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { decodeText } from "../../core/decode.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { isObject, parseJson } from "../../core/json.ts";
+import type { Signal } from "../../core/waits.ts";
 import { shared } from "../batch.ts";
-import { type Inbox, isOpen, type Job } from "../inbox.ts";
-import { type InboxRecord, InboxState, type Ledger, localInbox } from "../local-inbox.ts";
-import { onDisk, openPrivate, syncData, syncFolder, unlessMissing, writeAll } from "./disk.ts";
+import { isOpen, type RunInbox } from "../inbox.ts";
+import { type InboxLog, localInbox } from "../local/inbox.ts";
+import { type InboxRecord, InboxState } from "../local/state.ts";
+import { Archive, isJob, replaceFile } from "./archive.ts";
+import { onDisk, syncData, syncFolder, unlessMissing, writeAll } from "./disk.ts";
 import { type HeldFile, hold, type Locks } from "./lock.ts";
 
 /** The log is rewritten once it has grown by this much, and to twice its last size. */
 const REWRITE_BYTES = 2 << 20;
 /** A gateway that was just killed may hold its lock for a moment longer. */
 const LOCK_WAIT_MS = 1000;
+const LOG_FILE = "log.jsonl";
 
 export interface OpenInbox {
-  inbox: Inbox;
+  inbox: RunInbox;
   close(): Promise<void>;
 }
 
@@ -26,21 +29,40 @@ export async function openFileInbox(folder: string, locks?: Locks): Promise<Open
   const signal = AbortSignal.timeout(LOCK_WAIT_MS);
   const lock = await onDisk(`open ${folder}`, () =>
     hold(join(folder, "lock"), { signal }, locks).catch((error: unknown) => {
-      const cure = "Stop it, choose another --state-dir, or share a database with --database.";
-      throw signal.aborted ? new KeelsonError("store", `Another gateway is using ${dirname(folder)}. ${cure}`) : error;
+      if (!signal.aborted) throw error;
+      throw new KeelsonError(
+        "store",
+        `Another gateway or application is using ${dirname(folder)} for stored runs, which files allow to one process. ` +
+          "Stop it, choose another state folder, or share a PostgreSQL database (--database, or `postgresStore`).",
+      );
     }),
   );
-  const ledger = new FileLedger(folder, lock);
+  const log = new FileInboxLog(folder, lock);
   try {
-    await onDisk(`read ${folder}`, () => ledger.load());
+    await onDisk(`read ${folder}`, () => log.load());
   } catch (error) {
-    await ledger.close();
+    await log.close();
     throw error;
   }
-  return { inbox: localInbox(ledger), close: () => ledger.close() };
+  return { inbox: localInbox(log), close: () => log.close() };
 }
 
-class FileLedger implements Ledger {
+/** For a process that does not have the inbox. */
+export function peekSignals(folder: string, sessionId: string): Promise<readonly Signal[]> {
+  return onDisk(`read ${folder}`, () => {
+    const state = new InboxState();
+    for (const record of recordsIn(join(folder, LOG_FILE))) if (record.sessionId === sessionId) state.apply(record);
+    return state.signals.get(sessionId) ?? [];
+  });
+}
+
+/** A line that cannot be read was torn by a crash, and so was never acknowledged. */
+function recordsIn(path: string): InboxRecord[] {
+  const text = decodeText(unlessMissing(() => readFileSync(path)) ?? new Uint8Array());
+  return text.split("\n").map(parseJson).filter(isRecord);
+}
+
+class FileInboxLog implements InboxLog {
   readonly state = new InboxState();
   readonly archive: Archive;
   readonly #path: string;
@@ -53,15 +75,13 @@ class FileLedger implements Ledger {
   #rewriteIsDue = false;
 
   constructor(folder: string, lock: HeldFile) {
-    this.#path = join(folder, "log.jsonl");
+    this.#path = join(folder, LOG_FILE);
     this.#lock = lock;
     this.archive = new Archive(join(folder, "closed"));
   }
 
-  /** A line that cannot be read was torn by a crash, and so was never acknowledged. */
   async load(): Promise<void> {
-    const text = decodeText(unlessMissing(() => readFileSync(this.#path)) ?? new Uint8Array());
-    for (const record of text.split("\n").map(parseJson)) if (isRecord(record)) this.state.apply(record);
+    for (const record of recordsIn(this.#path)) this.state.apply(record);
     await this.#rewrite();
     await syncFolder(dirname(dirname(this.#path)));
     if (this.#size > REWRITE_BYTES) this.#archiving = this.#archiveClosed();
@@ -114,9 +134,7 @@ class FileLedger implements Ledger {
 
   async #rewrite(): Promise<void> {
     this.#rewriteIsDue = false;
-    const jobs = [...this.state.jobs.values()].map((job) => ({ jobs: [job] }));
-    const text = linesOf([...jobs, { deliveries: [...this.state.deliveries.values()] }]);
-    const { fd, size } = await replaceFile(this.#path, text);
+    const { fd, size } = await replaceFile(this.#path, linesOf(this.state.records()));
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = fd;
     this.#size = size;
@@ -125,71 +143,8 @@ class FileLedger implements Ledger {
   }
 }
 
-/** A file for each job, whose modification time is the job's. */
-class Archive {
-  readonly #folder: string;
-
-  constructor(folder: string) {
-    this.#folder = folder;
-  }
-
-  get(runId: string): Promise<Job | undefined> {
-    const path = this.#pathOf(runId);
-    return onDisk(`read ${path}`, () => {
-      const bytes = unlessMissing(() => readFileSync(path));
-      const job = bytes && parseJson(decodeText(bytes));
-      if (!bytes || isJob(job)) return job as Job | undefined;
-      throw new KeelsonError("store", `${path} is damaged. Delete it to forget that run.`);
-    });
-  }
-
-  async put(jobs: readonly Job[]): Promise<void> {
-    for (const job of jobs) {
-      const path = this.#pathOf(job.runId);
-      closeSync((await replaceFile(path, JSON.stringify(job))).fd);
-      utimesSync(path, job.updatedAt / 1000, job.updatedAt / 1000);
-    }
-    if (jobs.length > 0) await Promise.all([this.#folder, dirname(this.#folder)].map(syncFolder));
-  }
-
-  prune(before: number): Promise<number> {
-    return onDisk(`clear ${this.#folder}`, async () => {
-      let count = 0;
-      for (const name of unlessMissing(() => readdirSync(this.#folder)) ?? []) {
-        const path = join(this.#folder, name);
-        if (!name.endsWith(".json") || (await stat(path)).mtimeMs >= before) continue;
-        await rm(path);
-        count++;
-      }
-      return count;
-    });
-  }
-
-  #pathOf(runId: string): string {
-    return join(this.#folder, `${encodeURIComponent(runId)}.json`);
-  }
-}
-
-/** Leaves the new file open. */
-async function replaceFile(path: string, text: string): Promise<{ fd: number; size: number }> {
-  const fd = openPrivate(`${path}.tmp`, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC);
-  try {
-    const size = writeAll(fd, text);
-    await syncData(fd);
-    renameSync(`${path}.tmp`, path);
-    return { fd, size };
-  } catch (error) {
-    closeSync(fd);
-    throw error;
-  }
-}
-
 function linesOf(records: readonly InboxRecord[]): string {
   return records.map((record) => `${JSON.stringify(record)}\n`).join("");
-}
-
-function isJob(value: unknown): value is Job {
-  return isObject(value) && [value.runId, value.sessionId, value.state].every((field) => typeof field === "string");
 }
 
 function isRecord(value: unknown): value is InboxRecord {

@@ -4,12 +4,14 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
+import { totalsBackTo } from "../summary.ts";
 import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
 import { diskError, onDisk, syncFolder } from "./disk.ts";
 import { fileHealth } from "./health.ts";
 import type { OpenInbox } from "./inbox.ts";
 import { FileJournal } from "./journal.ts";
+import { landmarks } from "./journal-summary.ts";
 import { withSource } from "./lines.ts";
 import { JOURNAL_SUFFIX, Listing } from "./listing.ts";
 import { type HeldFile, hold, type Locks } from "./lock.ts";
@@ -79,13 +81,14 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       }
     },
 
-    async read(id, { live } = {}) {
+    async read(id, { live, totalsFrom } = {}) {
       const { path } = pathsOf(id);
       return onDisk(`read ${path}`, () =>
         withSource(path, (source) => {
           if (source.size === 0) return undefined;
           const top = readTop(source, path);
           const header = normalHeader(top, id);
+          if (totalsFrom) return { header, entries: totalsBackTo(landmarks(source, top, path), totalsFrom) };
           return { header, entries: (live ? liveEntries : allEntries)(source, top, path, header.createdAt) };
         }),
       );
@@ -115,7 +118,18 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     async inbox() {
       opening ??= import("./inbox.ts").then(({ openFileInbox }) => openFileInbox(join(root, "inbox"), locks));
-      return (await opening).inbox;
+      try {
+        return (await opening).inbox;
+      } catch (error) {
+        // The process that has it may have gone by the next try.
+        opening = undefined;
+        throw error;
+      }
+    },
+
+    async signals(id) {
+      const open = await opening?.catch(() => undefined);
+      return open ? open.inbox.signals(id) : (await import("./inbox.ts")).peekSignals(join(root, "inbox"), id);
     },
 
     async close() {

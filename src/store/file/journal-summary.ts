@@ -24,7 +24,7 @@ export function summaryOf(path: string, name: string): SessionSummary | undefine
 }
 
 /** The newest entry, then only those that may hold totals. */
-function* landmarks(source: Source, top: Top, path: string): Generator<Entry> {
+export function* landmarks(source: Source, top: Top, path: string): Generator<Entry> {
   let dated = false;
   for (const entry of entriesBackward(source, top, path, ({ bytes }) => !dated || bytes.includes(TOTALS))) {
     dated ||= entry.type !== "damaged";

@@ -84,8 +84,9 @@ export class Listing {
   }
 
   /** Reading a file can only move its row down, so the page is sure once no unread row stands above its end. */
-  async #newest({ search, offset = 0, limit = Infinity }: ListOptions): Promise<SessionSummary[]> {
-    const matches = matcher(search);
+  async #newest(options: ListOptions): Promise<SessionSummary[]> {
+    const { offset = 0, limit = Infinity } = options;
+    const matches = matcher(options);
     for (let batch = FEW_FILES; ; batch *= 4) {
       const found: SessionSummary[] = [];
       const firstUnread = this.#rows.findIndex(({ summary }) => {

@@ -2,6 +2,7 @@ import { KeelsonError } from "../../core/errors.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
 import type { Store } from "../types.ts";
+import type { Wakeups } from "../wakeups.ts";
 import { Database, ignore } from "./database.ts";
 import { postgresHealth } from "./health.ts";
 import { postgresInbox } from "./inbox.ts";
@@ -12,7 +13,7 @@ import type { PostgresOptions } from "./options.ts";
 import { migrate } from "./schema.ts";
 import { deleteSession, listSessions, readSession } from "./sessions.ts";
 
-/** What the cluster builds on. It is kept off the store, so that the public types do not need those of the driver. */
+/** What a copy into the database builds on. It is kept off the store, so that the public types do not need those of the driver. */
 export interface Backend {
   db: Database;
   leases: Leases;
@@ -41,7 +42,16 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
   }
   const leases = new Leases(db, leaseMs);
   const opener = new Opener(db, leases, outageMs);
-  const inbox = postgresInbox(db);
+  let wakeups: Promise<Wakeups> | undefined;
+  const inbox = postgresInbox(db, () => {
+    wakeups ??= import("./workers/wakeups.ts")
+      .then(({ postgresWakeups }) => postgresWakeups(db, leases))
+      .catch((error: unknown) => {
+        wakeups = undefined;
+        throw error;
+      });
+    return wakeups;
+  });
   let closed: Promise<void> | undefined;
 
   const store: Store = {
@@ -49,9 +59,9 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
       checkSessionId(id);
       return opener.open(id, openOptions);
     },
-    async read(id, { live = false } = {}) {
+    async read(id, readOptions = {}) {
       checkSessionId(id);
-      return readSession(db, id, live);
+      return readSession(db, id, readOptions);
     },
     async list(listOptions = {}) {
       await leases.reapFully();
@@ -67,6 +77,7 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
     health: postgresHealth(db),
     notes: postgresNotes(db),
     inbox: async () => inbox,
+    signals: inbox.signals,
     close() {
       closed ??= opener
         .closeAll()

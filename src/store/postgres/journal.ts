@@ -6,7 +6,7 @@ import type { Entry, Header } from "../entries.ts";
 import { journalClosed } from "../errors.ts";
 import { standingOf, totalsOf } from "../summary.ts";
 import type { Journal, SavedOutputs, WaitForStore } from "../types.ts";
-import { type Database, DatabaseAway, DatabaseFull, leaseLost } from "./database.ts";
+import { type Database, DatabaseAway, DatabaseFull, escapeText, leaseLost } from "./database.ts";
 import type { Lease } from "./lease.ts";
 import { searchable } from "./sessions.ts";
 
@@ -27,7 +27,7 @@ const APPEND = `
   with fenced as (
     update keelson.sessions set
       length = $4, updated_at = $6, checkpoint = coalesce($7, checkpoint), standing = coalesce($8, standing),
-      totals = coalesce($9, totals), search_title = coalesce($10, search_title)
+      totals = coalesce($9, totals), search_title = coalesce($10, search_title), tenant = coalesce($11, tenant)
     where key = $1 and epoch = $2 and length = $3
     returning key
   ), added as (
@@ -149,5 +149,6 @@ function listedFacts(entries: Entry[], firstPosition: number): unknown[] {
     standing && JSON.stringify(standing),
     totals && JSON.stringify(totals),
     totals && searchable(totals.title),
+    totals?.tenant && escapeText(totals.tenant),
   ];
 }

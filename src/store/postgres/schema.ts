@@ -4,6 +4,12 @@ import type { Database } from "./database.ts";
 /** The first key of each advisory lock that Keelson takes. */
 export const LOCK_SPACE = { migration: 0x6b656c00, lease: 0x6b656c01, queueMigration: 0x6b656c02 };
 
+/** Conditions on `keelson.jobs`, each of which has an index. */
+export const IS_OPEN = "state in ('queued', 'running', 'paused')";
+export const IS_ACTIVE = "state in ('queued', 'running')";
+export const IS_READY = `${IS_ACTIVE} and wake_at is null`;
+export const HAS_TIMER = "wake_at is not null";
+
 /**
  * Add to the end, and never change one that has been released. JSON is kept as text, because jsonb refuses NUL and
  * lone surrogates. Times from Keelson's own clock are epoch milliseconds.
@@ -67,6 +73,31 @@ const MIGRATIONS = [
    create table keelson.drains (
      session_id text primary key,
      lease integer not null references keelson.leases on delete cascade
+   );`,
+  // The results in older jobs are searched as text, since PostgreSQL's JSON functions refuse some of them.
+  `alter table keelson.sessions add tenant text not null default '';
+   create index on keelson.sessions (tenant) where tenant <> '';
+   alter table keelson.jobs
+     add tenant text not null default '', add agent text not null default '',
+     add status text, add reason text, add round bigint not null default 0;
+   update keelson.jobs set
+     wake_at = case when state = 'paused' then wake_at end,
+     status = case when state in ('queued', 'running') then state else substring(job from '"status":"([a-z]+)"') end,
+     reason = case when state in ('paused', 'ended') then substring(job from '"status":"[a-z]+","reason":"([a-z_]+)"') end;
+   create index on keelson.jobs (state) where state in ('queued', 'running');
+   create index on keelson.jobs (round, position) where state in ('queued', 'running') and wake_at is null;
+   create index on keelson.jobs (tenant, round) where state in ('queued', 'running') and wake_at is null;
+   create index on keelson.jobs (wake_at) where wake_at is not null;
+   create index on keelson.jobs (accepted_at, position);
+   create index on keelson.jobs (status, accepted_at, position);
+   create index on keelson.jobs (tenant, accepted_at, position);
+   create table keelson.signals (
+     session_id text not null,
+     id text not null,
+     position bigint generated always as identity,
+     head text not null,
+     signal text not null,
+     primary key (session_id, id)
    );`,
 ];
 

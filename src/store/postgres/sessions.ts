@@ -2,8 +2,8 @@
 import { dateDamage, decodeLine, newHeader } from "../codec.ts";
 import { type Entry, type Header, JOURNAL_FORMAT } from "../entries.ts";
 import { newerFormat } from "../errors.ts";
-import { NO_TOTALS } from "../summary.ts";
-import type { ListOptions, SessionSummary, Store } from "../types.ts";
+import { NO_TOTALS, totalsOf } from "../summary.ts";
+import type { ListOptions, ReadOptions, SessionSummary, Store } from "../types.ts";
 import { type Database, escapeText, unescapeText } from "./database.ts";
 
 export interface SessionRow {
@@ -23,9 +23,13 @@ export interface SessionRow {
 const ENTRIES_PER_READ = 2_000;
 const READ_ENTRIES = `
   select position, line from keelson.entries where session = $1 and position >= $2 and position < $3 order by position`;
+const READ_TOTALS = `
+  select position, line from keelson.entries
+  where session = $1 and position < $2 and (left(line, 13) = '{"type":"run.' or (left(line, 17) = '{"type":"message"' and strpos(line, '"totals"') > 0))
+  order by position desc limit $3`;
 const LIST = `
   select *, lease is not null as held from keelson.sessions
-  where length > 0 and (strpos(search_id, $1) > 0 or strpos(search_title, $1) > 0)
+  where length > 0 and (strpos(search_id, $1) > 0 or strpos(search_title, $1) > 0) and tenant = coalesce($4, tenant)
   order by updated_at desc, id offset $2 limit $3`;
 
 export function searchable(text: string): string {
@@ -63,16 +67,43 @@ export async function readLiveEntries(db: Database, row: SessionRow): Promise<En
   return all.slice(Math.max(0, checkpoint));
 }
 
-export async function readSession(db: Database, id: string, live = false): ReturnType<Store["read"]> {
+async function readTotals(db: Database, row: SessionRow, isFarEnough: (entry: Entry) => boolean): Promise<Entry[]> {
+  const found: Entry[] = [];
+  // What is looked for is nearly always among the last few.
+  for (let before = row.length, count = 2; ; count = Math.min(count * 8, ENTRIES_PER_READ)) {
+    const rows = await db.query<{ position: number; line: string }>(READ_TOTALS, [row.key, before, count]);
+    for (const { position, line } of rows) {
+      const entry = decodeLine(line, () => "").find(totalsOf);
+      if (entry && found.push(entry) && isFarEnough(entry)) return found.reverse();
+      before = position;
+    }
+    if (rows.length < count) return found.reverse();
+  }
+}
+
+export async function readSession(
+  db: Database,
+  id: string,
+  { live, totalsFrom }: ReadOptions,
+): ReturnType<Store["read"]> {
   const row = await findSession(db, id);
   if (!row || row.length === 0) return undefined;
+  if (totalsFrom) return { header: headerOf(row), entries: await readTotals(db, row, totalsFrom) };
   if (live) return { header: headerOf(row), entries: await readLiveEntries(db, row) };
   const entries = await readEntries(db, row, 0);
   return { header: headerOf(row), entries: entries.filter((entry) => entry.type !== "checkpoint") };
 }
 
-export async function listSessions(db: Database, { search, offset, limit }: ListOptions): Promise<SessionSummary[]> {
-  const page = [searchable(search ?? ""), offset ?? 0, Number.isFinite(limit) ? limit : null];
+export async function listSessions(
+  db: Database,
+  { search, offset, limit, tenant }: ListOptions,
+): Promise<SessionSummary[]> {
+  const page = [
+    searchable(search ?? ""),
+    offset ?? 0,
+    Number.isFinite(limit) ? limit : null,
+    tenant === undefined ? null : escapeText(tenant ?? ""),
+  ];
   return (await db.query<SessionRow & { held: boolean }>(LIST, page)).map((row) => {
     const summary: SessionSummary = {
       id: unescapeText(row.id),

@@ -1,6 +1,6 @@
 // How each kind of item reads as a row of the waterfall.
 import { promptTokens } from "../../../src/core/usage.ts";
-import type { ItemOf, TimelineItem } from "../../../src/runner/timeline.ts";
+import type { ItemOf, TimelineItem } from "../../../src/runner/sessions/timeline.ts";
 import { count, dollars, duration, gistOf, oneLine, sentence, short, spending, words } from "../format.ts";
 import type { IconName } from "../parts/icon.tsx";
 

@@ -1,5 +1,5 @@
 // Where things go on an axis. Pure.
-import type { TimelineItem } from "../../../src/runner/timeline.ts";
+import type { TimelineItem } from "../../../src/runner/sessions/timeline.ts";
 
 /** Round marks from 0 up to `most`, about `wanted` of them. */
 export function ticksTo(most: number, wanted: number): number[] {

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { TimelineItem } from "../../../src/runner/timeline.ts";
+import type { TimelineItem } from "../../../src/runner/sessions/timeline.ts";
 import { clockTime, duration } from "../format.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Arguments, Exact, Fold, Output } from "../parts/text.tsx";

@@ -43,10 +43,13 @@ export interface RetryBudgets {
   /** How often in a row the model is told to do what it has only announced. */
   announcementRetries?: number;
   imageDrops?: number;
+  /** How often a stored run may take its process down without getting any further. */
+  maxCrashes?: number;
 }
 
 export const DEFAULT_RETRY_BUDGETS: Readonly<Required<RetryBudgets>> = Object.freeze({
   maxWaitMs: 60_000,
+  maxCrashes: 3,
   maxWaitWithFallbackMs: 10_000,
   maxOutageMs: 300_000,
   backoffMs: 500,

@@ -1,0 +1,48 @@
+// The calls that have no result yet, and what they wait for.
+import type { WaitRecord } from "../../store/entries.ts";
+import type { Batch, CallWait, OpenCall, SessionState } from "./state.ts";
+
+/** Oldest first. */
+export function batchesOf({ deferred = [], batch }: SessionState): Batch[] {
+  return batch ? [...deferred, batch] : deferred;
+}
+
+export function openCalls(state: SessionState): OpenCall[] {
+  return batchesOf(state).flatMap(({ calls }) => calls.filter(({ result }) => !result));
+}
+
+export function openWaits(state: SessionState): CallWait[] {
+  return openCalls(state).flatMap(({ waits = [] }) => waits.filter(({ outcome }) => !outcome));
+}
+
+/** A child's call, `PARENT_CALL/CHILD_CALL`, is found as its parent's. */
+export function findCall(state: SessionState, callId: string): OpenCall | undefined {
+  const [own] = callId.split("/", 1);
+  for (const { calls } of batchesOf(state)) {
+    const open = calls.find(({ call, result }) => call.id === own && !result);
+    if (open) return open;
+  }
+  return undefined;
+}
+
+export function findWait(
+  open: OpenCall | undefined,
+  { callId, key }: Pick<WaitRecord, "callId" | "key">,
+): CallWait | undefined {
+  return open?.waits?.find((wait) => wait.callId === callId && wait.key === key);
+}
+
+/** The call's own approval or external result, of which it has one at most. */
+export function ownWait(open: OpenCall, key: "approval" | "external"): CallWait | undefined {
+  return findWait(open, { callId: open.call.id, key });
+}
+
+export function childWaits({ call, waits = [] }: OpenCall): CallWait[] {
+  return waits.filter(({ callId }) => callId !== call.id);
+}
+
+/** The step that made the call and its place in that reply. Unlike its id, no other call of the run has it. */
+export function placeOf(state: SessionState, open: OpenCall): string {
+  const batch = batchesOf(state).find(({ calls }) => calls.includes(open));
+  return `${batch?.step ?? state.run.steps}-${batch?.calls.indexOf(open)}`;
+}

@@ -1,0 +1,80 @@
+// One start of a run: its lane, its session, the loop, and its result.
+
+import { KeelsonError, messageOf } from "../../core/errors.ts";
+import type { RunResult } from "../../core/run.ts";
+import type { Session } from "../../loop/state/session.ts";
+import { openWaits } from "../../loop/state/waits.ts";
+import type { Execution } from "../../scheduler/drain.ts";
+import { LanePlace } from "../../scheduler/lanes.ts";
+import type { Outcome } from "../../scheduler/rules/settle.ts";
+import type { Generation } from "../generation.ts";
+import type { HostedRun } from "./assemble.ts";
+import { drive } from "./drive.ts";
+import type { LiveRun } from "./live-run.ts";
+import type { LivePlan } from "./plan.ts";
+import { endingAfter, unstartedResult } from "./result.ts";
+import { startRun } from "./start.ts";
+
+export function execute(generation: Generation, plan: LivePlan, liveRun: LiveRun): Execution {
+  let report: (outcome: Outcome) => void = () => {};
+  const outcome = new Promise<Outcome>((resolve) => {
+    report = resolve;
+  });
+  const released = generation.track(liveRun, () => live(generation, plan, liveRun, report));
+  const { steering, signal } = liveRun;
+  return {
+    outcome,
+    released: () => released,
+    abort: (reason) => liveRun.abort(reason),
+    steer: (content, id) =>
+      steering.open && !steering.full && !signal.aborted ? steering.send(content, id) : undefined,
+  };
+}
+
+/** Settles the run, and returns once the session and the lane are free again. Never throws. */
+async function live(
+  generation: Generation,
+  plan: LivePlan,
+  liveRun: LiveRun,
+  report: (outcome: Outcome) => void,
+): Promise<void> {
+  const place = new LanePlace(generation.lanes, liveRun.signal);
+  let session: Session | undefined;
+  let run: HostedRun | undefined;
+  let result: RunResult;
+  let record: Outcome["record"] = "none";
+  let misuse: KeelsonError | undefined;
+  try {
+    if (plan.input && !plan.stop) await place.take(generation.agents.requestOf(plan.input));
+    liveRun.signal.throwIfAborted();
+    session = await generation.openSession(plan, liveRun, place);
+    const started = await startRun({ generation, plan, liveRun, session, place, execute });
+    run = "run" in started ? started.run : undefined;
+    record = "run" in started ? "in_journal" : started.record;
+    result = "run" in started ? await drive(started.run, liveRun, started.ending) : started.result;
+  } catch (error) {
+    misuse = error instanceof KeelsonError && error.code !== "store" ? error : undefined;
+    const message = generation.settings.secrets.redact(messageOf(error));
+    const ending = misuse ? ({ status: "blocked", reason: "bad_request", message } as const) : undefined;
+    result = unstartedResult(generation, plan, liveRun, ending ?? endingAfter(generation, liveRun, error));
+  }
+
+  const settle = (): void => {
+    const { run: stored, signalIds = [] } = session?.state ?? {};
+    const { steerIds: messageIds = [], resumes = 0 } = stored?.id === result.runId ? stored : {};
+    const waits = session ? openWaits(session.state) : [];
+    const endSeq = liveRun.seq + 1;
+    if (record === "held_back" || (misuse && !plan.stored)) liveRun.fail(misuse);
+    else liveRun.succeed(result);
+    report({ result, record, messageIds, signalIds, waits, resumes, endSeq });
+  };
+  // The result does not wait for a tool that ignores abort, but the session's next run does, until the grace is over.
+  const stragglers = [...(run?.stragglers ?? [])];
+  if (stragglers.length > 0) {
+    settle();
+    await Promise.all(stragglers);
+  }
+  await session?.close().catch(() => {});
+  place.release();
+  if (stragglers.length === 0) settle();
+}

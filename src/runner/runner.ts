@@ -1,0 +1,56 @@
+import type { Settings } from "../config/types.ts";
+import type { NarrowedResult } from "../core/run.ts";
+import type { Store } from "../store/types.ts";
+import type { AgentMap, ForAgent, OutputOf } from "./agent-types.ts";
+import type { ChatOptions, ChatSubmitted, SignalInput, StoredRuns, SubmitOptions, Submitted } from "./stored-types.ts";
+import type { KeyReport, ResumeOptions, RunHandle, RunnerOptions, RunOptions, Sessions } from "./types.ts";
+
+type Named<Options, Agents extends AgentMap, Name extends keyof Agents> = Omit<Options, "agent" | "context"> &
+  ForAgent<Agents, Name>;
+
+/** Where the agents' names are known, a run that names one must be typed by it. */
+type Unnamed<Options, Agents> = string extends keyof Agents ? Options : Options & { agent?: undefined };
+
+export interface Runner<Agents extends AgentMap = AgentMap> {
+  run<Name extends keyof Agents & string>(
+    options: Named<RunOptions, Agents, Name> & { outputSchema?: undefined },
+  ): Promise<NarrowedResult<OutputOf<Agents[Name]>>>;
+  run<Output = unknown>(options: Unnamed<RunOptions<Output>, Agents>): Promise<NarrowedResult<Output>>;
+  start<Name extends keyof Agents & string>(
+    options: Named<RunOptions, Agents, Name> & { outputSchema?: undefined },
+  ): RunHandle<OutputOf<Agents[Name]>>;
+  start<Output = unknown>(options: Unnamed<RunOptions<Output>, Agents>): RunHandle<Output>;
+  resume<Output = unknown>(options: ResumeOptions<Output>): Promise<NarrowedResult<Output>>;
+  startResume<Output = unknown>(options: ResumeOptions<Output>): RunHandle<Output>;
+
+  /** Resolves once the run is stored. Any process that has called `work` may run it. */
+  submit<Name extends keyof Agents & string>(options: Named<SubmitOptions, Agents, Name>): Promise<Submitted>;
+  submit(options: Unnamed<SubmitOptions, Agents>): Promise<Submitted>;
+  /**
+   * For a client that holds the conversation and sends it whole, as in OpenAI's format. Starts a run, gives tool
+   * results to the one that asked for them, or finds the one that this same request began.
+   */
+  submitChat(options: ChatOptions): Promise<ChatSubmitted>;
+  /** Resolves once it is stored. `repeated` says that its `id` had been used, and so it was ignored. */
+  signal(signal: SignalInput): Promise<{ repeated: boolean }>;
+  /** Until `close`, this process runs stored runs: new ones, crashed ones, and those whose wait is over. */
+  work(): Promise<void>;
+  readonly runs: StoredRuns;
+
+  readonly agents: Readonly<Agents>;
+  readonly sessions: Sessions;
+  readonly keys: {
+    report(): Promise<KeyReport>;
+    /** Forgets cooldowns and lessons, all or those that match, and returns how many. */
+    reset(match?: { provider?: string; key?: string; model?: string }): Promise<number>;
+  };
+  readonly settings: Settings;
+  readonly store: Store;
+  /** Starts a new generation with these changes. Runs of the old one end as after `close`, and stored ones go on. */
+  reload(changes?: Pick<RunnerOptions, "config" | "tools" | "hooks" | "agents">): Promise<void>;
+  /**
+   * Gives the runs under way `drainMs` to end. Then it ends them as `aborted` with the reason `shutdown`, ready to
+   * resume, and hands stored ones to the next worker. Safe to call twice.
+   */
+  close(options?: { drainMs?: number }): Promise<void>;
+}

@@ -1,0 +1,31 @@
+// The sessions that calls to agents make.
+import { fingerprint } from "../../core/hash.ts";
+import { CHILD_SESSION_PREFIX } from "../../core/ids.ts";
+import { headOf } from "../../core/text.ts";
+import { apply } from "../../loop/state/fold.ts";
+import { createSessionState } from "../../loop/state/state.ts";
+import { openCalls } from "../../loop/state/waits.ts";
+import { idempotencyKeyOf } from "../../loop/tools/context.ts";
+import type { Entry } from "../../store/entries.ts";
+
+/** The same call always gets the same child. */
+export function childIds(parent: string, tool: string, idempotencyKey: string): { sessionId: string; runId: string } {
+  const call = fingerprint(idempotencyKey, 16);
+  return { sessionId: `${CHILD_SESSION_PREFIX}${headOf(parent, 100)}:${tool}:${call}`, runId: `run_${call}` };
+}
+
+/** May name sessions that do not exist: the first release recorded only that some running call had a child. */
+export function childSessionsOf(sessionId: string, entries: readonly Entry[]): Set<string> {
+  const children = new Set<string>();
+  const state = createSessionState();
+  for (const entry of entries) {
+    apply(state, entry);
+    if (entry.type === "tool.child") children.add(entry.sessionId);
+    if (entry.type !== "spend.child") continue;
+    for (const open of openCalls(state).filter(({ started }) => started)) {
+      const key = idempotencyKeyOf(fingerprint(sessionId, 32), state, open);
+      children.add(childIds(sessionId, open.call.name, key).sessionId);
+    }
+  }
+  return children;
+}

@@ -1,0 +1,156 @@
+import { KeelsonError } from "../../core/errors.ts";
+import type { CompactionReport } from "../../core/events.ts";
+import { newId } from "../../core/ids.ts";
+import { type Message, textOf } from "../../core/messages.ts";
+import { chooseTarget } from "../../loop/model/target.ts";
+import { compact } from "../../loop/recovery/compaction.ts";
+import { apply } from "../../loop/state/fold.ts";
+import { abandonCalls } from "../../loop/state/fold-calls.ts";
+import type { Session } from "../../loop/state/session.ts";
+import { createSessionState } from "../../loop/state/state.ts";
+import { createToolbox } from "../../loop/tools/toolbox.ts";
+import { closeOpenCalls } from "../../loop/waits/abandon.ts";
+import { LanePlace } from "../../scheduler/lanes.ts";
+import type { Entry } from "../../store/entries.ts";
+import { checkSessionId } from "../../store/ids.ts";
+import { totalsOf } from "../../store/summary.ts";
+import { assembleRun } from "../execution/assemble.ts";
+import { titleOf } from "../execution/begin.ts";
+import { resultOf } from "../execution/result.ts";
+import type { Generation } from "../generation.ts";
+import { redacted, repairHistory, withFreshIds } from "../inputs/history.ts";
+import type { Sessions } from "../types.ts";
+import { childSessionsOf } from "./children.ts";
+
+const quiet = (): void => {};
+const named = (sessionId: string): string => `session ${JSON.stringify(sessionId)}`;
+const missing = (sessionId: string): KeelsonError =>
+  new KeelsonError("usage", `There is no ${named(sessionId)}. List the sessions to see their ids.`);
+
+export function sessionsOf(current: () => Generation, onDeleted: (sessionId: string) => Promise<void>): Sessions {
+  const { store } = current();
+
+  /** Waits for the session like a run does. */
+  async function holding<Value>(
+    sessionId: string,
+    given: AbortSignal | undefined,
+    work: (session: Session, signal: AbortSignal) => Promise<Value>,
+  ): Promise<Value> {
+    checkSessionId(sessionId);
+    const generation = current();
+    generation.checkOpen();
+    const signal = given ? AbortSignal.any([given, generation.closed]) : generation.closed;
+    const session = await generation.openSession({ sessionId }, { signal, emit: quiet });
+    try {
+      const value = await work(session, signal);
+      await session.commit();
+      return value;
+    } finally {
+      await session.close();
+    }
+  }
+
+  async function remove(sessionId: string): Promise<boolean> {
+    // A journal that cannot be read must still be deletable.
+    const entries = (await store.read(sessionId).catch(() => undefined))?.entries ?? [];
+    // The parent goes first: that is refused while it is in use, and a child without it is never resumed.
+    const existed = await store.delete(sessionId);
+    for (const child of childSessionsOf(sessionId, entries)) await remove(child);
+    if (existed) await onDeleted(sessionId);
+    return existed;
+  }
+
+  return {
+    list: (options) => store.list(options),
+    delete: remove,
+
+    async read(sessionId) {
+      const stored = await store.read(sessionId);
+      return stored && { ...stored, messages: conversationOf(stored.entries, "as_it_stands") };
+    },
+
+    async seed(sessionId, messages) {
+      const history = repairHistory(messages).map((message) => redacted(current().settings.secrets, message));
+      await holding(sessionId, undefined, async (session) => {
+        await closeOpenCalls(session);
+        addHistory(session, history);
+      });
+    },
+
+    async fork(sessionId, copyId = newId("s", current().clock)) {
+      const stored = await store.read(sessionId);
+      if (!stored) throw missing(sessionId);
+      await holding(copyId, undefined, async (copy) => {
+        if (copy.state.messages.length > 0 || copy.state.run.id) {
+          throw new KeelsonError("usage", `The ${named(copyId)} exists already. Fork to a new id.`);
+        }
+        addHistory(
+          copy,
+          conversationOf(stored.entries, "closed"),
+          stored.entries.map(totalsOf).findLast(Boolean)?.tenant,
+        );
+        const compaction = stored.entries.findLast((entry) => entry.type === "compaction");
+        if (!compaction) return;
+        const before = conversationOf(stored.entries.slice(0, stored.entries.indexOf(compaction)), "as_it_stands");
+        copy.record({ ...compaction, keep: compaction.keep + copy.state.messages.length - before.length });
+      });
+      return copyId;
+    },
+
+    compact: (sessionId, { signal } = {}) =>
+      holding(sessionId, signal, (session, either) => compactNow(current(), session, either)),
+  };
+}
+
+async function compactNow(generation: Generation, session: Session, signal: AbortSignal): Promise<CompactionReport> {
+  const { run: stored, messages } = session.state;
+  if (messages.length === 0 && !stored.id) throw missing(session.id);
+  const hooks = generation.hooksFor(
+    { sessionId: session.id, runId: stored.id, trigger: "manual", context: undefined, signal },
+    quiet,
+  );
+  const place = new LanePlace(generation.lanes, signal);
+  const run = assembleRun({
+    generation,
+    plan: { sessionId: session.id, live: {} },
+    context: undefined,
+    session,
+    hooks,
+    toolbox: createToolbox([]),
+    place,
+    signal,
+    emit: quiet,
+  });
+  // A crashed run is given its end, or the time since the crash would count as its own.
+  if (stored.id && !stored.result) {
+    const ending = {
+      status: "aborted",
+      reason: "shutdown",
+      message: "The run's process ended. Resume it to go on.",
+    } as const;
+    session.record({
+      type: "run.end",
+      result: { ...resultOf(run, ending), durationMs: stored.elapsedMs },
+      totals: session.state.totals,
+    });
+  }
+  // The limits were those of the last run, and this is no part of it.
+  run.limits = { maxSteps: null, maxTokens: null, maxCostUsd: null, maxDurationMs: null };
+  return compact(run, await chooseTarget(run), "manual");
+}
+
+function addHistory(session: Session, history: readonly Message[], tenant?: string): void {
+  const totals = { tenant, ...session.state.totals };
+  const title = totals.title || titleOf(textOf(history.find(({ role }) => role === "user")?.content ?? []));
+  for (const [index, message] of withFreshIds(history, session.callIds).entries()) {
+    session.record({ type: "message", message, ...(index === history.length - 1 && { totals: { ...totals, title } }) });
+  }
+}
+
+/** The fold without its compactions is the whole conversation. */
+function conversationOf(entries: readonly Entry[], openCalls: "as_it_stands" | "closed"): Message[] {
+  const state = createSessionState();
+  for (const entry of entries) if (entry.type !== "compaction" && entry.type !== "checkpoint") apply(state, entry);
+  if (openCalls === "closed") abandonCalls(state);
+  return state.messages;
+}

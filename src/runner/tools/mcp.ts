@@ -1,0 +1,16 @@
+import type { Settings } from "../../config/types.ts";
+import type { Clock } from "../../core/clock.ts";
+import type { McpServers } from "../../tools/mcp/index.ts";
+
+/** Loads the MCP client, which is slow to load. No server starts yet. */
+export async function openMcpServers(
+  { mcpServers, secrets }: Pick<Settings, "mcpServers" | "secrets">,
+  clock: Clock,
+  env: NodeJS.ProcessEnv,
+): Promise<McpServers> {
+  const [{ McpServers }, { signInFiles }] = await Promise.all([
+    import("../../tools/mcp/index.ts"),
+    import("../../store/file/private-file.ts"),
+  ]);
+  return new McpServers(mcpServers, { secrets, env, clock, signInFile: signInFiles(env) });
+}

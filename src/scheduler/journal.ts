@@ -1,0 +1,45 @@
+// What a session's journal says of its runs. It is read without its lock, and no further back than need be.
+import type { RunResult } from "../core/run.ts";
+import { fold } from "../loop/state/fold.ts";
+import type { SessionState } from "../loop/state/state.ts";
+import type { Entry, EntryOf, SessionTotals } from "../store/entries.ts";
+import { totalsOf } from "../store/summary.ts";
+import type { Store } from "../store/types.ts";
+import { emptyResult, STOPS } from "./rules/jobs.ts";
+
+export async function liveState(store: Store, sessionId: string): Promise<SessionState | undefined> {
+  const stored = await store.read(sessionId, { live: true });
+  return stored && fold(stored.entries);
+}
+
+/** The session's totals, and the start of its last run. `undefined` if there is no such session. */
+export async function lastRunOf(
+  store: Store,
+  sessionId: string,
+): Promise<{ totals?: SessionTotals; start?: EntryOf<"run.start"> } | undefined> {
+  const isStart = (entry: Entry): entry is EntryOf<"run.start"> => entry.type === "run.start";
+  const entries = (await store.read(sessionId, { totalsFrom: isStart }))?.entries;
+  return entries && { totals: entries.map(totalsOf).findLast(Boolean), start: entries.findLast(isStart) };
+}
+
+/** How the run last stopped. One that a later run found unfinished has been replaced. */
+export async function findResult(store: Store, sessionId: string, runId: string): Promise<RunResult | undefined> {
+  const isItsEnd = (entry: Entry): entry is EntryOf<"run.end"> =>
+    entry.type === "run.end" && entry.result.runId === runId && entry.result.reason !== "shutdown";
+  const isItsMark = (entry: Entry): boolean => isItsEnd(entry) || (entry.type === "run.start" && entry.runId === runId);
+  const entries = (await store.read(sessionId, { totalsFrom: isItsMark }))?.entries ?? [];
+  const at = entries.findLastIndex(isItsMark);
+  const mark = entries[at];
+  if (!mark) return undefined;
+
+  const result = isItsEnd(mark) ? mark.result : undefined;
+  const later = entries.slice(at + 1);
+  const overtakenAt = later.findIndex(({ type }) => type === "run.start");
+  const own = overtakenAt < 0 ? [] : later.slice(0, overtakenAt);
+  if (overtakenAt < 0 || (result && result.status !== "paused" && own.every(({ type }) => type !== "run.resume"))) {
+    return result;
+  }
+  const last = own.findLast((entry) => entry.type === "run.end")?.result ?? result;
+  const { pending, waits, ...spent } = last ?? emptyResult({ runId, sessionId }, STOPS.interrupted);
+  return { ...spent, ...STOPS.interrupted, text: "" };
+}

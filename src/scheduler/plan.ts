@@ -1,0 +1,33 @@
+import type { RunEvent } from "../core/events.ts";
+import type { Mailbox } from "../loop/run.ts";
+import type { ChatMark, JobInput, JobResume } from "../store/inbox.ts";
+import type { Stop } from "./rules/jobs.ts";
+
+/** What the scheduler asks of the runner for one start of a run. */
+export interface Plan {
+  sessionId: string;
+  /** Absent for a resume of whichever run is the session's last. */
+  runId?: string;
+  /** Begins the run, unless the journal shows that it has begun. */
+  input?: JobInput;
+  resume?: JobResume;
+  /** Ends the run like this, in place of going on with it. */
+  stop?: Stop;
+  stored?: StoredStart;
+}
+
+/** What the run of a stored job has that an awaited run has not. */
+export interface StoredStart {
+  /** Its events are numbered from here on. */
+  lastSeq: number;
+  /** A worker has had it before, so the journal may know it as an earlier run. */
+  isRestart: boolean;
+  ownRunsOnly?: boolean;
+  chatMark?: ChatMark;
+  mailbox: Mailbox;
+  onEvent(event: RunEvent): void;
+  /** Awaited before any of the user's code runs. `idle` lends the run's place in its lane meanwhile. */
+  beforeWork(idle: <Value>(waiting: Promise<Value>) => Promise<Value>, signal: AbortSignal): Promise<void>;
+  /** A tool or a durable step has finished. */
+  onProgress(): void;
+}

@@ -1,0 +1,107 @@
+// Stored runs as their readers see them. The inbox says which are open; the journal says how the others came out.
+import { Refusal } from "../../core/refusal.ts";
+import type { RunResult } from "../../core/run.ts";
+import { dueAt, isActive, type Job, type JobFilter, labelOf } from "../../store/inbox.ts";
+import { findResult, lastRunOf } from "../journal.ts";
+import { emptyResult, isNew } from "../rules/jobs.ts";
+import { endPause } from "../rules/settle.ts";
+import { type Context, changeJobs, wake } from "./context.ts";
+import type { RunSummary, RunView, SessionRuns } from "./types.ts";
+
+const RUN_ID = /^[\w.:-]{1,200}$/;
+
+export interface Seen {
+  job: Job;
+  view: RunView;
+}
+
+export function noSuchRun(): Refusal {
+  return new Refusal("not_found", "There is no such run. Check its id; `gateway.retentionDays` removes old ones.");
+}
+
+export function noSuchSession(): Refusal {
+  return new Refusal("not_found", "There is no such session. Check its id, or submit a run to it first.");
+}
+
+/** The job, or the one that it joined. */
+export async function findJob({ inbox }: Pick<Context, "inbox">, runId: string): Promise<Job | undefined> {
+  const job = typeof runId === "string" && RUN_ID.test(runId) ? await inbox.get(runId) : undefined;
+  return job?.joinedTo ? findJob({ inbox }, job.joinedTo) : job;
+}
+
+export async function seeRun(context: Context, runId: string): Promise<Seen | undefined> {
+  const job = await findJob(context, runId);
+  return job && see(context, job);
+}
+
+export async function requireRun(context: Context, runId: string): Promise<Seen> {
+  const seen = await seeRun(context, runId);
+  if (!seen) throw noSuchRun();
+  return seen;
+}
+
+async function see(context: Context, job: Job): Promise<Seen> {
+  const { runId, sessionId, state } = job;
+  if (isActive(job) || dueAt(job) <= context.clock.now()) {
+    return { job, view: { runId, sessionId, status: state === "running" ? state : "queued" } };
+  }
+  if (state === "ended" && job.result) return { job, view: job.result };
+
+  const view = (await findResult(context.store, sessionId, runId)) ?? resultWithoutJournal(job);
+  if (job.label?.status === "completed") return { job, view };
+  // The journal may have gone on while it was read.
+  const now = (await context.inbox.get(runId)) ?? job;
+  if (now.starts !== job.starts || now.state !== state) return see(context, now);
+  if (state !== "paused" || view.status === "paused") return { job, view };
+
+  const { jobs } = await changeJobs(context, sessionId, (open) => endPause(open, job, view));
+  await wake(context, sessionId);
+  return { job: jobs[0] ?? job, view };
+}
+
+function resultWithoutJournal(job: Job): RunResult {
+  const { status = "aborted", reason } = job.label?.status === "paused" ? {} : (job.label ?? {});
+  return emptyResult(job, { status, reason, message: "The run's session was deleted, and its result with it." });
+}
+
+export function summaryOf({ job, view }: Seen): RunSummary {
+  const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers } = job;
+  const { reason, pending, waits }: Partial<RunResult> = "usage" in view ? view : {};
+  const prompt = isNew(job) ? job.input?.prompt : undefined;
+  const optional = Object.entries({ reason, agent, tenant, caller, prompt, steers, pending, waits });
+  const known = Object.fromEntries(optional.filter(([, value]) => value !== undefined));
+  return { runId, sessionId, status: view.status, acceptedAt, updatedAt, ...known };
+}
+
+export async function listRuns(context: Context, filter: JobFilter): Promise<RunSummary[]> {
+  const summaries: RunSummary[] = [];
+  for (const job of await context.inbox.list(filter)) {
+    // A completed run never changes, so its journal is left unread.
+    const seen = labelOf(job)?.status === "completed" ? completed(job) : await see(context, job);
+    if ((filter.status ?? seen.view.status) === seen.view.status) summaries.push(summaryOf(seen));
+  }
+  return summaries;
+}
+
+function completed(job: Job): Seen {
+  return { job, view: emptyResult(job, { status: "completed" }) };
+}
+
+/** The session's open jobs, once a pause that was ended from outside has been taken out. */
+export async function openRuns(context: Context, sessionId: string): Promise<Seen[]> {
+  // Read as a change, so that it waits for the changes that were asked for before it.
+  const { open } = await context.inbox.update(sessionId, (open) => ({ open, jobs: [] }));
+  const seen = await Promise.all(open.map((job) => see(context, job)));
+  return seen.filter(({ job }) => job.state !== "ended" && job.state !== "joined");
+}
+
+export async function sessionRuns(context: Context, sessionId: string): Promise<SessionRuns | undefined> {
+  // In this order, a first run that is going from the inbox to the journal is found in one of them.
+  const open = (await openRuns(context, sessionId)).map(summaryOf);
+  const journal = await lastRunOf(context.store, sessionId);
+  if (!journal && open.length === 0) return undefined;
+  const { start, totals } = journal ?? {};
+  const { agent, tenant, caller } = start?.request ?? {};
+  const last = start && { runId: start.runId, agent, tenant, caller };
+  return { tenant: totals?.tenant ?? (start ? undefined : open[0]?.tenant), open, last };
+}

@@ -1,0 +1,109 @@
+// What a process does once it has called `work()`: it runs stored jobs, calls the webhook and removes what is old.
+import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
+import type { Job } from "../../store/inbox.ts";
+import { Turns } from "../../store/turns.ts";
+import { type Execution, type Scheduler, SessionDrain } from "../drain.ts";
+import type { StoredStart } from "../plan.ts";
+import { eventSeq, STOPS, STORED, type Stop } from "../rules/jobs.ts";
+import { judgeCrashes } from "../rules/next.ts";
+import { type Context, changeJobs } from "./context.ts";
+import { keepRemovingOld } from "./retention.ts";
+import { sendDueWebhooks } from "./webhook.ts";
+
+const SUSPECT = "suspect";
+
+/** Works until `stopping` aborts. `stopped` resolves once its runs have ended or been handed over. */
+export async function startWorker(context: Context, stopping: AbortSignal): Promise<{ stopped: Promise<unknown> }> {
+  const { clock, log, wakeups } = context;
+  const { lanes, gateway } = context.settings();
+  const { webhook } = gateway;
+  const suspects = new Turns();
+
+  function schedulerFor(assertHeld: () => void): Scheduler {
+    const update: Scheduler["update"] = (sessionId, rule) =>
+      changeJobs(context, sessionId, (open, signals) => {
+        assertHeld();
+        return rule(open, signals);
+      });
+    return { variant: STORED, clock, stopping, update, execute: (job) => execute(context, update, suspects, job) };
+  }
+
+  const { stopped } = await wakeups.attach({
+    clock,
+    log,
+    stopping,
+    capacity: lanes.main ?? 1,
+    drain: (sessionId, assertHeld) => new SessionDrain(schedulerFor(assertHeld), sessionId),
+    deliver: webhook ? () => sendDueWebhooks(context, webhook, stopping) : undefined,
+  });
+  return { stopped: Promise.all([stopped, keepRemovingOld(context, stopping)]) };
+}
+
+function execute(context: Context, update: Scheduler["update"], suspects: Turns, job: Job): Execution {
+  const { runId, sessionId, input, resume, starts, abort, crashes } = job;
+  const { inbox, wakeups } = context;
+  const { maxCrashes = DEFAULT_RETRY_BUDGETS.maxCrashes } = {
+    ...context.settings().retries,
+    ...input?.retries,
+    ...resume?.retries,
+  };
+  const verdict = judgeCrashes(job, maxCrashes);
+  let isSuspect = crashes !== undefined;
+  let isApart = false;
+
+  const mark = async (fields: Partial<Job>): Promise<unknown> =>
+    update(sessionId, (open) => ({
+      jobs: open.filter((now) => now.runId === runId && now.starts === starts).map((now) => ({ ...now, ...fields })),
+    }));
+  const letNextSuspectRun = (): void => {
+    if (isApart) suspects.pass(SUSPECT);
+    isApart = false;
+  };
+
+  const stored: StoredStart = {
+    lastSeq: eventSeq(job, 0),
+    isRestart: starts > 1,
+    ownRunsOnly: job.ownRunsOnly,
+    chatMark: job.turn,
+    mailbox: {
+      answers: async () => (await inbox.get(runId))?.resume ?? {},
+      signals: () => inbox.signals(sessionId),
+    },
+    onEvent(event) {
+      // A run's end is announced once the inbox has it.
+      if (event.type !== "run.end") return wakeups.publish(event);
+      const { reason, message } = event.result;
+      if (reason !== "store_error") return;
+      wakeups.publish({
+        type: "notice",
+        message: `The run is waiting for its store. ${message}`,
+        runId,
+        seq: event.seq,
+      });
+    },
+    async beforeWork(idle, signal) {
+      if (!isSuspect) return;
+      if (verdict === "run_apart") await idle(suspects.take(SUSPECT, { signal }));
+      isApart = verdict === "run_apart";
+      await mark({ retrying: true });
+    },
+    onProgress() {
+      if (!isSuspect) return;
+      isSuspect = false;
+      void mark({ crashes: undefined, retrying: undefined }).then(letNextSuspectRun, letNextSuspectRun);
+    },
+  };
+
+  const stop = abort ? STOPS[abort] : verdict === "stop" ? crashLoop(crashes) : undefined;
+  const execution = context.execute({ sessionId, runId, input, resume, stop, stored });
+  // Not before the inbox has the outcome, or the next suspect's crash would count against this run too.
+  const released = (): Promise<void> => execution.released().finally(letNextSuspectRun);
+  return { ...execution, released };
+}
+
+function crashLoop(crashes: number | undefined): Stop {
+  const message =
+    `The run's process died ${crashes} times before the run got any further, so it was not started again. ` +
+    "Look for a tool or a hook that crashes or runs out of memory on this run's input, mend it, and resume the run.";
+  return { status: "blocked", reason: "crash_loop", message };
+}
