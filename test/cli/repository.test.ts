@@ -3,8 +3,8 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { expect, it } from "vitest";
 import { shellWord } from "../../src/cli/terminal/format.ts";
-import { fill } from "../tools/setup.ts";
-import { CLI, exec, setUp } from "./harness.ts";
+import { fill, hasSandbox } from "../tools/setup.ts";
+import { CLI, exec, setUp, until } from "./harness.ts";
 
 const read = (path) => ({ calls: [{ name: "read", args: { path } }] });
 
@@ -103,4 +103,18 @@ it("says that input beside a prompt is not sent, and leaves a script's own lines
   const loop = `printf 'a\\nb\\n' | while read job; do ${[process.execPath, CLI].map(shellWord).join(" ")} run -q "$job"; done`;
   expect((await keelson(["-c", loop], { program: ["sh"] })).stderr).toContain('add "-"');
   expect(provider.requests.map(({ messages }) => messages[0].text)).toEqual(["x", "x", "a", "b"]);
+});
+
+it.runIf(hasSandbox)("after a kill, a resume ends the sandboxed command and is sandboxed itself", async () => {
+  const holdLock = "(env -i setsid flock lock sh -c 'touch held; exec sleep 100' &); sleep 100";
+  const { start, keelson, file } = await setUp([
+    exec(holdLock),
+    exec("flock -n lock touch free; touch ../out"),
+    "Done",
+  ]);
+  const run = start(["run", "--sandbox", "x"]);
+  await until(() => file("held") === "");
+  run.child.kill("SIGKILL");
+  await run.done;
+  expect([(await keelson(["resume"])).code, file("free"), file("../out")]).toEqual([0, "", undefined]);
 });

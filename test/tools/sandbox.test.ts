@@ -1,13 +1,13 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:net";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
+import { confine } from "../../src/tools/builtins/sandbox/seatbelt.ts";
 import { procTable } from "../../src/tools/process-table.ts";
 import { tempFolder, until } from "./helpers.ts";
-import { exec, fill, withCalls } from "./setup.ts";
+import { exec, fill, hasSandbox, withCalls } from "./setup.ts";
 
-const canRun = process.env.KEELSON_REQUIRE_SANDBOX || spawnSync("bwrap", ["--ro-bind", "/", "/", "true"]).status === 0;
 const SANDBOX = { sandbox: true };
 
 function repository(files = {}) {
@@ -28,7 +28,7 @@ async function listening(...address) {
   return server;
 }
 
-describe.skipIf(!canRun)("the sandbox", () => {
+describe.skipIf(!hasSandbox)("the sandbox", () => {
   it("lets a job search, edit, test and commit with no question", async () => {
     const cwd = repository({ "sum.sh": "echo $((1 - 2))" });
     const calls = [
@@ -69,6 +69,17 @@ describe.skipIf(!canRun)("the sandbox", () => {
     const names = [".git/config", ".git/hooks/pre-commit", ".git/commondir", "old", "vendor/lib/.git/hooks/pre-commit"];
     expect(names.map(file)).toEqual([config, undefined, undefined, undefined, undefined]);
     expect(told()).toEqual(Array(11).fill(expect.stringContaining("sandbox")));
+  });
+
+  it("guards a repository that has lost its HEAD, and lets no subfolder get a .git of its own", async () => {
+    const cwd = repository({ "app/keep": "" });
+    const top = await withCalls(["mv .git/HEAD .git/kept", "echo x > .git/hooks/pre-commit"].map(exec), SANDBOX, {
+      cwd,
+    });
+    const below = await withCalls([exec("git init -q")], SANDBOX, { cwd: `${cwd}/app` });
+    await top.run();
+    await below.run();
+    expect([top.file(".git/hooks/pre-commit"), readdirSync(below.cwd)]).toEqual([undefined, ["keep"]]);
   });
 
   it("hides the state and the credentials from every tool, also inside the workspace", async () => {
@@ -147,4 +158,18 @@ it.runIf(process.platform === "linux")("does not start where there is no sandbox
     code: "config",
     message: expect.stringContaining("apt install bubblewrap"),
   });
+});
+
+it("gives macOS a profile of the layout, and the command as it was written", async () => {
+  const [root, temporary] = [tempFolder(), tempFolder()];
+  const layout = { root, writable: [root], readOnly: [`${root}/.git/config`], hidden: [`${root}/key`], network: false };
+  const { script } = await confine(`echo 'a!b' "$TMPDIR"`, layout, temporary);
+  // A stand-in for sandbox-exec, which keeps the profile and runs the rest.
+  fill(root, { "stand-in": `printf %s "$2" > ${root}/profile; shift 2; exec "$@"` });
+  const command = script.replace("/usr/bin/sandbox-exec", `sh ${root}/stand-in`);
+  expect(execFileSync("bash", ["-c", command], { encoding: "utf8" })).toBe(`a!b ${temporary}\n`);
+  const profile = readFileSync(`${root}/profile`, "utf8").replace(/\s+/g, " ");
+  expect(profile).toContain(`(deny file-read* (subpath "${root}/key")`);
+  expect(profile).toContain(`(deny file-write* (subpath "${root}/.git/config")`);
+  expect(profile).not.toContain("(allow network*)");
 });

@@ -1,10 +1,14 @@
 // The built-in tools behind a real runner, with a model that makes the given calls.
+import { spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 import { builtinTools, createRunner } from "../../src/index.ts";
 import { scriptedProvider } from "../../src/testing/index.ts";
 import { tempFolder } from "./helpers.ts";
+
+export const hasSandbox =
+  Boolean(process.env.KEELSON_REQUIRE_SANDBOX) || spawnSync("bwrap", ["--ro-bind", "/", "/", "true"]).status === 0;
 
 export const exec = (command) => ["exec", { command }];
 

@@ -41,7 +41,14 @@ describe("deny", () => {
     ...["git push", "a; g'it' \\push -f", "/usr/bin/git push", "A=1 git push", "git -C . push", "echo $(git push)"],
     ...["sudo -u x env A=1 git push", "bash -lc 'a && git push'", "eval git push", "trap 'git push' EXIT"],
     ...["find . -exec git push \\;", "f() { git push; }", "[[ $(git push) ]]", "$'\\x67it' push", "git pu\\\nsh"],
-    ...["cat .env", "a < ./.env", "echo > locked/x", "sh -c 'cat .env'"],
+    ...[
+      "cat .env",
+      "sudo find . -exec git push \\;",
+      "flock lock git push",
+      "a < ./.env",
+      "echo > locked/x",
+      "sh -c 'cat .env'",
+    ],
   ])("catches %j", async (command) => expect(await (await judge(rules, "ask", cwd()))(command)).toBe("deny"));
 
   it.each([
@@ -60,7 +67,13 @@ describe("deny", () => {
 
   it.each([
     ...["git log $x", "echo git push", "git commit -m push", "echo .env >> .gitignore", "sh build.sh", "ls $(pwd)"],
-    ...["for f in *; do wc $f; done", "find . | xargs grep x", "command -v git", "[ -f x ] && echo $((1+2))"],
+    ...[
+      "for f in *; do wc $f; done",
+      "find . | xargs grep x",
+      "command -v git",
+      "timeout 5 ls $x",
+      "[ -f x ] && echo $((1+2))",
+    ],
   ])("leaves %j alone", async (command) => expect(await (await judge(rules, "allow", cwd()))(command)).toBeUndefined());
 
   it("is beaten by nothing, and ask beats allow", async () => {

@@ -1,4 +1,6 @@
 // How a text file is saved, so that it can be read as a clean one and written back as it was.
+import { TextDecoder } from "@exodus/bytes/encoding-lite.js";
+import { windows1252fromString } from "@exodus/bytes/single-byte.js";
 import { encodingOf, type TextEncoding } from "../../core/decode.ts";
 
 export interface TextFormat {
@@ -40,15 +42,11 @@ export function encodeText(text: string, { encoding, hasBom }: TextFormat): Buff
 }
 
 function encodeLegacy(text: string): Buffer | undefined {
-  const everyByte = Uint8Array.from({ length: 256 }, (_, byte) => byte);
-  const characters = new TextDecoder("windows-1252").decode(everyByte, { stream: true });
-  const bytes = Buffer.alloc(text.length);
-  for (let at = 0; at < text.length; at++) {
-    const byte = characters.indexOf(text.charAt(at));
-    if (byte < 0) return undefined;
-    bytes[at] = byte;
+  try {
+    return Buffer.from(windows1252fromString(text));
+  } catch {
+    return undefined;
   }
-  return bytes;
 }
 
 export function withLineEnds(text: string, lineEnd: TextFormat["lineEnd"]): string {

@@ -11,11 +11,13 @@ export interface Inner {
 
 const names = (list: string): Set<string> => new Set(list.split(" "));
 
-/** Options, and then a command. Each has options of its own, so any later word may be where the command starts. */
+/** Options, and then a command. Each has options of its own, so more than one word may be where the command starts. */
 const PREFIXES = names(
   "env sudo doas nohup nice ionice chrt taskset timeout time command builtin exec setsid stdbuf unbuffer xargs " +
     "parallel flock chroot unshare nsenter strace ltrace busybox caffeinate npx bunx watch",
 );
+/** Other words can stand before their command. */
+const LOOSE = names("find flock chroot taskset parallel");
 const SHELLS = names("sh bash dash zsh ksh ash fish su runuser script");
 /** Their arguments, joined, are a script. */
 const EVALUATORS = names("eval watch");
@@ -32,14 +34,13 @@ const textOf = (word: ShellWord): string | undefined => (isKnown(word) ? word.va
 
 export function innerOf(words: ShellWord[]): Inner | undefined {
   const starts = startsOf(words);
-  const program = programOf(words[0]);
   const commands = starts.slice(0, MOST_STARTS).map((start) => words.slice(start));
   const scripts = [words, ...commands].flatMap(scriptsOf);
   if (starts.length > MOST_STARTS) scripts.push(undefined);
   if (commands.length === 0 && scripts.length === 0) return undefined;
 
   // These add words of their own, from their input or from the disk.
-  const fills = program === "find" || words.some((word) => /^(xargs|parallel)$/.test(programOf(word)));
+  const fills = words.some((word) => /^(find|xargs|parallel)$/.test(programOf(word)));
   const filled = (command: ShellWord[]): ShellWord[] => [
     ...command.map((word) => (word.value.includes("{}") ? { ...word, known: word.known.split("{}")[0] ?? "" } : word)),
     ANY_WORDS,
@@ -53,12 +54,20 @@ export function innerOf(words: ShellWord[]): Inner | undefined {
 
 function startsOf(words: ShellWord[]): number[] {
   const program = programOf(words[0]);
-  const startsAt = (word: ShellWord, at: number): boolean =>
-    program === "find" ? FIND_ACTION.test(words[at - 1]?.value ?? "") : !NOT_A_PROGRAM.test(word.value);
+  if (program === "find") return words.flatMap((_, at) => (FIND_ACTION.test(words[at - 1]?.value ?? "") ? at : []));
   // `command -v x` only looks a name up.
-  if (program === "command" && /^-[vV]$/.test(words[1]?.value ?? "")) return [];
-  if (program !== "find" && !PREFIXES.has(program)) return [];
-  return words.flatMap((word, at) => (at > 0 && startsAt(word, at) ? at : []));
+  if (!PREFIXES.has(program) || (program === "command" && /^-[vV]$/.test(words[1]?.value ?? ""))) return [];
+
+  const starts: number[] = [];
+  let isLoose = false;
+  for (const [at, word] of words.entries()) {
+    isLoose ||= LOOSE.has(programOf(word));
+    if (at === 0 || NOT_A_PROGRAM.test(word.value)) continue;
+    starts.push(at);
+    // After an option, the word may be only that option's value.
+    if (!isLoose && !PREFIXES.has(programOf(word)) && !words[at - 1]?.value.startsWith("-")) break;
+  }
+  return starts;
 }
 
 function scriptsOf([first, ...args]: ShellWord[]): (string | undefined)[] {

@@ -1,10 +1,11 @@
 // The files by which a repository makes git run a program, which it would then do outside the sandbox.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { lstat, mkdir, readdir, readlink, rm, symlink } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 
 /** `commondir` sends git to another folder for the others. */
 const CONTROLS = ["hooks", "config", "config.worktree", "commondir"];
+const CONTENT = /^(objects|refs|logs|hooks|lfs)$/;
 const REPOSITORY_DEPTH = 2;
 const MODULE_DEPTH = 6;
 const MOST_FOLDERS = 500;
@@ -24,21 +25,37 @@ export async function gitControls(folder: string): Promise<string[]> {
     folders.push(...level.slice(0, MOST_FOLDERS));
   }
   const found = folders.map((path) => join(path, ".git")).filter((path) => existsSync(path));
-  return (await Promise.all(found.map(controlsOf))).flat();
+  const own = join(folder, ".git");
+  const absent = !found.includes(own) && isInRepository(folder) ? [own] : [];
+  return [...absent, ...(await Promise.all(found.map(controlsOf))).flat()];
+}
+
+/** A `.git` made in a subfolder of a repository would take the real one's place for whoever works there. */
+function isInRepository(folder: string): boolean {
+  const parent = dirname(folder);
+  return parent !== folder && (existsSync(join(parent, ".git")) || isInRepository(parent));
 }
 
 async function controlsOf(git: string): Promise<string[]> {
   // A `.git` that is a file or a link only points at the real one, and must go on doing so.
   const pointer = (await lstat(git)).isDirectory() ? [] : [git];
-  return [...pointer, ...(await controlsWithin(git, MODULE_DEPTH))];
+  const nested = await Promise.all(
+    ["modules", "worktrees"].map((name) => controlsBelow(join(git, name), MODULE_DEPTH)),
+  );
+  return [...pointer, ...(statSync(git).isDirectory() ? controlsIn(git) : []), ...nested.flat()];
 }
 
-async function controlsWithin(folder: string, depth: number): Promise<string[]> {
-  const isRepository = existsSync(join(folder, "HEAD"));
-  const own = isRepository ? CONTROLS.map((name) => join(folder, name)) : [];
-  const below = isRepository ? [join(folder, "modules"), join(folder, "worktrees")] : await subfolders(folder);
-  if (depth === 0) return own;
-  return [...own, ...(await Promise.all(below.map((path) => controlsWithin(path, depth - 1)))).flat()];
+const controlsIn = (folder: string): string[] => CONTROLS.map((name) => join(folder, name));
+
+/** A repository is known by a control that it has, since a command can remove anything else. */
+async function controlsBelow(parent: string, depth: number): Promise<string[]> {
+  const found = (await subfolders(parent)).map(async (folder) => {
+    const isRepository = ["config", "commondir"].some((name) => existsSync(join(folder, name)));
+    const own = isRepository ? controlsIn(folder) : [];
+    const isLeaf = depth === 0 || (!isRepository && CONTENT.test(basename(folder)));
+    return isLeaf ? own : [...own, ...(await controlsBelow(folder, depth - 1))];
+  });
+  return (await Promise.all(found)).flat();
 }
 
 /** Any `.git` that a write would make or replace, and its controls. */
@@ -51,7 +68,8 @@ export const GIT_CONTROL: RegExp =
  */
 export async function watchUnguarded(paths: readonly string[]): Promise<() => Promise<string[]>> {
   const stateOf = async (path: string): Promise<string | boolean> => readlink(path).catch(() => existsSync(path));
-  for (const path of paths) if (basename(path) === "hooks") await mkdir(path).catch(() => {});
+  for (const path of paths)
+    if (basename(path) === "hooks" && existsSync(join(dirname(path), "config"))) await mkdir(path).catch(() => {});
   const before = await Promise.all(paths.map(stateOf));
   return async () => {
     const changed: string[] = [];

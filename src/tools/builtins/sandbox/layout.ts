@@ -46,6 +46,8 @@ export async function layoutOf(root: string, guards: Guards, secretPaths: readon
   const { writable: more = [], network = false } = typeof guards.sandbox === "object" ? guards.sandbox : {};
   const writable = await realPaths([root, ...more]);
   const hidden = await realPaths([...secretPaths, ...usualSecrets(process.env)]);
+  if (writable.includes("/"))
+    throw new Error("It would guard nothing with / as a folder to write in. Work in another folder.");
   if (hidden.includes(root)) {
     throw new Error(`The sandbox must hide ${root}, which is also the workspace. Work in another folder.`);
   }

@@ -19,6 +19,8 @@ const FIRST_BYTES = 64 * 1024;
 const LARGEST_FILE = 16 * 1024 * 1024;
 const BATCH_CHARS = 4 * 1024 * 1024;
 const LINE_CHARS = 300;
+/** What can reach over the end of a line, or look past it. */
+const SPANS_LINES = /\[\^|\(\?[<=!]|\\[sWDnrpPxuc]/;
 
 export function check({ path }: GrepArgs, workspace: Workspace): Promise<CallCheck | undefined> {
   return judgeLook(workspace, "grep", path || ".");
@@ -30,6 +32,8 @@ export async function execute({ pattern, path, glob }: GrepArgs, workspace: Work
   if (start.kind === "missing") throw await missingFile(workspace, start);
   if (!isFolder) assertRegularFile(start);
   const expression = expressionOf(pattern);
+  // One look at the whole file spares most files being split into lines.
+  const anywhere = SPANS_LINES.test(expression.source) ? /(?:)/ : new RegExp(expression, `${expression.flags}m`);
   const matchesGlob = globMatcher(cleanGlob(glob || "**", workspace));
   const isWanted = (name: string): boolean =>
     matchesGlob(name) || (start.name !== "" && matchesGlob(name.slice(start.name.length + 1)));
@@ -44,7 +48,7 @@ export async function execute({ pattern, path, glob }: GrepArgs, workspace: Work
   function searchHeld(): boolean {
     const batch = texts;
     [texts, held] = [[], 0];
-    return inTime(() => batch.every(([name, text]) => search(name, text, expression, results)));
+    return inTime(() => batch.every(([name, text]) => !anywhere.test(text) || search(name, text, expression, results)));
   }
   files: for await (const names of isFolder ? walk(workspace, "grep", start.name) : [[start.name]]) {
     for (const name of glob && isFolder ? inTime(() => names.filter(isWanted)) : names) {
