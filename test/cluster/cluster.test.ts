@@ -2,7 +2,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { sql } from "../../scripts/postgres.mjs";
-import { createClusterService, startWorker } from "../../src/cluster/index.ts";
 import { createRunner } from "../../src/runner/create.ts";
 import { postgresStore } from "../../src/store/postgres/index.ts";
 import { faults, scriptedProvider } from "../../src/testing/index.ts";
@@ -43,22 +42,22 @@ describeWithPostgres("a cluster", (server) => {
       };
       const tools = [{ name: "send", description: "Sends.", parameters: { type: "object" }, execute, ...tool }];
       const config = { ...provider.config, lanes: { main: 4 } };
-      const started = await start(await createRunner({ config, tools, store, env: {} }), () => {});
-      onTestFinished(() => started.drain(0).then(() => store.close()));
-      return started;
+      const runner = await createRunner({ config, tools, store, env: {} });
+      onTestFinished(() => runner.close().then(() => store.close()));
+      await start(runner);
+      return { ...runner.runs, submit: runner.submit, drain: (drainMs) => runner.close({ drainMs }) };
     }
 
     return {
       url,
       provider,
       sent,
-      worker: (options) => member(startWorker, options),
-      gateway: (options) => member((runner, log) => createClusterService(runner, log, { worker: false }), options),
+      worker: (options) => member((runner) => runner.work(), options),
+      gateway: (options) => member((runner) => runner.runs.depth(), options),
     };
   }
 
-  const submit = async (gateway, prompt, sessionId = "s") =>
-    (await gateway.submit({ sessionId, input: { prompt } })).runId;
+  const submit = async (gateway, prompt, sessionId = "s") => (await gateway.submit({ sessionId, prompt })).runId;
 
   test("runs each session's jobs once and in order, whichever gateway took them", async () => {
     const { gateway, worker, sent, url } = await cluster(sendThenAnswer);
@@ -84,10 +83,10 @@ describeWithPostgres("a cluster", (server) => {
     const [one, two] = await Promise.all([gateway(), gateway(), worker()]);
     const events = [];
     const heard = gate();
-    two.observe((event) => event.type === "run.end" && heard.open());
+    await two.observe((event) => event.type === "run.end" && heard.open());
     const runId = await submit(one, "go");
     await heard.opened;
-    for await (const batch of two.events(runId, { signal: AbortSignal.timeout(45_000) })) events.push(...batch);
+    for await (const event of two.events(runId, { signal: AbortSignal.timeout(45_000) })) events.push({ event });
     expect(events.map(({ event }) => (event.type === "text.delta" ? event.text : "")).join("")).toBe(text);
     expect(events.at(-1).event.result.text).toBe(text);
     expect((await sql(url, "select from keelson.entries")).length).toBeLessThan(10);
@@ -100,7 +99,7 @@ describeWithPostgres("a cluster", (server) => {
     const [one, two] = await Promise.all([gateway(), gateway(), worker({ hold: hold.opened })]);
     const runId = await submit(one, "mail");
     expect([await two.get(runId, WAIT), sent]).toMatchObject([{ status: "paused" }, []]);
-    await two.approve(runId, true);
+    await two.decideAll(runId, true);
     await until(() => expect(sent).toEqual(["mail"]));
     await one.steer(runId, "and stop");
     await until(async () => expect(await sql(url, "select from keelson.jobs where state = 'joined'")).toHaveLength(1));

@@ -123,7 +123,8 @@ export async function* followEvents(
       for (const [index, event] of events.entries()) {
         if (isGap(cursor, event.seq) || (missed && index === 0)) yield gapBefore(event);
         // The end comes from the store, so a pause that is over does not end the stream.
-        if (event.type !== "run.end") yield event;
+        const closesUnseen = cursor === 0 && event.type === "attempt.discarded" && event.reason === "crash";
+        if (event.type !== "run.end" && !closesUnseen) yield event;
         cursor = event.seq;
       }
       if (events.length > 0) continue;

@@ -1,5 +1,5 @@
 // A signal waits in its session's inbox until a wait has consumed it and the journal says so.
-import { newId } from "../../core/ids.ts";
+import { randomUUID } from "node:crypto";
 import { Refusal } from "../../core/refusal.ts";
 import type { Signal } from "../../core/waits.ts";
 import { openWaits } from "../../loop/state/waits.ts";
@@ -13,7 +13,7 @@ const MOST_UNREAD = 1000;
 
 /** Resolves to whether its id had been used before. */
 export async function sendSignal(context: Context, input: SignalInput): Promise<{ repeated: boolean }> {
-  const { sessionId, name, payload = null, id = newId("signal", context.clock) } = input;
+  const { sessionId, name, payload = null, id = randomUUID() } = input;
   for (;;) {
     // A signal leaves the inbox only after the journal has it, so read in this order it is found in one of them.
     const before = await context.inbox.update(sessionId, (open, signals = []) => ({ jobs: [], open, signals }));

@@ -1,5 +1,5 @@
 // Putting a message into the inbox.
-import { newId } from "../../core/ids.ts";
+import { randomUUID } from "node:crypto";
 import { Refusal } from "../../core/refusal.ts";
 import type { RunOwner } from "../../core/run.ts";
 import { isActive, type Job, type JobInput } from "../../store/inbox.ts";
@@ -46,10 +46,13 @@ export async function submit(context: Context, submission: Submission): Promise<
 /** Refuses a session of another tenant as if it did not exist. */
 export async function jobFor(context: Context, submission: Submission, runId?: string): Promise<Job> {
   const { sessionId, input: given, hasNoTenant, ownRunsOnly, delayMs } = submission;
-  const session = sessionId === undefined ? undefined : await sessionRuns(context, sessionId);
+  const isOperators = given.tenant === undefined && !hasNoTenant;
+  const finding = sessionId === undefined ? undefined : sessionRuns(context, sessionId);
+  // The operator's message can wait for a journal that cannot be read. Its tenant is checked again when it begins.
+  const session = await (isOperators ? finding?.catch(() => undefined) : finding);
   const isOwned = session && (session.last || session.open.length > 0 || session.tenant !== undefined);
   const tenant = isOwned ? session.tenant : given.tenant;
-  if (tenant !== given.tenant && (given.tenant !== undefined || hasNoTenant)) throw noSuchSession();
+  if (tenant !== given.tenant && !isOperators) throw noSuchSession();
 
   const input = { ...given, tenant };
   const job = newJob(context, { ...input, runId, sessionId });
@@ -58,7 +61,7 @@ export async function jobFor(context: Context, submission: Submission, runId?: s
 }
 
 export function newJob({ clock }: Context, fields: RunOwner & Partial<RunRef>): Job {
-  const { runId = newId("run", clock), sessionId = newId("s", clock), agent, tenant, caller } = fields;
+  const { runId = randomUUID(), sessionId = randomUUID(), agent, tenant, caller } = fields;
   const now = clock.now();
   return { runId, sessionId, agent, tenant, caller, state: "queued", acceptedAt: now, updatedAt: now, starts: 0 };
 }

@@ -32,7 +32,7 @@ export async function openFileInbox(folder: string, locks?: Locks): Promise<Open
       if (!signal.aborted) throw error;
       throw new KeelsonError(
         "store",
-        `Another gateway or application is using ${dirname(folder)} for stored runs, which files allow to one process. ` +
+        `Another gateway is using ${dirname(folder)}, or another application with stored runs: files serve one at a time. ` +
           "Stop it, choose another state folder, or share a PostgreSQL database (--database, or `postgresStore`).",
       );
     }),
