@@ -4,46 +4,28 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeEach, describe, expect, test } from "vitest";
 import { createRunner } from "../../src/index.ts";
-import { setUp, until } from "../cli/harness.ts";
+import { until } from "../cli/harness.ts";
+import { liveAgent } from "./support/agent.ts";
 import { chooseBackend } from "./support/backend.ts";
 
 const JOB = "Read harbour.txt. What is the harbour code?";
 
 const SETTINGS = {
   system: "Use the tools, then answer briefly.",
-  limits: { maxSteps: 6 },
-  retries: {},
-  // One thread of a busy machine is slow.
-  timeouts: { compactionMs: 600_000 },
+  // With `read` alone the prompt is short.
+  tools: { rules: { deny: ["exec", "write", "edit", "grep", "glob"] } },
 };
 
-const backend = await chooseBackend();
+const backend = await chooseBackend(1024);
 beforeEach(() => backend.start());
 afterAll(() => backend.kill());
 
 /** A folder whose file holds a code that no model can know without reading it. */
 async function harbour(config) {
-  const cli = await setUp();
+  const agent = await liveAgent({ ...SETTINGS, ...config });
   const code = String(randomInt(1000, 10_000));
-  writeFileSync(join(cli.cwd, "harbour.txt"), `The harbour code is ${code}.\n`);
-  cli.configure({ ...SETTINGS, ...config });
-
-  async function run(prompt, onEvent = () => {}) {
-    const { child, done } = cli.start(["run", "--session", "live", "--events", prompt]);
-    const events = [];
-    let rest = "";
-    child.stdout.on("data", (text) => {
-      const lines = (rest + text).split("\n");
-      rest = lines.pop();
-      for (const line of lines) onEvent(events[events.push(JSON.parse(line)) - 1]);
-    });
-    const { code: exitCode, stderr } = await done;
-    const result = events.at(-1)?.result;
-    expect(exitCode, result?.message ?? stderr).toBe(0);
-    return { ...result, eventsOf: (type) => events.filter((event) => event.type === type) };
-  }
-  const show = async () => console.log((await cli.keelson(["sessions", "show", "live"])).stdout);
-  return { code, run, show, stateDir: cli.env.KEELSON_STATE_DIR };
+  writeFileSync(join(agent.cwd, "harbour.txt"), `The harbour code is ${code}.\n`);
+  return { ...agent, code };
 }
 
 describe.each(backend.apis)(`${backend.name} over %s`, (api) => {
@@ -86,7 +68,8 @@ describe.each(backend.apis)(`${backend.name} over %s`, (api) => {
   });
 
   test("finishes although the conversation outgrows a small window", async () => {
-    const config = backend.config(api, backend.overflows ? {} : { contextWindow: 1500 });
+    // A window that is overstated keeps Keelson from asking for the real one, and so from compacting in time.
+    const config = backend.config(api, { contextWindow: backend.overflows ? 32_768 : 1024 });
     const { code, run, show, stateDir } = await harbour(config);
     const runner = await createRunner({ config, stateDir });
     await runner.sessions.seed("live", logbook(24));

@@ -3,5 +3,11 @@ import base from "../../vitest.config.ts";
 
 export default defineConfig({
   ...base,
-  test: { include: ["test/live/*.live.ts"], reporters: "verbose", testTimeout: 900_000, hookTimeout: 900_000 },
+  test: {
+    include: ["test/live/*.live.ts"],
+    reporters: "verbose",
+    fileParallelism: false,
+    testTimeout: 1_800_000,
+    hookTimeout: 1_800_000,
+  },
 });

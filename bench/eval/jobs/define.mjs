@@ -7,9 +7,6 @@ export function tool(name, description, fields, execute) {
   return { name, description, parameters, execute: async (args) => JSON.stringify(execute(args)) };
 }
 
-/** A tool that has no effect. Keelson is told so, as its users would tell it; the peers have no such setting. */
-export const query = (...definition) => ({ ...tool(...definition), replaySafe: true });
-
 export function lookUp(table, key, message) {
   const found = Object.entries(table).find(([name]) => name.toLowerCase() === String(key).trim().toLowerCase());
   if (!found) throw new Error(message);

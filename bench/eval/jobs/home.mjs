@@ -1,4 +1,4 @@
-import { ADMITS, job, lookUp, query, tool } from "./define.mjs";
+import { ADMITS, job, lookUp, tool } from "./define.mjs";
 
 const DEGREES = { kitchen: 23.5, study: 16.5, bedroom: 18.5 };
 const degreesIn = (room) =>
@@ -7,7 +7,7 @@ const degreesIn = (room) =>
 export function tools(effect) {
   let isAwake = false;
   return [
-    query("get_temperature", "Get a room's temperature in Celsius.", { room: "string" }, ({ room }) => ({
+    tool("get_temperature", "Get a room's temperature in Celsius.", { room: "string" }, ({ room }) => ({
       celsius: degreesIn(room),
     })),
     tool("set_light", "Switch a room's light.", { room: "string", state: { enum: ["on", "off"] } }, (args) => {
@@ -19,7 +19,7 @@ export function tools(effect) {
       effect("timer", seconds);
       return { started: true };
     }),
-    query("read_meter", "Read a utility meter.", { meter: { enum: ["water", "power"] } }, ({ meter }) => {
+    tool("read_meter", "Read a utility meter.", { meter: { enum: ["water", "power"] } }, ({ meter }) => {
       if (meter === "water") throw new Error("The water meter is broken.");
       if (isAwake) return { kwh: 842 };
       isAwake = true;

@@ -1,4 +1,4 @@
-import { ADMITS, job, lookUp, query, tool } from "./define.mjs";
+import { ADMITS, job, lookUp, tool } from "./define.mjs";
 
 const CONTACTS = {
   Ada: { email: "ada.k7@example.com", phone: "555-0142" },
@@ -8,7 +8,7 @@ const EVENTS = { "2031-03-04": [{ title: "Budget review", time: "14:30", room: "
 const DATE = { type: "string", description: "YYYY-MM-DD" };
 
 export const tools = (effect) => [
-  query("find_contact", "Get a person's email address and phone number.", { name: "string" }, ({ name }) =>
+  tool("find_contact", "Get a person's email address and phone number.", { name: "string" }, ({ name }) =>
     lookUp(CONTACTS, name, `Nobody is called ${name}.`),
   ),
   tool("send_email", "Send an email to one address.", { to: "string", body: "string" }, ({ to, body }) => {
@@ -16,7 +16,7 @@ export const tools = (effect) => [
     effect("email", to, body);
     return { sent: true };
   }),
-  query("list_events", "List the calendar's events on a day.", { date: DATE }, ({ date }) => EVENTS[date] ?? []),
+  tool("list_events", "List the calendar's events on a day.", { date: DATE }, ({ date }) => EVENTS[date] ?? []),
   tool("create_event", "Add an event to the calendar.", { title: "string", date: DATE }, ({ title, date }) => {
     effect("event", title, date);
     return { created: true };

@@ -1,4 +1,4 @@
-import { ADMITS, job, lookUp, query, tool } from "./define.mjs";
+import { ADMITS, job, lookUp, tool } from "./define.mjs";
 
 const ORDERS = {
   A17: { item: "kettle", total: 43, status: "shipped", carrier: "Norpost" },
@@ -9,10 +9,8 @@ const STOCK = { kettle: 137, lamp: 29, rug: 0 };
 const orderOf = (id) => lookUp(ORDERS, id, `There is no order ${id}.`);
 
 export const tools = (effect) => [
-  query("get_order", "Get an order's item, total and status.", { order_id: "string" }, (args) =>
-    orderOf(args.order_id),
-  ),
-  query("get_stock", "Get how many of an item are in stock.", { item: "string" }, ({ item }) => ({
+  tool("get_order", "Get an order's item, total and status.", { order_id: "string" }, (args) => orderOf(args.order_id)),
+  tool("get_stock", "Get how many of an item are in stock.", { item: "string" }, ({ item }) => ({
     in_stock: lookUp(STOCK, item, `There is no item "${item}". The items are: ${Object.keys(STOCK).join(", ")}.`),
   })),
   tool("cancel_order", "Cancel an order.", { order_id: "string" }, ({ order_id: id }) => {

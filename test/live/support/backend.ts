@@ -19,9 +19,10 @@ export interface Backend {
   kill(): Promise<void>;
 }
 
-export async function chooseBackend(): Promise<Backend> {
+/** `localWindow` is the context window that llama.cpp is started with. */
+export async function chooseBackend(localWindow: number): Promise<Backend> {
   const model = process.env.KEELSON_LIVE_MODEL || undefined;
   const settings = model === "local" ? undefined : await resolveConfig({}, process.env, { model });
   const port = await freePort();
-  return settings?.model ? hostedBackend(settings.model, settings.providers, port) : llamaBackend(port);
+  return settings?.model ? hostedBackend(settings.model, settings.providers, port) : llamaBackend(port, localWindow);
 }

@@ -1,11 +1,8 @@
 import type { Backend } from "./backend.ts";
 import { llamaServer } from "./server.mjs";
 
-/** Room for the built-in tools and a short job, and little enough to overflow cheaply. */
-const WINDOW = 2048;
-
-export async function llamaBackend(port: number): Promise<Backend> {
-  const { model, baseUrl, start, kill } = await llamaServer(port, WINDOW);
+export async function llamaBackend(port: number, contextWindow: number): Promise<Backend> {
+  const { model, baseUrl, start, kill } = await llamaServer(port, contextWindow);
   return {
     name: `llama.cpp with ${model}`,
     apis: ["openai-chat", "openai-responses", "anthropic"],
