@@ -6,10 +6,13 @@ export type * from "./core/events.ts";
 export type { Log } from "./core/log.ts";
 export type {
   AssistantMessage,
+  AttachedFile,
   Content,
+  FilePart,
   ImagePart,
   Message,
   ReasoningPart,
+  Source,
   TextPart,
   ToolCallPart,
   ToolResultMessage,
@@ -21,6 +24,8 @@ export type * from "./core/run.ts";
 export type { Usage } from "./core/usage.ts";
 export type { Approval, ApprovalDecision, Wait, WaitKind } from "./core/waits.ts";
 export type * from "./hooks/types.ts";
+export { fromAiSdkModel } from "./providers/ai-sdk/adapter.ts";
+export type * from "./providers/ai-sdk/types.ts";
 export type * from "./providers/types.ts";
 export type { Agent, AgentDefinition, AgentMap } from "./runner/agent-types.ts";
 export { defineAgent } from "./runner/agents.ts";

@@ -56,6 +56,7 @@ const model = is.object<ModelConfig>(
     thinking,
     idleMs: is.about("Time with no content from this model.", is.integer(1)),
     cost: is.about("Dollars per million tokens.", price),
+    pdf: is.about("Whether it takes PDFs as they are. If not, it gets their text.", is.boolean),
     params: is.about("Merged into the body of each request.", is.anyObject),
   },
   { aliases: { maxTokens: "maxOutputTokens", price: "cost", temperature: "params.temperature" } },
@@ -70,12 +71,15 @@ const provider = is.object<ProviderConfig>(
       "Tried in order. They replace the keys in the environment.",
       is.list(is.either(apiKey, is.libraryFunction, (value) => typeof value === "function")),
     ),
+    region: is.about("For bedrock and vertex.", word),
+    project: is.about("For vertex.", word),
+    entra: is.about("For azure: signs in with Microsoft Entra when there is no key.", is.boolean),
     headers: is.about("Added to each request.", headers),
     models: is.about("By model id, what the catalogue lacks or has wrong.", is.named(model)),
     sign: is.libraryFunction,
     adapter: is.libraryFunction,
   },
-  { aliases: { apiKey: "keys", token: "keys", url: "baseUrl", endpoint: "baseUrl", type: "api" } },
+  { aliases: { apiKey: "keys", token: "keys", url: "baseUrl", endpoint: "baseUrl", type: "api", location: "region" } },
 );
 
 const compaction = is.object<CompactionSettings>({

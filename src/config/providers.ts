@@ -2,10 +2,10 @@
 import { KeelsonError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { resolveModel, resolveProvider } from "../providers/models.ts";
-import { PRESETS, presetName, presetOf } from "../providers/presets.ts";
+import { PRESETS, presetFor, presetName, presetOf, signsIn } from "../providers/presets.ts";
 import type { Provider, ProviderConfig } from "../providers/types.ts";
 import { Mistake, type Path, quoted } from "./mistake.ts";
-import { cleanKey, cleanUrl, splitKeys } from "./pasted.ts";
+import { cleanKey, cleanUrl, splitKeys, unwrap } from "./pasted.ts";
 import { looksSecret } from "./variables.ts";
 
 type Env = NodeJS.ProcessEnv;
@@ -32,7 +32,12 @@ function isVendorsOwn(provider: Provider): boolean {
 }
 
 function withAddress(name: string, config: ProviderConfig, env: Env): ProviderConfig {
-  const variable = PRESETS[presetName(config.preset ?? name) ?? ""]?.baseUrlVariable;
+  const { baseUrlVariable: variable, cloud } = PRESETS[presetFor(name, config) ?? ""] ?? {};
+  if (cloud) {
+    const first = (variables: string[] = []): string | undefined =>
+      variables.map((each) => unwrap(env[each] ?? "")).find(Boolean);
+    return { ...config, region: config.region ?? first(cloud.region), project: config.project ?? first(cloud.project) };
+  }
   const address = variable && env[variable]?.trim();
   // An address that will not do is kept, so that it is an error when used and not a quiet return to the default.
   return config.baseUrl || !address ? config : { ...config, baseUrl: cleanUrl(address) ?? address };
@@ -45,27 +50,32 @@ function withKeys(name: string, config: ProviderConfig, preset: string | undefin
   return { ...config, keys: [...new Set([...own, ...keysIn(own.length ? lists : [...lists, ...usual], env)])] };
 }
 
-/** The configured providers, then every preset of which the environment says something. */
-export function providersFrom(configured: Providers, env: Env): Providers {
+/**
+ * The configured providers, then every preset of which the environment says something. A region alone does not add a
+ * cloud unless one of `models` is on it, or a gateway's callers could spend the credentials of any machine in that cloud.
+ */
+export function providersFrom(configured: Providers, models: unknown[], env: Env): Providers {
   const own = Object.entries(configured).map(([name, given]): [string, ProviderConfig] => {
     if (!/^[^/]+$/.test(name)) throw new Mistake(["providers", name], "needs a name with no slash in it.");
     const config = withAddress(name, given, env);
     const provider = resolveProvider(name, config);
     // A vendor's key is never sent to another host that merely speaks like the vendor.
-    return [name, withKeys(name, config, isVendorsOwn(provider) ? provider.preset : presetName(name), env)];
+    const preset = isVendorsOwn(provider) ? provider.preset : presetFor(name, { ...config, preset: undefined });
+    return [name, withKeys(name, config, preset ?? "", env)];
   });
   const taken = new Set(Object.keys(configured).map(presetName));
+  const used = models.map((ref) => presetName(unwrap(String(ref)).split("/")[0] ?? ""));
   const presets = Object.keys(PRESETS)
     .filter((name) => !taken.has(name))
     .map((name): [string, ProviderConfig] => [name, withKeys(name, withAddress(name, {}, env), name, env)])
-    .filter(([, config]) => config.keys?.length || config.baseUrl);
+    .filter(([name, config]) => config.keys?.length || config.baseUrl || (PRESETS[name]?.cloud && used.includes(name)));
   return Object.fromEntries([...own, ...presets]);
 }
 
 /** Of the first provider that has a key, the first model that the config describes, else its preset's default. */
 export function defaultModel(providers: Providers): string | undefined {
   for (const [name, config] of Object.entries(providers)) {
-    const preset = PRESETS[presetName(config.preset ?? name) ?? ""];
+    const preset = PRESETS[presetFor(name, config) ?? ""];
     const described = Object.keys(config.models ?? {})[0];
     const id = described ?? preset?.defaultModel;
     const needsNoKey = described !== undefined && lacksNothing(resolveProvider(name, config));
@@ -76,7 +86,7 @@ export function defaultModel(providers: Providers): string | undefined {
 
 function lacksNothing(provider: Provider): boolean {
   const signs = provider.sign !== undefined || Object.keys(provider.headers ?? {}).some(looksSecret);
-  return provider.keys.length > 0 || signs || !isVendorsOwn(provider);
+  return provider.keys.length > 0 || signs || signsIn(provider) || !isVendorsOwn(provider);
 }
 
 /** The usual spelling of `ref`. Throws unless its provider is known and has the key that it needs. */
@@ -92,6 +102,10 @@ export function checkModel(ref: string, path: Path, providers: Providers, env: E
     const own = `For a server of your own, add it to "providers" with its api and baseUrl.`;
     throw new Mistake(path, `names an unknown provider, ${quoted(given)}. ${cure} ${own}`);
   }
+  const preset = presetName(given) ?? "";
+  if (id && PRESETS[preset]?.cloud && !Object.keys(providers).some((name) => presetName(name) === preset)) {
+    throw new Mistake(path, `is on a cloud that the config does not use. Add "providers": { "${preset}": {} } to it.`);
+  }
   const { provider, ref: usualRef } = resolveAt(path, () => resolveModel(ref, providers));
   if (lacksNothing(provider)) return usualRef;
   const { lists, usual } = keyVariablesOf(provider.name, provider.preset);
@@ -99,7 +113,9 @@ export function checkModel(ref: string, path: Path, providers: Providers, env: E
   const cure = spoilt
     ? `${spoilt} holds characters that no key has. Copy the key again.`
     : `Set ${usual[0]}, or providers.${provider.name}.keys in the config.`;
-  throw new Mistake(path, `is ${usualRef}, but there is no key for ${provider.name}. ${cure}`);
+  const entra = ` For Entra, set providers.${provider.name}.entra to true and run: npm install @azure/identity`;
+  const other = provider.preset === "azure" ? entra : "";
+  throw new Mistake(path, `is ${usualRef}, but there is no key for ${provider.name}. ${cure}${other}`);
 }
 
 function resolveAt<Value>(path: Path, resolve: () => Value): Value {

@@ -44,7 +44,7 @@ export async function resolveConfig(
 
   const settings = blaming(`${file ?? "config"}: `, () => {
     const checked = configShape.read(written, [], expanderFor(written, file, expandFrom(env, secrets))) as Config;
-    const filled = withDefaults(checked, file, env);
+    const filled = withDefaults({ ...checked, model: model ?? checked.model }, file, env);
     collectSecrets(filled, env, secrets);
     return withCheckedModels(model === undefined ? filled : { ...filled, model: undefined }, env);
   });
@@ -76,7 +76,11 @@ function withDefaults(config: Config, file: string | undefined, env: NodeJS.Proc
     ...sections,
     model: config.model,
     fallbacks: config.fallbacks ?? [],
-    providers: providersFrom(config.providers ?? {}, env),
+    providers: providersFrom(
+      config.providers ?? {},
+      [config.model, config.compaction?.model, ...(config.fallbacks ?? [])],
+      env,
+    ),
     system: config.system,
     mcpServers: mapValues(config.mcpServers ?? {}, (server) =>
       "command" in server && server.cwd ? { ...server, cwd: cleanPath(server.cwd, folder) } : server,

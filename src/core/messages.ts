@@ -9,6 +9,35 @@ interface Sealed {
 export interface TextPart extends Sealed {
   type: "text";
   text: string;
+  /** Set when the part stands for a file. `text` is then what a reader that cannot take the file is told. */
+  file?: AttachedFile;
+  /** What the model cited for this text. */
+  sources?: Source[];
+}
+
+/** A PDF, an image or a text file. It has one of `data`, `url` and `savedAs`. */
+export interface AttachedFile {
+  mimeType: string;
+  name: string;
+  /** In bytes. */
+  size?: number;
+  /** Of the bytes, in hex. */
+  sha256?: string;
+  /** Base64. */
+  data?: string;
+  url?: string;
+  /** Where the store keeps it, beside the journal. */
+  savedAs?: string;
+}
+
+export type FilePart = TextPart & { file: AttachedFile };
+
+/** A page or a document that a model cited. */
+export interface Source {
+  url?: string;
+  title?: string;
+  /** The words of the source that were cited, where the provider gives them. */
+  quote?: string;
 }
 
 /** `data` is base64. */
@@ -68,7 +97,7 @@ export function textContent(text: string): TextPart[] {
 
 export function textOf(content: Message["content"]): string {
   let text = "";
-  for (const part of content) if (part.type === "text") text += part.text;
+  for (const part of content) if (part.type === "text" && !part.file) text += part.text;
   return text;
 }
 
@@ -78,4 +107,18 @@ export function callsOf(message: AssistantMessage): ToolCallPart[] {
 
 export function isProviderTool(part: { type: string; providerTool?: string }): boolean {
   return part.providerTool !== undefined;
+}
+
+export function isFile(part: { type: string; file?: AttachedFile }): part is FilePart {
+  return part.file !== undefined;
+}
+
+/** Whether it was given as an image or as a file. */
+export function isImage(part: { type: string; file?: AttachedFile }): boolean {
+  return part.type === "image" || part.file?.mimeType.startsWith("image/") === true;
+}
+
+/** Everything but the words. */
+export function attachmentsOf(content: Content): Content {
+  return content.filter((part) => part.type === "image" || isFile(part));
 }

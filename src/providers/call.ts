@@ -1,8 +1,10 @@
 import type { ProviderError } from "@keelson/policy";
 import { messageOf } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
+import { onDemand } from "../core/on-demand.ts";
 import { callAdapter, untilAborted } from "./custom-adapter.ts";
 import { loadProtocol } from "./load-protocol.ts";
+import { signsIn } from "./presets.ts";
 import type { Protocol } from "./protocol.ts";
 import { bodyFields, renderBody } from "./request/body.ts";
 import { mergeHeaders } from "./request/headers.ts";
@@ -11,6 +13,8 @@ import { holdsParameter, leafOf } from "./request/parameters.ts";
 import { CUT, ResponseReader } from "./response/response.ts";
 import { thrown } from "./response/thrown.ts";
 import type { HttpRequest, ModelRequest, Outcome, Provider, StreamObserver, Transport } from "./types.ts";
+
+const loadSignIn = onDemand(() => import("./clouds/sign-in.ts"));
 
 const COMMON_HEADERS = {
   "content-type": "application/json",
@@ -34,10 +38,10 @@ export async function callModel(
   observer: StreamObserver,
   transport: Transport,
 ): Promise<Outcome> {
-  const { adapter, api } = request.model.provider;
+  const { adapter } = request.model.provider;
   try {
     if (adapter) return await callAdapter(adapter, request, observer);
-    return await callProtocol(await loadProtocol(api), request, observer, transport);
+    return await callProtocol(await loadProtocol(request.model), request, observer, transport);
   } catch (error) {
     return { error: thrown(error) };
   }
@@ -45,9 +49,9 @@ export async function callModel(
 
 /** Whether the request's body holds a parameter, and so whether changing that parameter would change the request. */
 export async function sendsParameter(request: ModelRequest, name: string): Promise<boolean> {
-  const { adapter, api } = request.model.provider;
+  const { adapter } = request.model.provider;
   if (adapter) return request.parameters?.[name] !== null;
-  const protocol = await loadProtocol(api);
+  const protocol = await loadProtocol(request.model);
   if (holdsParameter(bodyFields(protocol, request), name)) return true;
   return INNER_FIELDS.has(leafOf(name)) && Buffer.concat(renderBody(protocol, request)).includes(`"${leafOf(name)}":`);
 }
@@ -71,8 +75,13 @@ async function callProtocol(
     return { error: { status: 400, body: `The request could not be written: ${messageOf(error)}` } };
   }
   if (provider.sign) http.headers = await signedHeaders(provider, http);
+  const needsSignIn = !request.key && !http.headers.authorization && signsIn(provider);
+  const admission = needsSignIn ? await (await loadSignIn()).signIn(request.model, http) : undefined;
+  if (admission && "error" in admission) return admission;
+  if (admission) http.headers = mergeHeaders(http.headers, admission.headers);
 
   const outcome = await exchange(protocol, http, observer, transport);
+  if (admission && "error" in outcome) outcome.error = withoutTokens(outcome.error, admission.headers);
   if ("reply" in outcome) restoreArguments(request, outcome.reply);
   if ("reply" in outcome && outcome.reply.finish === "stop" && outcome.usage) {
     // Gateways of every protocol lose the reason of a reply that met the output limit.
@@ -90,13 +99,15 @@ async function exchange(
 ): Promise<Outcome> {
   // Made late and let go early: what lives through the wait is kept by the garbage collector far longer.
   let response: ResponseReader | undefined;
+  let unframe: ((chunk: Uint8Array) => Uint8Array) | undefined;
   let fault: ProviderError | undefined;
   try {
     await transport(http, {
       onResponse(status, headers) {
         response = new ResponseReader(status, headers, protocol.createReader(observer));
+        if (String(headers["content-type"]).includes("amazon.eventstream")) unframe = protocol.createUnframer?.();
       },
-      onData: (chunk) => response?.onData(chunk) ?? false,
+      onData: (chunk) => response?.onData(unframe?.(chunk) ?? chunk) ?? false,
     });
   } catch (error) {
     fault = thrown(error);
@@ -104,6 +115,14 @@ async function exchange(
   const outcome = response?.outcome(fault) ?? { error: fault ?? CUT };
   response = undefined;
   return outcome;
+}
+
+/** No config holds these secrets, and AWS quotes the session's token when it refuses a signature. */
+function withoutTokens(error: ProviderError, headers: Record<string, string>): ProviderError {
+  const tokens = [headers.authorization?.split(" ").at(-1), headers["x-amz-security-token"]];
+  let { body } = error;
+  for (const token of tokens) if (token && typeof body === "string") body = body.replaceAll(token, "[redacted]");
+  return { ...error, body };
 }
 
 async function signedHeaders(

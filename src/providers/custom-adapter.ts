@@ -1,6 +1,8 @@
 import { isObject, type JsonObject } from "../core/json.ts";
+import type { TextPart } from "../core/messages.ts";
 import type { Usage } from "../core/usage.ts";
-import { asArguments, asCount, asText } from "./response/fields.ts";
+import { asArguments, asCount, asList, asObject, asText } from "./response/fields.ts";
+import { cite } from "./response/provider-tools.ts";
 import { thrown } from "./response/thrown.ts";
 import type { Adapter, ModelRequest, Outcome, Reply, StreamObserver } from "./types.ts";
 
@@ -67,9 +69,16 @@ function checked(outcome: unknown, provider: string): Outcome {
 
 function checkedPart(part: unknown): Reply["content"][number] | undefined {
   if (!isObject(part)) return undefined;
-  const { type, text, name } = part;
+  const { type, text, name, providerTool } = part;
   const sealed = isObject(part.opaque) ? { opaque: part.opaque } : {};
-  if ((type === "text" || type === "reasoning") && typeof text === "string") return { type, text, ...sealed };
+  if (type === "text" && typeof text === "string") {
+    const said: TextPart = { type, text, ...sealed };
+    for (const source of asList(part.sources)) cite(said, asObject(source));
+    return said;
+  }
+  if (type === "reasoning" && typeof text === "string") {
+    return { type, text, ...sealed, ...(typeof providerTool === "string" && { providerTool }) };
+  }
   if (type !== "toolCall" || typeof name !== "string") return undefined;
   return { type, id: asText(part.id), name, arguments: asArguments(part.arguments), ...sealed };
 }

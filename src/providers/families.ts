@@ -1,8 +1,9 @@
 // What a model's id tells about it. A wrong guess costs one refused request, from which the loop learns.
+import { presetOf } from "./presets.ts";
 import type { Model } from "./types.ts";
 
 const THINKS_UNASKED =
-  /(^|\/)(o\d|gpt-([5-9]|oss))|gemini-(2\.5|[3-9])|deepseek-(r1|reasoner|flash|v[4-9])|grok-(3-mini|[4-9])|qwen3|qwq|glm-(4\.[5-9]|[5-9])|kimi-k(2\.[5-9]|[3-9])|claude-[a-z]+-[5-9]|magistral|thinking/i;
+  /(^|\/|openai\.)(o\d|gpt-([5-9]|oss))|gemini-(2\.5|[3-9])|deepseek-(r1|reasoner|flash|v[4-9])|grok-(3-mini|[4-9])|qwen3|qwq|glm-(4\.[5-9]|[5-9])|kimi-k(2\.[5-9]|[3-9])|claude-[a-z]+-[5-9]|magistral|thinking/i;
 
 export function thinksUnasked(model: Model): boolean {
   return THINKS_UNASKED.test(model.id) && !/non-reasoning|-chat\b/.test(model.id);
@@ -44,4 +45,11 @@ export function defaultMaxTokens(model: Model): number {
   const version = claudeVersion(model) ?? 3.5;
   const limit = version >= 3.7 ? 32_000 : version >= 3.5 ? 8192 : 4096;
   return Math.min(limit, Math.ceil((model.contextWindow ?? Infinity) / 4));
+}
+
+/** A server of which nothing is known is tried, since a refusal is mended. */
+export function takesPdf({ pdf, provider }: Model): boolean {
+  const preset = presetOf(provider);
+  if (pdf !== undefined || !preset || provider.adapter) return pdf ?? true;
+  return !preset.local && (provider.api !== "openai-chat" || preset.quirks?.pdf === true);
 }

@@ -1,6 +1,7 @@
 import { KeelsonError } from "../core/errors.ts";
 import { apiOfEndpoint, baseUrlOf, isLoopback, parseAddress } from "./base-url.ts";
-import { PRESETS, type Preset, presetName } from "./presets.ts";
+import { addressOf, cloudHost } from "./clouds/addresses.ts";
+import { PRESETS, type Preset, presetFor, presetName, presetOf } from "./presets.ts";
 import type { Api, Model, Provider, ProviderConfig } from "./types.ts";
 
 const APIS: readonly Api[] = ["openai-chat", "openai-responses", "anthropic", "gemini"];
@@ -9,7 +10,7 @@ const PRESET_NAMES = Object.keys(PRESETS).join(", ");
 
 /** Fills in what the preset knows, and puts the base URL in its usual form. */
 export function resolveProvider(name: string, config: ProviderConfig = {}): Provider {
-  const named = presetName(config.preset ?? name);
+  const named = presetFor(name, config);
   if (config.preset !== undefined && !named) {
     throw mistake(`providers.${name}.preset: there is no preset "${config.preset}". Use one of ${PRESET_NAMES}.`);
   }
@@ -19,7 +20,8 @@ export function resolveProvider(name: string, config: ProviderConfig = {}): Prov
 
   const keys = config.keys ?? [];
   const known = named ? PRESETS[named] : undefined;
-  const address = config.baseUrl?.trim() || known?.baseUrl;
+  const cloud = named === "bedrock" || named === "vertex" ? named : undefined;
+  const address = cloud ? cloudHost(cloud, name, config) : config.baseUrl?.trim() || known?.baseUrl;
   if (!address && config.adapter) {
     return { ...config, name, preset: named, api: config.api ?? "openai-chat", baseUrl: "", keys, local: false };
   }
@@ -27,6 +29,11 @@ export function resolveProvider(name: string, config: ProviderConfig = {}): Prov
   const url = parseAddress(address);
   // The text is not quoted, since it may hold a password or be a key pasted in the wrong place.
   if (!url) throw mistake(`providers.${name}.baseUrl is not an http or https URL. Write it like "https://host/v1".`);
+
+  if (cloud && known) {
+    const baseUrl = url.href.replace(/\/+$/, "");
+    return { ...config, name, preset: cloud, api: known.api, baseUrl, keys, local: false };
+  }
 
   const presetKey = named ?? Object.keys(PRESETS).find((key) => isHomeOf(PRESETS[key], url));
   const preset = presetKey ? PRESETS[presetKey] : undefined;
@@ -67,6 +74,7 @@ export function resolveModel(ref: string, providers: Record<string, ProviderConf
   }
   const provider = resolveProvider(name, providers[name]);
   const settings = provider.models && Object.hasOwn(provider.models, id) ? provider.models[id] : undefined;
+  if (presetOf(provider)?.cloud) Object.assign(provider, addressOf(provider, id, providers[name]?.api));
   return { ...settings, ref: `${name}/${id}`, id, provider };
 }
 

@@ -1,4 +1,4 @@
-import type { Api, Provider } from "./types.ts";
+import type { Api, Provider, ProviderConfig } from "./types.ts";
 
 /** Where a server departs from its protocol. Most concern Chat Completions, which has the most imitators. */
 export interface Quirks {
@@ -20,6 +20,8 @@ export interface Quirks {
   strictHistory?: boolean;
   /** The limits of tool choice. */
   toolChoice?: "ignored" | "auto_only" | "unnamed" | "auto_when_thinking";
+  /** Takes PDFs over Chat Completions. */
+  pdf?: boolean;
   /** When a JSON Schema may constrain the answer. The default is `without_tools`. */
   structuredOutput?: "always" | "without_tools" | "never";
 }
@@ -38,6 +40,8 @@ export interface Preset {
   baseUrlVariable?: string;
   defaultModel?: string;
   local?: boolean;
+  /** Its address and protocol depend on the region and the model. These variables fill in the config, first come first. */
+  cloud?: { region: string[]; project?: string[] };
   quirks?: Quirks;
 }
 
@@ -59,7 +63,7 @@ export const PRESETS: Record<string, Preset> = {
     keyVariables: ["OPENAI_API_KEY"],
     baseUrlVariable: "OPENAI_BASE_URL",
     defaultModel: "gpt-6.2-sol",
-    quirks: { renames: COMPLETION_TOKENS, cacheKey: true, structuredOutput: "always" },
+    quirks: { renames: COMPLETION_TOKENS, cacheKey: true, structuredOutput: "always", pdf: true },
   },
   google: {
     api: "gemini",
@@ -73,7 +77,7 @@ export const PRESETS: Record<string, Preset> = {
     baseUrl: "https://openrouter.ai/api/v1",
     keyVariables: ["OPENROUTER_API_KEY"],
     defaultModel: "anthropic/claude-sonnet-5.5",
-    quirks: { thinking: "nested_effort", cacheMarks: true },
+    quirks: { thinking: "nested_effort", cacheMarks: true, pdf: true },
   },
   deepseek: {
     api: "openai-chat",
@@ -149,7 +153,22 @@ export const PRESETS: Record<string, Preset> = {
     basePath: "/openai/v1",
     keyVariables: ["AZURE_OPENAI_API_KEY"],
     baseUrlVariable: "AZURE_OPENAI_ENDPOINT",
-    quirks: { keyHeader: "api-key", renames: COMPLETION_TOKENS, structuredOutput: "always" },
+    quirks: { keyHeader: "api-key", renames: COMPLETION_TOKENS, structuredOutput: "always", pdf: true },
+  },
+  bedrock: {
+    api: "openai-chat",
+    baseUrl: "",
+    keyVariables: ["AWS_BEARER_TOKEN_BEDROCK"],
+    cloud: { region: ["AWS_REGION", "AWS_DEFAULT_REGION"] },
+  },
+  vertex: {
+    api: "gemini",
+    baseUrl: "",
+    keyVariables: ["GOOGLE_VERTEX_API_KEY"],
+    cloud: {
+      region: ["GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"],
+      project: ["GOOGLE_CLOUD_PROJECT", "ANTHROPIC_VERTEX_PROJECT_ID"],
+    },
   },
   ollama: {
     api: "openai-chat",
@@ -200,6 +219,19 @@ const ALIASES = new Map([
 export function presetName(name: string): string | undefined {
   const plain = name.toLowerCase().replace(/[\s._-]/g, "");
   return Object.hasOwn(PRESETS, plain) ? plain : ALIASES.get(plain);
+}
+
+/** Version 0.1 had no clouds, so a server that merely has the name of one stays the user's own. */
+export function presetFor(name: string, config: ProviderConfig): string | undefined {
+  const named = presetName(config.preset ?? name);
+  const isOwn = (config.baseUrl || config.adapter) && !(config.preset ?? config.region ?? config.project);
+  return named && PRESETS[named]?.cloud && isOwn ? undefined : named;
+}
+
+/** Whether a request with no key is admitted by the cloud's own library. */
+export function signsIn(provider: Provider): boolean {
+  if (provider.sign || provider.adapter) return false;
+  return provider.preset === "azure" ? provider.entra === true : presetOf(provider)?.cloud !== undefined;
 }
 
 export function presetOf(provider: Provider): Preset | undefined {

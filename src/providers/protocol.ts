@@ -22,5 +22,7 @@ export interface Protocol {
   resumesByToken?: boolean;
   /** Whether a reply that claims to be whole was in fact cut by a limit. */
   hidesCut?(request: ModelRequest, usage: Usage): boolean;
+  /** For a stream in another framing: gives a function that turns its bytes into server-sent events. */
+  createUnframer?(): (chunk: Uint8Array) => Uint8Array;
   createReader(observer: StreamObserver): ReplyReader;
 }

@@ -23,6 +23,8 @@ export interface ModelConfig {
   thinking?: ThinkingLevel;
   idleMs?: number;
   cost?: Price;
+  /** Whether it takes PDFs as they are. If not, it gets their text. */
+  pdf?: boolean;
   /** Merged into the body of each request. */
   params?: JsonObject;
 }
@@ -33,6 +35,12 @@ export interface ProviderConfig {
   api?: Api;
   baseUrl?: string;
   keys?: KeySource[];
+  /** For `bedrock` and `vertex`. */
+  region?: string;
+  /** For `vertex`. */
+  project?: string;
+  /** For `azure`: signs in with Microsoft Entra when there is no key. */
+  entra?: boolean;
   headers?: Record<string, string>;
   models?: Record<string, ModelConfig>;
   /** Returns headers to add to a request, or adds them to `request.headers`. */
@@ -99,6 +107,8 @@ export interface ModelRequest {
   messages: readonly Message[];
   /** The same array from step to step. */
   tools: readonly ToolSpec[];
+  /** Tools that the provider runs itself, in its own form. */
+  providerTools?: readonly JsonObject[];
   toolChoice?: ToolChoice;
   thinking?: ThinkingLevel;
   maxOutputTokens?: number;

@@ -1,7 +1,6 @@
 import type { Clock } from "../core/clock.ts";
-import { loadProtocol } from "../providers/load-protocol.ts";
+import { loadEveryProtocol } from "../providers/load-protocol.ts";
 import { compileSchema } from "../tools/schema.ts";
-import { APIS } from "./engine.ts";
 
 export interface VirtualClock extends Clock {
   /** Timers that have neither fired nor been cancelled. */
@@ -35,7 +34,7 @@ let loading: Promise<unknown> | undefined;
 
 /** A run imports these on demand. That is real I/O, during which virtual time would run on to a timeout. */
 function loadLazyModules(): Promise<unknown> {
-  loading ??= Promise.all([...APIS.map(loadProtocol), compileSchema({ type: "object" }).validate({})]);
+  loading ??= Promise.all([loadEveryProtocol(), compileSchema({ type: "object" }).validate({})]);
   return loading;
 }
 

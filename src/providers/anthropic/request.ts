@@ -1,6 +1,6 @@
 import type { ThinkingLevel } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
-import type { Content, ToolResultMessage } from "../../core/messages.ts";
+import { attachmentsOf, type Content, type ToolResultMessage } from "../../core/messages.ts";
 import { endpointUrl } from "../base-url.ts";
 import { claudeVersion, defaultMaxTokens, thinksBetweenTools, thinksUnasked } from "../families.ts";
 import type { Protocol } from "../protocol.ts";
@@ -11,7 +11,7 @@ import { closedSchema } from "../request/output-schema.ts";
 import { isDropped } from "../request/parameters.ts";
 import { resumeOf } from "../request/resume.ts";
 import { THINKING_BUDGETS } from "../request/thinking.ts";
-import { type AssistantTurn, displacedImages, imagesOf, resultText, type Turn } from "../request/turns.ts";
+import { type AssistantTurn, displaced, resultText, type Turn } from "../request/turns.ts";
 import { asCount, asObject } from "../response/fields.ts";
 import type { ModelRequest } from "../types.ts";
 import { AnthropicReader } from "./stream.ts";
@@ -112,7 +112,7 @@ function reconcile(body: JsonObject, request: ModelRequest): void {
 function renderTurn(turn: Turn): JsonObject[] {
   if (turn.role === "user") {
     // A result that is an error may hold only text.
-    const said = [...displacedImages(turn.results.filter((result) => result.isError)), ...turn.content];
+    const said = [...displaced(turn.results.filter((result) => result.isError)), ...turn.content];
     return [{ role: "user", content: [...turn.results.map(resultBlock), ...inputBlocks(said)] }];
   }
   // Text after a call is read as standing where the result should be.
@@ -131,14 +131,18 @@ function outputBlock(part: AssistantTurn["content"][number]): JsonObject {
 
 function resultBlock(result: ToolResultMessage): JsonObject {
   const content =
-    !result.isError && imagesOf(result.content).length > 0 ? inputBlocks(result.content) : resultText(result);
+    !result.isError && attachmentsOf(result.content).length > 0 ? inputBlocks(result.content) : resultText(result);
   return { type: "tool_result", tool_use_id: result.toolCallId, content, is_error: result.isError || undefined };
 }
 
 function inputBlocks(content: Content): JsonObject[] {
   return content.map((part) => {
-    if (part.type === "text") return { type: "text", text: part.text };
-    if ("url" in part) return { type: "image", source: { type: "url", url: part.url } };
-    return { type: "image", source: { type: "base64", media_type: part.mimeType, data: part.data } };
+    if (part.type === "image") return { type: "image", source: sourceOf(part) };
+    if (part.file) return { type: "document", source: sourceOf(part.file), title: part.file.name };
+    return { type: "text", text: part.text };
   });
+}
+
+function sourceOf({ url, mimeType, data }: { url?: string; mimeType?: string; data?: string }): JsonObject {
+  return url ? { type: "url", url } : { type: "base64", media_type: mimeType, data };
 }

@@ -2,9 +2,10 @@ import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
 import { isProviderTool } from "../../core/messages.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { asArguments, asCount, asList, asObject, asText } from "../response/fields.ts";
+import { cite } from "../response/provider-tools.ts";
 import { type Part, ReplyReader } from "../response/reader.ts";
 import type { RawToolCall, Reply } from "../types.ts";
-import { isProviderBlock, providerToolPart, unsealOpenCalls } from "./provider-tools.ts";
+import { isProviderBlock, partOfBlock, unsealOpenCalls } from "./provider-tools.ts";
 
 /** Any other reason is an ordinary stop. */
 const FINISHES = new Map<unknown, Reply["finish"]>([
@@ -57,7 +58,12 @@ export class AnthropicReader extends ReplyReader {
     for (const [call, input] of this.#inputs) call.arguments ||= asArguments(input);
     this.finish = FINISHES.get(this.#stopReason) ?? (this.#sawMessage || this.parts.length > 0 ? "stop" : "no_message");
     for (const [part, json] of this.#providerInputs) {
-      Object.assign(part, providerToolPart({ ...part.opaque, input: parseJson(json) ?? {} }));
+      Object.assign(part, partOfBlock({ ...part.opaque, input: parseJson(json) ?? {} }));
+    }
+    for (const part of this.parts.filter((each) => each.type === "text")) {
+      for (const { url, title, document_title, cited_text } of asList(part.opaque?.citations).map(asObject)) {
+        cite(part, { url, title: title ?? document_title, quote: cited_text });
+      }
     }
     if (this.finish === "pause") this.resume = this.#container ? { container: asObject(this.#container).id } : {};
     else if (this.#inputs.size === 0) unsealOpenCalls(this.parts);
@@ -74,7 +80,7 @@ export class AnthropicReader extends ReplyReader {
       const opaque = asList(block.citations).length > 0 ? { opaque: { citations: block.citations } } : {};
       this.extend(open({ type: "text", text: "", ...opaque }), asText(block.text));
     } else if (isProviderBlock(block)) {
-      open(providerToolPart(block));
+      open(partOfBlock(block));
       this.progress(JSON.stringify(block).length);
     } else if (block.type === "thinking") this.#readDelta(open({ type: "reasoning", text: "" }), block);
     else {

@@ -1,5 +1,7 @@
 // What published catalogues say of hosted models. scripts/refresh-models.mjs writes the data, and NOTICE.md credits it.
 import { onDemand } from "../../core/on-demand.ts";
+import { makersId } from "../clouds/addresses.ts";
+import { presetOf } from "../presets.ts";
 import type { Model, Price } from "../types.ts";
 
 /** A price, and what must hold for it to apply. The last that applies counts. */
@@ -45,7 +47,9 @@ const TABLES: Record<string, () => Promise<{ default: Row[] }>> = {
 /** Clouds that also serve other vendors' models, at those vendors' prices. */
 const RESELLS: Record<string, string[]> = {
   azure: ["openai", "anthropic", "deepseek", "xai", "moonshot"],
+  bedrock: ["anthropic", "openai", "xai"],
   google: ["anthropic"],
+  vertex: ["google", "anthropic"],
 };
 
 const DATE = /-(20\d\d)-?(\d\d)-?(\d\d)(?=[-:]|$)/;
@@ -60,7 +64,8 @@ export function rowOf(model: Model): Row | undefined {
 export async function loadRow(model: Model): Promise<void> {
   const { preset } = model.provider;
   if (preset === undefined || rows.has(model)) return;
-  const id = model.id.toLowerCase().replace(/^models\//, "");
+  const given = model.id.toLowerCase().replace(/^models\//, "");
+  const id = presetOf(model.provider)?.cloud ? makersId(given) : given;
   const tables = await Promise.all([preset, ...(RESELLS[preset] ?? [])].map((name) => TABLES[name]?.()));
   rows.set(
     model,

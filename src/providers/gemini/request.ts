@@ -1,22 +1,24 @@
 import type { ThinkingLevel } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
-import { type Content, callsOf, type ImagePart } from "../../core/messages.ts";
+import {
+  attachmentsOf,
+  type Content,
+  callsOf,
+  type ImagePart,
+  isFile,
+  isProviderTool,
+  type ToolCallPart,
+} from "../../core/messages.ts";
 import { endpointUrl } from "../base-url.ts";
 import { isEarlyGemini } from "../families.ts";
 import type { Protocol } from "../protocol.ts";
 import { keyHeader } from "../request/headers.ts";
 import { type Offer, offerOf } from "../request/offer.ts";
+import { isDropped } from "../request/parameters.ts";
 import { resumeOf } from "../request/resume.ts";
 import { THINKING_BUDGETS } from "../request/thinking.ts";
-import {
-  type AssistantTurn,
-  BRIDGE,
-  displacedImages,
-  imagesOf,
-  resultText,
-  type Turn,
-  type UserTurn,
-} from "../request/turns.ts";
+import { type AssistantTurn, BRIDGE, displaced, resultText, type Turn, type UserTurn } from "../request/turns.ts";
+import { asList, asObject } from "../response/fields.ts";
 import type { Model, ModelRequest } from "../types.ts";
 import { GeminiReader } from "./stream.ts";
 
@@ -32,9 +34,10 @@ export const protocol: Protocol = {
   headers: (request) => keyHeader(request, "x-goog-api-key"),
   historyField: "contents",
   fields,
+  reconcile,
   resumesByToken: true,
   renderTurn: (turn, previous, request) =>
-    turn.role === "user" ? userContents(turn, previous, request) : [modelContent(turn)],
+    turn.role === "user" ? userContents(turn, previous, request) : [modelContent(turn, request)],
   createReader: (observer) => new GeminiReader(observer),
 };
 
@@ -63,6 +66,14 @@ function fields(request: ModelRequest): JsonObject {
   };
 }
 
+/** Google's own tools are refused beside functions unless their calls are asked for, which Vertex does not know. */
+function reconcile(body: JsonObject, request: ModelRequest): void {
+  const isMixed = request.tools.length > 0 && asList(body.tools).length > 1;
+  if (!isMixed || isEarlyGemini(request.model) || request.model.provider.preset === "vertex") return;
+  if (isDropped(request, "include_server_side_tool_invocations")) return;
+  body.toolConfig = { ...asObject(body.toolConfig), includeServerSideToolInvocations: true };
+}
+
 function thinkingConfig(level: ThinkingLevel, model: Model): JsonObject {
   const includeThoughts = level !== "off";
   if (isEarlyGemini(model)) return { includeThoughts, thinkingBudget: THINKING_BUDGETS[level] };
@@ -74,12 +85,18 @@ function callingConfig(choice: NonNullable<Offer["choice"]>): JsonObject {
   return { mode: choice === "required" ? "ANY" : "NONE" };
 }
 
-function modelContent(turn: AssistantTurn): JsonObject {
+/** Vertex refuses the field. */
+function idOf(call: ToolCallPart, { model }: ModelRequest): unknown {
+  return model.provider.preset === "vertex" ? undefined : call.opaque?.id;
+}
+
+function modelContent(turn: AssistantTurn, request: ModelRequest): JsonObject {
   const [firstCall] = callsOf(turn);
   const parts = turn.content.map((part) => {
     const thoughtSignature = part.opaque?.thoughtSignature ?? (part === firstCall ? PLACEHOLDER_SIGNATURE : undefined);
+    if (isProviderTool(part)) return { ...part.opaque };
     if (part.type === "toolCall") {
-      return { functionCall: { id: part.opaque?.id, name: part.name, args: part.arguments }, thoughtSignature };
+      return { functionCall: { id: idOf(part, request), name: part.name, args: part.arguments }, thoughtSignature };
     }
     return { text: part.text, thought: part.type === "reasoning" || undefined, thoughtSignature };
   });
@@ -89,18 +106,18 @@ function modelContent(turn: AssistantTurn): JsonObject {
 /** Results stand in a turn of their own, and carry an id only if Gemini gave the call one. */
 function userContents({ results, content }: UserTurn, previous: Turn | undefined, request: ModelRequest): JsonObject[] {
   const calls = previous?.role === "assistant" ? callsOf(previous) : [];
-  const ids = new Map(calls.map((call) => [call.id, call.opaque?.id]));
-  const imagesFit =
+  const ids = new Map(calls.map((call) => [call.id, idOf(call, request)]));
+  const attachmentsFit =
     !isEarlyGemini(request.model) &&
     !request.portable &&
-    results.every((result) => result.content.every((part) => !("url" in part)));
+    results.every((result) => result.content.every((part) => !("url" in part || (isFile(part) && part.file.url))));
   const responses = results.map((result) => {
-    const images = imagesFit ? imagesOf(result.content).map(imagePart) : [];
+    const attached = attachmentsFit ? attachmentsOf(result.content).map(inputPart) : [];
     const response = { [result.isError ? "error" : "output"]: resultText(result) };
-    const parts = images.length > 0 ? images : undefined;
+    const parts = attached.length > 0 ? attached : undefined;
     return { functionResponse: { id: ids.get(result.toolCallId), name: result.toolName, response, parts } };
   });
-  const said = inputParts(imagesFit ? content : [...displacedImages(results), ...content]);
+  const said = inputParts(attachmentsFit ? content : [...displaced(results), ...content]);
   const bridge = request.portable && responses.length > 0 && said.length > 0 ? [{ text: BRIDGE }] : [];
   return [
     { role: "user", parts: responses },
@@ -109,8 +126,16 @@ function userContents({ results, content }: UserTurn, previous: Turn | undefined
   ].filter(({ parts }) => parts.length > 0);
 }
 
+/** Gemini's form of a file has no name, so a line before it gives that. */
 function inputParts(content: Content): JsonObject[] {
-  return content.map((part) => (part.type === "text" ? { text: part.text } : imagePart(part)));
+  return content.flatMap((part) => [...(isFile(part) ? [{ text: `${part.file.name}:` }] : []), inputPart(part)]);
+}
+
+function inputPart(part: Content[number]): JsonObject {
+  if (part.type === "image") return imagePart(part);
+  if (!part.file) return { text: part.text };
+  const { mimeType, data, url } = part.file;
+  return url ? { fileData: { mimeType, fileUri: url } } : { inlineData: { mimeType, data } };
 }
 
 function imagePart(image: ImagePart): JsonObject {

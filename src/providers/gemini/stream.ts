@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { asArguments, asCount, asList, asObject, asText } from "../response/fields.ts";
+import { providerToolPart } from "../response/provider-tools.ts";
 import { type Part, ReplyReader, usageOf } from "../response/reader.ts";
 import type { RawToolCall, Reply } from "../types.ts";
 
@@ -11,14 +12,26 @@ const FINISHES: [RegExp, Reply["finish"]][] = [
   [/FUNCTION_CALL|TOOL_CALL/, "malformed_call"],
 ];
 
+/** The parts of tools that Google runs itself. Those of code execution do not name their tool. */
+const PROVIDER_PARTS = [
+  ["executableCode", "was given"],
+  ["codeExecutionResult", "returned"],
+  ["toolCall", "was given"],
+  ["toolResponse", "returned"],
+] as const;
+
 /** Whole once a finish reason has come. There is no sentinel, so the stream is read to its end. */
 export class GeminiReader extends ReplyReader {
   /** A call whose arguments Vertex is still sending, value by value. */
   #open: { call: RawToolCall; args: JsonObject } | undefined;
 
   readEvent({ candidates, usageMetadata, promptFeedback }: JsonObject): void {
-    const { content, finishReason, continuationToken } = asObject(asList(candidates)[0]);
+    const { content, finishReason, continuationToken, groundingMetadata } = asObject(asList(candidates)[0]);
     for (const part of asList(asObject(content).parts)) this.#readPart(asObject(part));
+    for (const chunk of asList(asObject(groundingMetadata).groundingChunks).map(asObject)) {
+      const { uri, title } = asObject(chunk.web ?? chunk.retrievedContext ?? chunk.maps);
+      this.citeLast({ url: uri, title });
+    }
     if (isObject(usageMetadata) && usageMetadata.promptTokenCount !== undefined) this.#count(usageMetadata);
     if (asObject(promptFeedback).blockReason) this.finish = "refusal";
     if (!finishReason || finishReason === "FINISH_REASON_UNSPECIFIED") return;
@@ -40,7 +53,15 @@ export class GeminiReader extends ReplyReader {
     return super.content().filter((part) => part !== this.#open?.call);
   }
 
-  #readPart({ text, thought, thoughtSignature, functionCall }: JsonObject): void {
+  #readPart(given: JsonObject): void {
+    const { text, thought, thoughtSignature, functionCall } = given;
+    const own = PROVIDER_PARTS.find(([field]) => isObject(given[field]));
+    if (own) {
+      const readable = asObject(given[own[0]]);
+      this.add(providerToolPart(asText(readable.toolType).toLowerCase() || "code_execution", own[1], readable, given));
+      this.progress(JSON.stringify(given).length);
+      return;
+    }
     let part: Part | undefined;
     if (isObject(functionCall)) part = this.#readCall(functionCall);
     else if (typeof text === "string" && (text !== "" || thoughtSignature)) {

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../core/json.ts";
-import { type Content, callsOf, textContent, textOf } from "../../core/messages.ts";
+import { attachmentsOf, type Content, callsOf, textContent, textOf } from "../../core/messages.ts";
 import { isClaude } from "../families.ts";
 import { quirksOf } from "../presets.ts";
 import { wantsStrictHistory } from "../request/call-ids.ts";
@@ -8,8 +8,8 @@ import { isDropped } from "../request/parameters.ts";
 import {
   type AssistantTurn,
   BRIDGE,
-  displacedImages,
-  imagesOf,
+  displaced,
+  fileDataUrl,
   imageUrl,
   joinText,
   resultText,
@@ -66,7 +66,7 @@ function userMessages({ results, content }: UserTurn, request: ModelRequest): Js
     tool_call_id: result.toolCallId,
     content: contentOf(textContent(resultText(result)), asParts),
   }));
-  const said = [...displacedImages(results), ...content];
+  const said = [...displaced(results), ...content];
   if (said.length === 0) return messages;
   if (results.length > 0 && wantsStrictHistory(request)) {
     messages.push(
@@ -78,10 +78,12 @@ function userMessages({ results, content }: UserTurn, request: ModelRequest): Js
 
 /** A plain string is what every server takes. */
 function contentOf(content: Content, asParts: boolean): string | JsonObject[] {
-  if (!asParts && imagesOf(content).length === 0) return joinText(content);
-  return content.map((part) =>
-    part.type === "text"
-      ? { type: "text", text: part.text }
-      : { type: "image_url", image_url: { url: imageUrl(part) } },
-  );
+  if (!asParts && attachmentsOf(content).length === 0) return joinText(content);
+  return content.map((part) => {
+    if (part.type === "image") return { type: "image_url", image_url: { url: imageUrl(part) } };
+    const { file, text } = part;
+    if (!file) return { type: "text", text };
+    // OpenRouter takes an address in this field. A server that does not refuses it, and gets the text.
+    return { type: "file", file: { filename: file.name, file_data: file.url ?? fileDataUrl(file) } };
+  });
 }

@@ -70,6 +70,10 @@ export class ChatReader extends ReplyReader {
     if (reasoning_details) for (const detail of asList(reasoning_details)) this.#readDetail(asObject(detail));
     if (typeof content === "string") this.extend(this.#text, content);
     else for (const chunk of asList(content)) this.#readChunk(asObject(chunk));
+    for (const annotation of asList(delta.annotations)) {
+      const { url, title, content: quote } = asObject(asObject(annotation).url_citation);
+      this.citeLast({ url, title, quote });
+    }
     if (refusal) {
       this.#refused = true;
       this.extend(this.#text, asText(refusal));

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../core/json.ts";
-import type { Content, ToolResultMessage } from "../../core/messages.ts";
+import { attachmentsOf, type Content, isProviderTool, type ToolResultMessage } from "../../core/messages.ts";
 import { totalTokens } from "../../core/usage.ts";
 import { endpointUrl } from "../base-url.ts";
 import { reportedWindow } from "../catalogue/local-window.ts";
@@ -10,7 +10,7 @@ import { keyHeader } from "../request/headers.ts";
 import { offerOf } from "../request/offer.ts";
 import { openAiFormat } from "../request/output-schema.ts";
 import { isDropped } from "../request/parameters.ts";
-import { type AssistantTurn, BRIDGE, imagesOf, imageUrl, resultText, type Turn } from "../request/turns.ts";
+import { type AssistantTurn, BRIDGE, fileDataUrl, imageUrl, resultText, type Turn } from "../request/turns.ts";
 import type { ModelRequest } from "../types.ts";
 import { ResponsesReader } from "./stream.ts";
 
@@ -34,11 +34,18 @@ function fields(request: ModelRequest): JsonObject {
   // A local server enforces a schema with a grammar, under which the model can no longer call a tool.
   const format = presetOf(model.provider)?.local && tools.length > 0 ? undefined : openAiFormat(request.outputSchema);
   const strict = isDropped(request, "strict") ? undefined : false;
+  const include = [
+    ...(NEVER_REASONS.test(model.id) ? [] : ["reasoning.encrypted_content"]),
+    // Nothing is stored, so the model later knows only the outputs that are sent back.
+    ...(request.providerTools?.some(({ type }) => type === "code_interpreter")
+      ? ["code_interpreter_call.outputs"]
+      : []),
+  ];
   return {
     model: model.id,
     stream: true,
     store: false,
-    include: NEVER_REASONS.test(model.id) ? undefined : ["reasoning.encrypted_content"],
+    include: include.length > 0 ? include : undefined,
     max_output_tokens: request.maxOutputTokens,
     temperature: sampling?.temperature,
     top_p: sampling?.top_p,
@@ -60,12 +67,14 @@ function renderTurn(turn: Turn, _previous: Turn | undefined, { portable }: Model
 }
 
 /** The same model's reasoning may have come over Chat Completions. */
-function isReplayable({ type, opaque }: AssistantTurn["content"][number]): boolean {
-  return type !== "reasoning" || Boolean(opaque?.encrypted_content ?? opaque?.content);
+function isReplayable(part: AssistantTurn["content"][number]): boolean {
+  const { type, opaque } = part;
+  return type !== "reasoning" || isProviderTool(part) || Boolean(opaque?.encrypted_content ?? opaque?.content);
 }
 
-/** No item carries its id: nothing is stored, and ids only give the server more to check. */
+/** Only a provider's own call, and the reasoning before it, carry ids. Others would give the server more to check. */
 function outputItem(part: AssistantTurn["content"][number]): JsonObject {
+  if (isProviderTool(part)) return { ...part.opaque };
   if (part.type === "reasoning") return { type: "reasoning", summary: [], ...part.opaque };
   if (part.type === "toolCall") {
     return { type: "function_call", call_id: part.id, name: part.name, arguments: toJson(part.arguments) };
@@ -75,14 +84,16 @@ function outputItem(part: AssistantTurn["content"][number]): JsonObject {
 }
 
 function resultItem(result: ToolResultMessage): JsonObject {
-  const output = imagesOf(result.content).length > 0 ? inputParts(result.content) : resultText(result);
+  const output = attachmentsOf(result.content).length > 0 ? inputParts(result.content) : resultText(result);
   return { type: "function_call_output", call_id: result.toolCallId, output };
 }
 
 function inputParts(content: Content): JsonObject[] {
-  return content.map((part) =>
-    part.type === "text"
-      ? { type: "input_text", text: part.text }
-      : { type: "input_image", image_url: imageUrl(part), detail: "auto" },
-  );
+  return content.map((part) => {
+    if (part.type === "image") return { type: "input_image", image_url: imageUrl(part), detail: "auto" };
+    const { file, text } = part;
+    if (!file) return { type: "input_text", text };
+    const source = file.url ? { file_url: file.url } : { filename: file.name, file_data: fileDataUrl(file) };
+    return { type: "input_file", ...source };
+  });
 }

@@ -1,9 +1,10 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { isProviderTool } from "../../core/messages.ts";
 import { asArguments, asCount, asList, asObject, asText, joinParts } from "../response/fields.ts";
+import { cite, providerToolPart } from "../response/provider-tools.ts";
 import { type Part, ReplyReader, usageOf } from "../response/reader.ts";
 import type { Reply } from "../types.ts";
 
-/** Items of other types, such as web searches, are the provider's own business. */
 const ITEMS = new Map<unknown, Part["type"]>([
   ["message", "text"],
   ["reasoning", "reasoning"],
@@ -25,6 +26,10 @@ const INCOMPLETE = new Map<unknown, Reply["finish"]>([
   ["content_filter", "refusal"],
 ]);
 
+/** The items of tools that the provider runs itself. Others, such as `computer_call`, would need an answer. */
+const PROVIDER_ITEM = /^(web_search|file_search|code_interpreter|mcp)_call$|^mcp_list_tools$/;
+const PROVIDER_PROGRESS = /^response\.(web_search|file_search|code_interpreter|mcp)_call/;
+
 const PARAGRAPH = "\n\n";
 
 /** Whole only at `response.completed` or `response.incomplete`. */
@@ -32,6 +37,7 @@ export class ResponsesReader extends ReplyReader {
   /** By `output_index`, or by the item's id where the server sends no index. */
   readonly #items = new Map<unknown, Part>();
   readonly #done = new Set<Part>();
+  readonly #reasoningIds = new Map<Part, unknown>();
   #refused = false;
 
   readEvent(event: JsonObject): void {
@@ -40,7 +46,8 @@ export class ResponsesReader extends ReplyReader {
     const key = event.output_index ?? event.item_id ?? item.id ?? item.call_id;
     if (kind) this.extend(this.#partAt(key, kind), asText(event.delta));
     else if (event.type === "response.output_item.added") this.#open(key, item);
-    else if (event.type === "response.output_item.done") this.#close(this.#open(key, item), item);
+    else if (event.type === "response.output_item.done") this.#readItem(key, item);
+    else if (PROVIDER_PROGRESS.test(asText(event.type))) this.progress(asText(event.delta).length, asText(event.delta));
     else if (event.type === "response.reasoning_summary_part.added" && event.summary_index) {
       this.extend(this.#partAt(key, "reasoning"), PARAGRAPH);
     } else {
@@ -69,7 +76,7 @@ export class ResponsesReader extends ReplyReader {
   /** The final response has the last word on items that the stream left open or left out. */
   #adopt(output: JsonObject[]): void {
     for (const [type, kind] of ITEMS) {
-      const streamed = this.parts.filter((part) => part.type === kind);
+      const streamed = this.parts.filter((part) => part.type === kind && !isProviderTool(part));
       for (const [position, item] of output.filter((candidate) => candidate.type === type).entries()) {
         const part = streamed[position];
         if (part && !this.#done.has(part)) this.#close(part, item);
@@ -78,8 +85,22 @@ export class ResponsesReader extends ReplyReader {
     const seen = new Set(this.parts.map((part) => part.type));
     for (const item of output) {
       const kind = ITEMS.get(item.type);
-      if (kind && !seen.has(kind)) this.#close(this.#open(item, item), item);
+      if (kind ? !seen.has(kind) : seen.size === 0) this.#readItem(item, item);
     }
+  }
+
+  #readItem(key: unknown, item: JsonObject): void {
+    if (PROVIDER_ITEM.test(asText(item.type))) this.#keep(item);
+    else this.#close(this.#open(key, item), item);
+  }
+
+  /** The item goes back with its id, and is then refused unless the reasoning that led to it has its own. */
+  #keep(item: JsonObject): void {
+    const before = this.parts.at(-1);
+    if (before?.opaque && this.#reasoningIds.has(before)) before.opaque.id = this.#reasoningIds.get(before);
+    const { type, id: _id, status: _status, ...readable } = item;
+    this.#done.add(this.add(providerToolPart(asText(type).replace(/_call$/, ""), "ran", readable, item)));
+    this.progress(JSON.stringify(item).length);
   }
 
   #partAt(key: unknown, type: Part["type"]): Part {
@@ -116,9 +137,13 @@ export class ResponsesReader extends ReplyReader {
       this.#refused ||= pieces.some((piece) => piece.type === "refusal");
       this.#settle(part, pieces.map((piece) => asText(piece.text ?? piece.refusal)).join(""));
       if (item.phase) part.opaque = { phase: item.phase };
+      for (const { url, title, filename } of pieces.flatMap((piece) => asList(piece.annotations).map(asObject))) {
+        cite(part, { url, title: title ?? filename });
+      }
     } else {
       const { summary, content, encrypted_content } = item;
       this.#settle(part, joinParts(summary, PARAGRAPH) || joinParts(content));
+      this.#reasoningIds.set(part, item.id);
       // A summary alone cannot be sent back.
       if (encrypted_content) part.opaque = { summary: asList(summary), encrypted_content };
       else if (asList(content).length > 0) part.opaque = { content };

@@ -1,5 +1,6 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import type { Protocol } from "../protocol.ts";
+import { asList } from "../response/fields.ts";
 import type { ModelRequest } from "../types.ts";
 import { toWire } from "./encode.ts";
 import { History } from "./history.ts";
@@ -23,7 +24,7 @@ export function renderBody(protocol: Protocol, request: ModelRequest): Uint8Arra
   const { model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey } = request;
   const { unsignedTurn } = rendered.history;
   const inputs = [model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey];
-  const all = [...inputs, thinking && unsignedTurn, resumeOf(request)];
+  const all = [...inputs, request.providerTools, thinking && unsignedTurn, resumeOf(request)];
   if (!rendered.head?.inputs.every((input, i) => input === all[i])) {
     rendered.head = { inputs: all, bytes: renderHead(protocol, request, unsignedTurn) };
   }
@@ -57,8 +58,9 @@ function renderHead(protocol: Protocol, request: ModelRequest, unsignedTurn: boo
 function finalFields(protocol: Protocol, request: ModelRequest, unsignedTurn: boolean): JsonObject {
   const { [protocol.historyField]: _history, tools, ...params } = structuredClone(request.model.params ?? {});
   const fields = merge(protocol.fields(request, unsignedTurn), params);
-  // The config's tools are the provider's own, such as web search, and stand beside the run's.
-  if (Array.isArray(tools) && tools.length > 0) fields.tools = [fields.tools ?? [], tools].flat();
+  // The config's tools are also the provider's own, such as web search, and stand beside the run's.
+  const providerTools = [...asList(tools), ...(request.providerTools ?? [])];
+  if (providerTools.length > 0) fields.tools = [...asList(fields.tools), ...providerTools];
   changeParameters(fields, request.parameters);
   protocol.reconcile?.(fields, request);
   return fields;

@@ -12,6 +12,10 @@ export function keyHeader({ key, model }: ModelRequest, protocolHeader?: string)
   return name && !ACCESS_TOKEN.test(secret) ? { [name]: secret } : { authorization: `Bearer ${secret}` };
 }
 
+export function bearerHeader({ key }: ModelRequest): Record<string, string> {
+  return key?.trim() ? { authorization: `Bearer ${key.trim()}` } : {};
+}
+
 /** Later sets win, whatever the case of their names. */
 export function mergeHeaders(...sets: (Record<string, string> | undefined)[]): Record<string, string> {
   const merged: Record<string, string> = {};

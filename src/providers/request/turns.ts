@@ -1,8 +1,11 @@
 // The neutral history as every protocol wants it: turns that alternate, with nothing blank and nothing foreign.
 import {
   type AssistantMessage,
+  type AttachedFile,
+  attachmentsOf,
   type Content,
   type ImagePart,
+  isFile,
   isProviderTool,
   type Message,
   type ToolResultMessage,
@@ -59,31 +62,29 @@ export function userSays(text: string): UserTurn {
 }
 
 export function joinText(content: Message["content"]): string {
-  return content
-    .filter((part) => part.type === "text")
-    .map((part) => part.text)
-    .join("\n\n");
+  return content.flatMap((part) => (part.type === "text" && !part.file ? part.text : [])).join("\n\n");
 }
 
 /** Never blank, since several providers refuse that. */
 export function resultText({ content }: ToolResultMessage): string {
-  return joinText(content) || (content.length > 0 ? "(the result is an image)" : "(no output)");
+  const attachment = content.some(isFile) ? "a file" : "an image";
+  return joinText(content) || (content.length > 0 ? `(the result is ${attachment})` : "(no output)");
 }
 
-export function imagesOf(content: Content): ImagePart[] {
-  return content.filter((part) => part.type === "image");
-}
-
-/** The images of results with a line that says whose they are, for protocols that take images only from the user. */
-export function displacedImages(results: ToolResultMessage[]): Content {
+/** The images and files of results with a line that says whose they are, for protocols that take them only from the user. */
+export function displaced(results: ToolResultMessage[]): Content {
   return results.flatMap((result): Content => {
-    const images = imagesOf(result.content);
-    return images.length > 0 ? [{ type: "text", text: `From the call to ${result.toolName}:` }, ...images] : [];
+    const parts = attachmentsOf(result.content);
+    return parts.length > 0 ? [{ type: "text", text: `From the call to ${result.toolName}:` }, ...parts] : [];
   });
 }
 
 export function imageUrl(image: ImagePart): string {
   return "url" in image ? image.url : `data:${image.mimeType};base64,${image.data}`;
+}
+
+export function fileDataUrl({ mimeType, data }: AttachedFile): string {
+  return `data:${mimeType};base64,${data}`;
 }
 
 function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: CallIds): AssistantTurn | undefined {

@@ -2,6 +2,7 @@ import { type ArgumentStream, followArguments } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { RawToolCall, Reply, StreamObserver } from "../types.ts";
+import { cite } from "./provider-tools.ts";
 
 export type Part = Reply["content"][number];
 
@@ -44,7 +45,9 @@ export abstract class ReplyReader {
   readMarker(_marker: string): void {}
 
   content(): Part[] {
-    return this.parts.filter((part) => part.type === "toolCall" || part.text !== "" || part.opaque);
+    return this.parts.filter(
+      (part) => part.type === "toolCall" || part.text !== "" || part.opaque || "sources" in part,
+    );
   }
 
   /** Called after each read from the network, so that deltas which arrived together make one event and none waits. */
@@ -61,6 +64,13 @@ export abstract class ReplyReader {
   protected add<Added extends Part>(part: Added): Added {
     this.parts.push(part);
     return part;
+  }
+
+  /** For a citation that does not say which text it is for. */
+  protected citeLast(source: Parameters<typeof cite>[1]): void {
+    const last = this.parts.findLast((part) => part.type === "text");
+    cite(last ?? this.add({ type: "text", text: "" }), source);
+    this.progress(JSON.stringify(source).length);
   }
 
   /** Adds to a part's text, or to a call's arguments. */

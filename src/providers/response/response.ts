@@ -12,7 +12,10 @@ export const ERROR_LIMIT = 64 * 2 ** 10;
 
 export const CUT: ProviderError = { body: "Connection closed: the stream ended before its end marker." };
 const GARBLED: ProviderError = { body: "Connection error: the stream held an event that is not whole JSON." };
-const TOO_LARGE: ProviderError = { status: 400, body: "The provider sent over 32 MB in one reply, which is refused." };
+export const TOO_LARGE: ProviderError = {
+  status: 400,
+  body: "The provider sent over 32 MB in one reply, which is refused.",
+};
 
 type Headers = Parameters<HttpReceiver["onResponse"]>[1];
 

@@ -1,0 +1,28 @@
+// What all protocols share of the tools that a provider runs itself, and of citations.
+import type { JsonObject } from "../../core/json.ts";
+import type { ReasoningPart, Source, TextPart } from "../../core/messages.ts";
+import { clipMiddle } from "../../core/text.ts";
+import { asText } from "./fields.ts";
+
+const LONGEST_ACCOUNT = 4000;
+
+/** `block` goes back whole to the model that made it. Any other model is told `readable`. */
+export function providerToolPart(
+  providerTool: string,
+  verb: "was given" | "returned" | "ran",
+  readable: unknown,
+  block: JsonObject | undefined,
+): ReasoningPart {
+  const json = JSON.stringify(readable, (key, value) => (key.startsWith("encrypted_") ? undefined : value));
+  const text = `[The provider's tool ${providerTool} ${verb}: ${clipMiddle(json ?? "", LONGEST_ACCOUNT)}]`;
+  return { type: "reasoning", providerTool, text, opaque: block };
+}
+
+/** A citation that names neither an address nor a title is of no use to a reader. */
+export function cite(part: TextPart, given: { url?: unknown; title?: unknown; quote?: unknown }): void {
+  const fields = Object.entries({ url: given.url, title: given.title, quote: given.quote });
+  const source: Source = Object.fromEntries(fields.filter(([, value]) => asText(value) !== ""));
+  if (!source.url && !source.title) return;
+  part.sources ??= [];
+  part.sources.push(source);
+}
