@@ -68,7 +68,7 @@ const CASES = {
   },
   flaky: { unit: "steps, each failing once", size: 5000, cpu: 10, memory: 2, disk: 10, run: runStress("flaky") },
   // The window holds every earlier message, so each request grows with the session.
-  history: { unit: "earlier runs, then 200", size: 2000, cpu: 10, memory: 2, disk: 1.5, run: runStress("history") },
+  history: { unit: "earlier runs, then 200", size: 2000, cpu: 2, memory: 2, disk: 2, run: runStress("history") },
   compacted: {
     unit: "earlier runs in a small window, then 200",
     size: 2000,

@@ -14,6 +14,8 @@ export async function measure(work, stateDir) {
 }
 
 function bytesIn(folder) {
-  const paths = readdirSync(folder, { recursive: true }).map((path) => statSync(join(folder, path)));
-  return paths.reduce((sum, stats) => sum + (stats.isFile() ? stats.size : 0), 0);
+  return readdirSync(folder).reduce((sum, name) => {
+    const stats = statSync(join(folder, name));
+    return sum + (stats.isDirectory() ? bytesIn(join(folder, name)) : stats.size);
+  }, 0);
 }

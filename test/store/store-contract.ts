@@ -39,6 +39,25 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
     }
   });
 
+  test("opens a long session as it now stands, whoever has added to it or replaced it since", async () => {
+    const [one, two] = await pair();
+    const many = (word) => Array.from({ length: 250 }, (_, n) => said(`${word} ${n}`));
+    await write(one, "s", many("old"));
+    await write(one, "s", [said("mine")]);
+    await write(one, "s", [said("mine again")]);
+    await write(two, "s", [said("theirs")]);
+    await write(one, "s", [said("last")]);
+    expect(await reopen(one, "s")).toEqual([
+      ...many("old"),
+      ...["mine", "mine again", "theirs", "last"].map((text) => said(text)),
+    ]);
+    await two.delete("s");
+    await write(two, "s", [...many("new"), ...many("new")]);
+    expect(await reopen(one, "s")).toEqual([...many("new"), ...many("new")]);
+    await write(one, "s", [checkpoint(1), said("after")]);
+    expect(await reopen(one, "s")).toEqual([checkpoint(1), said("after")]);
+  });
+
   test("opens from the last checkpoint, and reads everything but checkpoints", async () => {
     const [store] = await pair();
     await write(store, "s", [said("a"), checkpoint(1), said("b")]);

@@ -26,7 +26,8 @@ export function stepRequest(run: Run, target: Target): ModelRequest {
     maxOutputTokens: request.maxOutputTokens,
     sampling: request.sampling,
     outputSchema: run.outputSchema?.json,
-    conversation: run,
+    // A store may give a later run the same message objects, and what was rendered then lives as long as they do.
+    conversation: target.model.provider.adapter ? run : (state.messages[0] ?? run),
   });
 }
 

@@ -1,9 +1,10 @@
-import { existsSync, rmSync } from "node:fs";
+import { existsSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
 import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
+import { isWorthKeeping, RecentReadings } from "../recent.ts";
 import { totalsBackTo } from "../summary.ts";
 import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
@@ -41,6 +42,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   const turns = new Turns();
   const syncName = nameSyncer(folder);
   const listing = new Listing(folder, locks);
+  const recent = new RecentReadings();
   let opening: Promise<OpenInbox> | undefined;
 
   function pathsOf(id: string): { path: string; outputs: string } {
@@ -52,7 +54,13 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   async function holdAndLoad(path: string, id: string, options: OpenOptions): Promise<[HeldFile, Loaded]> {
     for (;;) {
       const file = await hold(path, options, locks);
-      const loaded = await load(file, path, id, options).catch((error: unknown) => {
+      const loaded = await load(
+        file,
+        path,
+        id,
+        options,
+        recent.take(id, () => versionOf(path)),
+      ).catch((error: unknown) => {
         file.release();
         throw error;
       });
@@ -68,7 +76,10 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       await turns.take(id, waiting);
       try {
         const [file, loaded] = await holdAndLoad(path, id, { ...options, ...waiting });
+        const entries = isWorthKeeping(loaded.entries) ? [...loaded.entries] : undefined;
+        const end = loaded.size;
         const onClose = (): void => {
+          if (entries) recent.keep(id, { entries, end, version: versionOf(path) });
           journals.delete(journal);
           turns.pass(id);
         };
@@ -138,6 +149,16 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       await (await opening?.catch(() => undefined))?.close();
     },
   };
+}
+
+/** Changes with any write. Empty for a file that cannot be looked at. */
+function versionOf(path: string): string {
+  try {
+    const { ino, size, ctimeMs } = statSync(path);
+    return `${ino} ${size} ${ctimeMs}`;
+  } catch {
+    return "";
+  }
 }
 
 /** Sessions that start together share one flush of their folder. The first also covers the folders above it. */

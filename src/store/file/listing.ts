@@ -36,6 +36,7 @@ export class Listing {
   readonly #turns = new Turns();
   /** Newest first. */
   #rows: Row[] = [];
+  #byFile = new Map<string, Row>();
 
   constructor(
     private readonly folder: string,
@@ -63,24 +64,31 @@ export class Listing {
     const files = (unlessMissing(() => readdirSync(this.folder)) ?? []).filter(isJournal);
     if (files.length <= FEW_FILES) {
       this.#watch.stop();
+      this.#byFile.clear();
       this.#rows = files.map((file) => ({ file, version: "", updatedAt: Infinity, id: "" }));
       return;
     }
-    const known = new Map(this.#rows.map((row) => [row.file, row]));
-    const rows: Row[] = [];
+    const known = this.#byFile;
+    this.#byFile = new Map();
     await inTurns(files, (file) => {
       const [row, before] = [this.#unread(file), known.get(file)];
-      if (row) rows.push(before?.summary && before.version === row.version ? before : row);
+      if (row) this.#byFile.set(file, before?.summary && before.version === row.version ? before : row);
     });
-    this.#rows = rows.sort(newestFirst);
+    this.#rows = [...this.#byFile.values()].sort(newestFirst);
   }
 
   async #update(files: string[]): Promise<void> {
-    if (files.length === 0) return;
-    const stale = new Set(files);
-    const fresh = files.flatMap((file) => this.#unread(file) ?? []);
-    await inTurns(fresh, (row) => this.#read(row));
-    this.#rows = [...fresh, ...this.#rows.filter(({ file }) => !stale.has(file))].sort(newestFirst);
+    await inTurns(files, (file) => {
+      const before = this.#byFile.get(file);
+      if (before) this.#rows.splice(this.#rows.indexOf(before), 1);
+      this.#byFile.delete(file);
+      const row = this.#unread(file);
+      if (!row) return;
+      this.#read(row);
+      const place = this.#rows.findIndex((other) => newestFirst(row, other) < 0);
+      this.#rows.splice(place < 0 ? this.#rows.length : place, 0, row);
+      this.#byFile.set(file, row);
+    });
   }
 
   /** Reading a file can only move its row down, so the page is sure once no unread row stands above its end. */

@@ -2,6 +2,7 @@
 import { closeSync, fchmodSync, ftruncateSync, renameSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Entry, Header } from "../entries.ts";
+import { continued, type Reading } from "../recent.ts";
 import type { OpenOptions } from "../types.ts";
 import { openPrivate, PRIVATE_FILE, syncData, syncFolder, writeAll } from "./disk.ts";
 import { linesBackward, type Source, sourceOf } from "./lines.ts";
@@ -23,6 +24,7 @@ export async function load(
   path: string,
   id: string,
   options: OpenOptions,
+  earlier?: Reading,
 ): Promise<Loaded | "replaced"> {
   const source = sourceOf(file.fd, file.stats.size);
   const top = readTop(source, path);
@@ -30,7 +32,8 @@ export async function load(
   if (source.size === 0) return { header, entries: [], size: 0 };
   makePrivate(file);
   if (source.converted) return replace(path, header, source, top);
-  const entries = liveEntries(source, top, path, header.createdAt);
+  const unread = { ...top, entriesStart: earlier?.end ?? top.entriesStart };
+  const entries = continued(earlier, liveEntries(source, unread, path, header.createdAt));
   if (!isCurrent(top, header) && !overwriteHeader(file.fd, header, top)) {
     // Without room for a copy the old header stays, which costs nothing: every reader normalises it.
     if (await replace(path, header, source, top).catch(() => undefined)) return "replaced";

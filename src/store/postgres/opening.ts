@@ -1,6 +1,7 @@
 // Taking a session, and giving it back.
 import { setTimeout as delay } from "node:timers/promises";
 import { JOURNAL_FORMAT } from "../entries.ts";
+import { isWorthKeeping, RecentReadings } from "../recent.ts";
 import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions } from "../types.ts";
 import { type Database, escapeText, ignore, leaseLost } from "./database.ts";
@@ -28,6 +29,7 @@ export class Opener {
   readonly #db: Database;
   readonly #leases: Leases;
   readonly #outageMs: number;
+  readonly #recent = new RecentReadings();
   readonly #turns = new Turns();
   readonly #journals = new Set<Journal>();
 
@@ -75,7 +77,12 @@ export class Opener {
 
   async #journalOf(id: string, row: SessionRow, lease: Lease): Promise<Journal> {
     const { key, epoch, length } = row;
-    const entries = await readLiveEntries(this.#db, row);
+    const entries = await readLiveEntries(
+      this.#db,
+      row,
+      this.#recent.take(id, () => key),
+    );
+    if (isWorthKeeping(entries)) this.#recent.keep(id, { entries: [...entries], end: length, version: key });
     const outputs = postgresOutputs(this.#db, { id, key, epoch }, this.#outageMs);
     const release = (): Promise<void> => {
       this.#journals.delete(journal);

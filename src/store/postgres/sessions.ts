@@ -2,6 +2,7 @@
 import { dateDamage, decodeLine, newHeader } from "../codec.ts";
 import { type Entry, type Header, JOURNAL_FORMAT } from "../entries.ts";
 import { newerFormat } from "../errors.ts";
+import { continued, type Reading } from "../recent.ts";
 import { NO_TOTALS, totalsOf } from "../summary.ts";
 import type { ListOptions, ReadOptions, SessionSummary, Store } from "../types.ts";
 import { type Database, escapeText, unescapeText } from "./database.ts";
@@ -59,7 +60,8 @@ async function readEntries(db: Database, row: SessionRow, from: number): Promise
 }
 
 /** From the last checkpoint on, or from an earlier one if that is damaged. */
-export async function readLiveEntries(db: Database, row: SessionRow): Promise<Entry[]> {
+export async function readLiveEntries(db: Database, row: SessionRow, earlier?: Reading): Promise<Entry[]> {
+  if (earlier && row.checkpoint < earlier.end) return continued(earlier, await readEntries(db, row, earlier.end));
   const live = await readEntries(db, row, row.checkpoint);
   if (row.checkpoint === 0 || live[0]?.type === "checkpoint") return live;
   const all = await readEntries(db, row, 0);
