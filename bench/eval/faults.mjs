@@ -54,4 +54,5 @@ const FAULTS = [
   },
 ];
 
-export const faultFor = (number) => FAULTS[number % FAULTS.length];
+/** Every third fault, so that three numbers in a row cover them all. */
+export const faultsFor = (number) => FAULTS.filter((_, index) => index % 3 === number % 3);

@@ -4,7 +4,7 @@ import { root } from "../../scripts/prepare.mjs";
 import { freePort, llamaServer } from "../../test/live/support/server.mjs";
 import { versionOf } from "../harness/install.mjs";
 import { printTable } from "../harness/report.mjs";
-import { faultFor } from "./faults.mjs";
+import { faultsFor } from "./faults.mjs";
 import { JOBS } from "./jobs/index.mjs";
 import { openModel } from "./model.mjs";
 import { RUNNERS, readOptions } from "./options.mjs";
@@ -19,11 +19,21 @@ const modelId = options.model ?? local.model;
 const out = resolve(root, options.out ?? ".cache/eval");
 const folder = join(out, `${modelId.replace(/[^\w.-]/g, "_")}-${digestOf([options.url, params, maxTokens])}`);
 const results = recordsIn(join(folder, "results"));
-const nameOf = (runner, mode, job, seed) => [runner, mode, job.name, seed, ...without].join(".");
-const cases = options.jobs.flatMap((job) => options.seeds.map((seed) => [job, seed]));
 
 if (!options.report) await runAll();
 report();
+
+/** A job is run once with each seed, and under faults once with each of that seed's faults. */
+function casesOf(runner, mode) {
+  return options.jobs.flatMap((job) =>
+    options.seeds.flatMap((seed) =>
+      (mode === "faults" ? faultsFor(JOBS.indexOf(job) + seed) : [undefined]).map((fault) => {
+        const name = [runner, fault?.name.replaceAll(" ", "-") ?? mode, job.name, seed, ...without].join(".");
+        return { name, job, seed, fault };
+      }),
+    ),
+  );
+}
 
 async function runAll() {
   const dist = resolve(root, options.dist ?? "dist");
@@ -40,12 +50,11 @@ async function runAll() {
   for (const mode of options.modes) {
     for (const runner of options.runners) {
       const { default: run } = await import(RUNNERS[runner].module);
-      for (const [job, seed] of cases) {
-        const fault = mode === "faults" ? faultFor(JOBS.indexOf(job) + seed) : undefined;
+      for (const { name, job, seed, fault } of casesOf(runner, mode)) {
         const settings = { keelson, modelId, maxTokens, without, params: { seed, ...params }, place: digestOf(out) };
         const result = await runJob({ job, run, ask, fault, ...settings });
-        results.write(nameOf(runner, mode, job, seed), result);
-        console.error(`${nameOf(runner, mode, job, seed)}: ${result.outcome}${fault ? ` (${fault.name})` : ""}`);
+        results.write(name, result);
+        console.error(`${name}: ${result.outcome}`);
       }
     }
   }
@@ -55,8 +64,9 @@ async function runAll() {
 function report() {
   const rows = options.modes.flatMap((mode) =>
     options.runners.map((runner) => {
-      const names = cases.map(([job, seed]) => nameOf(runner, mode, job, seed));
-      const kept = names.map((name) => ({ name, ...results.read(name) })).filter(({ outcome }) => outcome);
+      const kept = casesOf(runner, mode)
+        .map(({ name }) => ({ name, ...results.read(name) }))
+        .filter(({ outcome }) => outcome);
       const wrong = kept.filter(({ outcome }) => outcome !== "right");
       if (options.show) for (const result of wrong) console.log(transcriptOf(result));
       const { title, peer } = RUNNERS[runner];

@@ -5,7 +5,7 @@ const HELP = `npm run eval -- [options]
   --only NAMES     of keelson, ai-sdk, pi (all)
   --modes NAMES    of plain, faults (both)
   --jobs NAMES     jobs, or groups of them: ${[...new Set(JOBS.map(({ group }) => group))].join(", ")} (all)
-  --seeds NUMBERS  each job runs once with each; a seed also picks the job's fault (1)
+  --seeds NUMBERS  each job runs with each; a seed also picks the job's three faults (1)
   --url URL        a Chat Completions server, such as http://localhost:11434/v1 (the live suite's llama.cpp)
   --model ID       its model. The key, if it needs one, is KEELSON_EVAL_KEY
   --params JSON    merged into each request; null removes a field ({"temperature":0})

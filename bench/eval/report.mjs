@@ -11,10 +11,10 @@ export const COLUMNS = {
 };
 
 /** The last conversation that the model was sent, and how the runner ended. */
-export function transcriptOf({ name, outcome, fault, messages, text, problem }) {
+export function transcriptOf({ name, outcome, messages, text, problem }) {
   const lines = messages
     .filter(({ role }) => role !== "system")
     .map(({ role, text, calls }) => `${role}: ${[text, ...calls.map((call) => call.join(" "))].join(" ").trim()}`);
   const end = problem === undefined ? `answer: ${text}` : `stopped: ${problem}`;
-  return [`\n== ${name}: ${outcome}${fault ? ` (${fault})` : ""}`, ...lines, end].join("\n");
+  return [`\n== ${name}: ${outcome}`, ...lines, end].join("\n");
 }

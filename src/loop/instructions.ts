@@ -40,6 +40,8 @@ export const TO_MODEL = {
     "Not run: this call is a duplicate of an identical one earlier in the same reply, and only that one counts. If you do need it once more, make the call again.",
   announced:
     "You said what you would do next, but made no tool call, so it has not been done. Make the call now. If nothing is left to do, give your final answer in full.",
+  hasFileTools: (tools: readonly string[]): string =>
+    `You do have access to the files, through your tools: ${tools.join(", ")}. Call the one that fits now.`,
   notRun: "Not run: the run ended before this call started.",
   outcomeUnknown:
     "Outcome unknown: the run was interrupted after this call started. It may or may not have taken effect, so check before you do it again.",

@@ -30,13 +30,16 @@ async function evalOn(script) {
 
 test("a job comes out right through faults, and the model is asked nothing twice", async () => {
   const { rows, requests } = await evalOn((request) => (resultsIn(request) === 0 ? CANCEL : "Cancelled."));
-  const args = ["--jobs", "cancel", "--seeds", "1,4,5,6"];
-  const table = ["plain", "faults"].map((mode) => [mode, "4 of 4", "0", "0", "0"]);
+  const args = ["--jobs", "cancel", "--seeds", "1,2,3"];
+  const table = [
+    ["plain", "3 of 3", "0", "0", "0"],
+    ["faults", "9 of 9", "0", "0", "0"],
+  ];
 
   expect(await rows(...args)).toEqual(table);
   expect(requests[0].body).toMatchObject({ model: "mine", seed: 1, temperature: 0 });
   // Beyond the plain runs: one question after the empty reply, two after the call as text, one after the double call.
-  expect(requests).toHaveLength(4 * 2 + 4);
+  expect(requests).toHaveLength(3 * 2 + 4);
   expect(await rows(...args, "--report")).toEqual(table);
 });
 

@@ -1,5 +1,6 @@
-import { DEFAULT_RETRY_BUDGETS, isUnfinished } from "@keelson/policy";
+import { DEFAULT_RETRY_BUDGETS, deniesFileAccess, isUnfinished } from "@keelson/policy";
 import { parseJson } from "../../core/json.ts";
+import { isBuiltin } from "../../tools/builtins/index.ts";
 import type { CompiledSchema, Validation } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import { checkTime } from "../limits.ts";
@@ -31,6 +32,12 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
     return { status: "blocked", reason: "announced_action", message };
   }
 
+  const overlooked = overlookedFileTools(run);
+  const { toolReminders = DEFAULT_RETRY_BUDGETS.toolReminders } = run.budgets;
+  if (overlooked.length > 0 && correctionsFor(run, "overlooked_tools") < toolReminders) {
+    return correct(run, "overlooked_tools", "ask_again", TO_MODEL.hasFileTools(overlooked));
+  }
+
   const output = run.outputSchema && (await readOutput(run, answer, run.outputSchema));
   if (run.outputSchema && !output) return checkTime(run);
   if (output && !output.ok) {
@@ -51,6 +58,13 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
 function onlyAnnounces({ session: { state }, toolbox, outputSchema }: Run): boolean {
   const canAct = toolbox.specs.length > 0 && state.run.request.toolChoice !== "none";
   return canAct && !outputSchema && isUnfinished({ text: state.run.answer, prompt: promptOf(state.messages) });
+}
+
+/** The built-in tools on offer, if the model says that it cannot reach files. Once it has tried a tool, it may be right. */
+function overlookedFileTools({ session: { state }, toolbox, outputSchema }: Run): string[] {
+  if (outputSchema || state.run.request.toolChoice === "none" || !deniesFileAccess(state.run.answer)) return [];
+  if (state.messages.some(({ role }) => role === "toolResult")) return [];
+  return toolbox.specs.map(({ name }) => name).filter((name) => isBuiltin(toolbox.tools.get(name)));
 }
 
 /** Takes the JSON as it stands, or out of the code fence or sentence that a model put round it. */

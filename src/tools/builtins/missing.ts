@@ -6,6 +6,8 @@ import type { Located, Workspace } from "./workspace.ts";
 
 const MOST_FILES_SEEN = 5000;
 const MOST_NAMED = 12;
+/** Without it a small model passes the question on to the user. */
+const TRY_AGAIN = "Fix the call and try again, if you can.";
 
 const stemOf = (name: string): string => posix.parse(name).name.toLowerCase();
 
@@ -29,7 +31,7 @@ export async function missingFile(workspace: Workspace, { path, name }: Located)
   ];
   for (const guess of guesses) {
     const meant = guess().slice(0, 3);
-    if (meant.length > 0) return new Error(`${path} does not exist. Did you mean ${meant.join(" or ")}?`);
+    if (meant.length > 0) return new Error(`${path} does not exist. Did you mean ${meant.join(" or ")}? ${TRY_AGAIN}`);
   }
   const more = files.length > MOST_NAMED ? ", and more that glob can find" : "";
   const there = files.length > 0 ? ` The workspace has: ${files.slice(0, MOST_NAMED).join(", ")}${more}.` : "";

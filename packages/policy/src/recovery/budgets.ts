@@ -42,6 +42,8 @@ export interface RetryBudgets {
   repetitionRetries?: number;
   /** How often in a row the model is told to do what it has only announced. */
   announcementRetries?: number;
+  /** How often a model that says it cannot reach files, and has not tried, is reminded of its tools. */
+  toolReminders?: number;
   imageDrops?: number;
   /** How often a stored run may take its process down without getting any further. */
   maxCrashes?: number;
@@ -80,5 +82,6 @@ export const DEFAULT_RETRY_BUDGETS: Readonly<Required<RetryBudgets>> = Object.fr
   missingCallRetries: 2,
   repetitionRetries: 1,
   announcementRetries: 2,
+  toolReminders: 1,
   imageDrops: 4,
 });

@@ -3,6 +3,7 @@ export { fitArguments } from "./argument-types.ts";
 export { type ArgumentStream, followArguments, resolveToolName, unquoteArguments } from "./arguments.ts";
 export { CALL_MARKUP, type CallMarkup } from "./call-markup.ts";
 export { fewestTokens, findPromptCut, type PromptCounts, SMALLEST_CUT_PROMPT } from "./cut-prompt.ts";
+export { deniesFileAccess } from "./denied-access.ts";
 export { findLeakedCall, type LeakInput } from "./leaked-call.ts";
 export { MENDS, type Mend } from "./mends.ts";
 export { ReasoningSplitter, type ReplyPiece, type SplitContext, type SplitReply, splitReasoning } from "./reasoning.ts";
