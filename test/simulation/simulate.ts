@@ -86,7 +86,7 @@ export async function* crashAtEveryWrite(seed: number, variation: Variation = {}
   }
 }
 
-function formatCrash({ write, when, keep }: WriteFault): string {
+export function formatCrash({ write, when, keep }: WriteFault): string {
   return `${write}:${when === "torn" ? keep : when}`;
 }
 

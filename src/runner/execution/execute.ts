@@ -60,7 +60,9 @@ async function live(
   }
 
   const settle = (): void => {
-    const { run: stored, signalIds = [] } = session?.state ?? {};
+    // The state runs ahead of the journal, so after a failed write it does not say what may leave the inbox.
+    const isStored = record === "in_journal" && result.reason !== "store_error";
+    const { run: stored, signalIds = [] } = (isStored && session?.state) || {};
     const { steerIds: messageIds = [], resumes = 0 } = stored?.id === result.runId ? stored : {};
     const waits = session ? openWaits(session.state) : [];
     const endSeq = liveRun.seq + 1;

@@ -1,0 +1,97 @@
+// The world's journals and inbox, as one process reaches them.
+import type { RunInbox } from "../../../src/store/inbox.ts";
+import { localInbox } from "../../../src/store/local/inbox.ts";
+import type { InboxRecord } from "../../../src/store/local/state.ts";
+import { Turns } from "../../../src/store/turns.ts";
+import type { Journal, Store } from "../../../src/store/types.ts";
+import type { Claims } from "./claims.ts";
+import { type Life, never } from "./life.ts";
+
+/** With `claims`, other processes share the store. */
+export function storeOf(life: Life, claims: Claims | undefined): Store {
+  const { disk } = life.world;
+  const inbox = claims ? sharedInbox(life, claims) : ownInbox(life);
+  return {
+    ...disk,
+    inbox: async () => inbox,
+    read: (id, options) => roundTrip(life, () => disk.read(id, options)),
+    async open(id, options) {
+      await life.travel();
+      claims?.assertHeld(life, id);
+      return journalOf(life, id, await disk.open(id, options));
+    },
+  };
+}
+
+async function roundTrip<Value>(life: Life, work: () => Promise<Value>): Promise<Value> {
+  await life.travel();
+  const value = await work();
+  await life.travel();
+  return value;
+}
+
+function journalOf(life: Life, sessionId: string, journal: Journal): Journal | Promise<never> {
+  if (!life.alive) return journal.close().then(never);
+  const { world } = life;
+  const release = (): void => void journal.close();
+  life.leased.add(release);
+  let queue = Promise.resolve();
+  return {
+    ...journal,
+    append(entries) {
+      queue = queue.then(async () => {
+        await life.travel();
+        if (life.alive) journal.assertHeld();
+        await life.write(entries.length, (count) => {
+          const durable = entries.slice(0, count);
+          void journal.append(durable);
+          for (const entry of durable) world.stored.push({ sessionId, entry });
+          world.stir(`write ${world.writes.length}`, () => [sessionId, ...entries.map(({ type }) => type), count]);
+        });
+      });
+      return queue;
+    },
+    async close() {
+      await queue.catch(() => {});
+      life.leased.delete(release);
+      release();
+    },
+  };
+}
+
+function commit(life: Life, record: InboxRecord): Promise<void> {
+  const { world } = life;
+  return life.write(1, (count) => {
+    if (count > 0) world.inbox.apply(structuredClone(record));
+    const jobs = record.jobs?.map(({ input, result, bodyHash, agent, acceptedAt, updatedAt, ...job }) => job);
+    world.log(`write ${world.writes.length} of the inbox`, () => [{ ...record, jobs }, count]);
+  });
+}
+
+/** As on files: a change is made at once, and takes a while to be stored. */
+function ownInbox(life: Life): RunInbox {
+  return localInbox({
+    state: life.world.inbox,
+    async commit(record) {
+      await life.travel();
+      await commit(life, record);
+    },
+  });
+}
+
+/** As on a database: a change is atomic, and other processes act on the way there and back. */
+function sharedInbox(life: Life, claims: Claims): RunInbox {
+  const inbox = localInbox({ state: life.world.inbox, commit: (record) => commit(life, record) });
+  const turns = new Turns();
+  const inTurn = <Value>(sessionId: string, work: () => Promise<Value>): Promise<Value> =>
+    turns.during(sessionId, () => roundTrip(life, work));
+  return {
+    ...inbox,
+    add: (job, admit) => inTurn(job.sessionId, () => inbox.add(job, admit)),
+    reopen: (job) => inTurn(job.sessionId, () => inbox.reopen(job)),
+    update: (sessionId, change) => inTurn(sessionId, () => inbox.update(sessionId, change)),
+    get: (runId) => roundTrip(life, () => inbox.get(runId)),
+    signals: (sessionId) => roundTrip(life, () => inbox.signals(sessionId)),
+    wakeups: async () => claims.wakeupsFor(life),
+  };
+}
