@@ -3,6 +3,7 @@ export type { Config, Settings } from "./config/types.ts";
 export type { Clock } from "./core/clock.ts";
 export { type ErrorCode, KeelsonError } from "./core/errors.ts";
 export type * from "./core/events.ts";
+export type { FileInput } from "./core/files.ts";
 export type { Log } from "./core/log.ts";
 export type {
   AssistantMessage,

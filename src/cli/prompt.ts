@@ -1,7 +1,9 @@
-// What the person asks: the prompt and its images.
+// What the person asks: the prompt and its images and files.
 import { createReadStream, fstatSync } from "node:fs";
+import { basename } from "node:path";
 import { cleanPath, savedText, unwrap } from "../config/pasted.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
+import type { FileInput } from "../core/files.ts";
 import type { ImageInput } from "../runner/types.ts";
 import { usageError } from "./command.ts";
 
@@ -29,7 +31,7 @@ async function readAll(source: AsyncIterable<Buffer>, what: string): Promise<Buf
 async function readStdin(): Promise<string> {
   const text = savedText(await readAll(process.stdin, "The prompt on stdin"));
   if (!text.includes("\0")) return text;
-  throw usageError("The prompt on stdin is not text. Pass an image with --image, or name the file in the prompt.");
+  throw usageError("The prompt on stdin is not text. Pass an image with --image, or a PDF with --file.");
 }
 
 /**
@@ -74,5 +76,14 @@ export function tidy(text: string): string {
 export function readImages(sources: readonly string[] = []): Promise<ImageInput[]> {
   const read = async (source: string): Promise<ImageInput> =>
     /^(https?|data):/i.test(source) ? source : readAll(createReadStream(cleanPath(source)), `The image ${source}`);
+  return Promise.all(sources.map(unwrap).map(read));
+}
+
+export function readFiles(sources: readonly string[] = []): Promise<FileInput[]> {
+  const read = async (source: string): Promise<FileInput> => {
+    if (/^(https?|data):/i.test(source)) return source;
+    const path = cleanPath(source);
+    return { name: basename(path), data: await readAll(createReadStream(path), `The file ${source}`) };
+  };
   return Promise.all(sources.map(unwrap).map(read));
 }

@@ -50,6 +50,7 @@ export const runRequest = is.object<RunRequest>({
     frequency_penalty: is.number(-2),
   }),
   outputSchema: is.anyObject,
+  providerTools: is.about("By provider, tools that it runs itself.", is.named(is.list(is.anyObject))),
   limits,
   retries,
   timeouts,

@@ -1,5 +1,5 @@
 // The few changes that are made to a history, other than adding to it. The journal keeps what was there.
-import { isProviderTool, type Message, type TextPart } from "../core/messages.ts";
+import { isImage, isProviderTool, type Message, type TextPart } from "../core/messages.ts";
 
 const IMAGE_NOTE: TextPart = { type: "text", text: "[An image was here. The provider refused it, so it was removed.]" };
 const REFUSAL_NOTE: TextPart = { type: "text", text: "[The provider refused what was here, so it was removed.]" };
@@ -13,7 +13,7 @@ const MOST_OLD_IMAGES = 8;
 const KEPT_OLD_IMAGES = 3;
 
 const isThought = (part: Message["content"][number]): boolean => part.type === "reasoning" && !isProviderTool(part);
-const hasImage = ({ content }: Message): boolean => content.some((part) => part.type === "image");
+const hasImage = ({ content }: Message): boolean => content.some(isImage);
 const firstUnseen = (messages: readonly Message[]): number =>
   messages.findLastIndex(({ role }) => role === "assistant") + 1;
 
@@ -57,7 +57,7 @@ export function withoutImages(messages: readonly Message[], which: "new" | "old"
   return messages.map((message, index) => {
     if (index < from) return message;
     if (message.role === "assistant") return unsealed(message);
-    const content = message.content.map((part) => (part.type === "image" ? IMAGE_NOTE : part));
+    const content = message.content.map((part) => (isImage(part) ? IMAGE_NOTE : part));
     return hasImage(message) ? { ...message, content } : message;
   });
 }
@@ -82,7 +82,7 @@ export function imagesToRetire(messages: readonly Message[], runId: string): num
   const isOld = mayRetire(messages, runId);
   let count = 0;
   messages.forEach((message, index) => {
-    for (const part of message.content) if (part.type === "image" && isOld(message, index)) count++;
+    for (const part of message.content) if (isImage(part) && isOld(message, index)) count++;
   });
   return count > MOST_OLD_IMAGES ? count - KEPT_OLD_IMAGES : 0;
 }
@@ -93,7 +93,7 @@ export function withoutOldImages(messages: readonly Message[], runId: string, co
 }
 
 export function countImages(messages: readonly Message[]): number {
-  return messages.reduce((sum, { content }) => sum + content.filter((part) => part.type === "image").length, 0);
+  return messages.reduce((sum, { content }) => sum + content.filter(isImage).length, 0);
 }
 
 /** Replaces all but the last `keep` images by a note, whether or not the model has seen them. */
@@ -110,7 +110,7 @@ function withoutFirstImages(
   return messages.map((message, index) => {
     if (message.role === "assistant") return left < count ? unsealed(message) : message;
     if (left <= 0 || !hasImage(message) || !isOld(message, index)) return message;
-    const content = message.content.map((part) => (part.type === "image" && left-- > 0 ? OLD_IMAGE_NOTE : part));
+    const content = message.content.map((part) => (isImage(part) && left-- > 0 ? OLD_IMAGE_NOTE : part));
     return { ...message, content };
   });
 }

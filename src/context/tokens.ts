@@ -1,4 +1,5 @@
-import { isProviderTool, type Message } from "../core/messages.ts";
+import { PDF } from "../core/files.ts";
+import { type AttachedFile, isFile, isImage, isProviderTool, type Message } from "../core/messages.ts";
 
 const PROSE_CHARS_PER_TOKEN = 4;
 const DATA_CHARS_PER_TOKEN = 3;
@@ -6,6 +7,10 @@ const DATA_CHARS_PER_TOKEN = 3;
 const TOKENS_PER_EXTRA_BYTE = 0.42;
 /** Providers scale images down, so their cost does not follow their bytes. */
 const TOKENS_PER_IMAGE = 1_600;
+const TOKENS_PER_PAGE = 1_000;
+const BYTES_PER_PAGE = 50_000;
+/** A long file is cut to fit the model, so a larger guess could rule out a request that would do. */
+const MOST_FILE_TOKENS = 24_000;
 const TOKENS_PER_PART = 8;
 
 export function textTokens(text: string, charsPerToken: number = PROSE_CHARS_PER_TOKEN): number {
@@ -25,12 +30,19 @@ export function messageTokens({ role, content }: Message): number {
   let tokens = 0;
   for (const part of content) {
     tokens += TOKENS_PER_PART;
-    if (part.type === "image") tokens += TOKENS_PER_IMAGE;
+    if (part.type === "image" || isImage(part)) tokens += TOKENS_PER_IMAGE;
+    else if (isFile(part)) tokens += fileTokens(part.file);
     else if (part.type === "toolCall") tokens += dataTokens(part.name + JSON.stringify(part.arguments));
     else if (isProviderTool(part)) tokens += dataTokens(JSON.stringify(part.opaque ?? part.text));
     else tokens += role === "toolResult" ? dataTokens(part.text) : textTokens(part.text);
   }
   return tokens;
+}
+
+/** A guess that needs none of the file's bytes. */
+function fileTokens({ mimeType, size = BYTES_PER_PAGE, pages = size / BYTES_PER_PAGE }: AttachedFile): number {
+  const tokens = mimeType === PDF ? Math.ceil(pages) * TOKENS_PER_PAGE : size / DATA_CHARS_PER_TOKEN;
+  return Math.min(Math.ceil(tokens), MOST_FILE_TOKENS);
 }
 
 /** The provider's own count of a prompt that held the first `messages` messages. */

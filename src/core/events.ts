@@ -26,6 +26,8 @@ export type EventBody =
   | { type: "attempt.start"; step: number; model: string; key?: string }
   | { type: "text.delta"; text: string }
   | { type: "reasoning.delta"; text: string }
+  /** With an `outputSchema`: the answer so far, unchecked. It replaces the one before, and is taken back with the deltas. */
+  | { type: "output.partial"; output: unknown }
   /** The reply is whole and will not be taken back. */
   | { type: "attempt.end"; step: number; model: string; usage: Usage; finish: string }
   /** Take back this attempt's deltas. */

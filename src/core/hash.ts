@@ -1,8 +1,8 @@
 // An `import` would read the module's lazy exports too, which loads Web Crypto.
 const { hash } = process.getBuiltinModule("node:crypto");
 
-export function sha256(text: string, encoding: "hex" | "base64"): string {
-  return hash("sha256", text, encoding);
+export function sha256(data: string | Uint8Array, encoding: "hex" | "base64"): string {
+  return hash("sha256", data, encoding);
 }
 
 /** A short name for a text that gives nothing of it away. */

@@ -21,6 +21,8 @@ export interface AttachedFile {
   name: string;
   /** In bytes. */
   size?: number;
+  /** Of a PDF, where they are easy to count. */
+  pages?: number;
   /** Of the bytes, in hex. */
   sha256?: string;
   /** Base64. */

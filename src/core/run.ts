@@ -2,6 +2,7 @@
 
 import type { Decision, RetryBudgets, ThinkingLevel } from "@keelson/policy";
 import type { JsonObject } from "./json.ts";
+import type { Source } from "./messages.ts";
 import type { Guards } from "./permissions.ts";
 import type { Usage } from "./usage.ts";
 import type { Wait } from "./waits.ts";
@@ -41,6 +42,8 @@ export interface RunRequest {
   /** Sampling options in OpenAI's spelling, which each adapter translates. */
   sampling?: Sampling;
   outputSchema?: JsonObject;
+  /** By provider, tools that it runs itself, in its own form. */
+  providerTools?: Record<string, readonly JsonObject[]>;
   limits?: Partial<Limits>;
   retries?: Partial<RetryBudgets>;
   timeouts?: Partial<Timeouts>;
@@ -145,6 +148,8 @@ export interface RunResult<Output = unknown> {
   /** The final answer alone, with nothing from failed attempts. */
   text: string;
   output?: Output;
+  /** What the model cited in this run, each source once. */
+  sources?: Source[];
   model: string;
   steps: number;
   durationMs: number;

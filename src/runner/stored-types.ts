@@ -32,7 +32,7 @@ export interface Submitted extends RunRef {
   repeated: boolean;
 }
 
-export interface ChatOptions extends Omit<SubmitOptions, "prompt" | "images" | "runId"> {
+export interface ChatOptions extends Omit<SubmitOptions, "prompt" | "images" | "files" | "runId"> {
   /** The client says that it has sent this request before. */
   isRetry?: boolean;
 }

@@ -86,6 +86,7 @@ export function memoryStore(): Store {
       const entries = live ? stored : stored.filter((entry) => entry.type !== "checkpoint");
       return { header: { ...session.header }, entries };
     },
+    outputs: async (id) => memoryOutputs(sessions.get(id)?.outputs ?? new Map()),
     list: async (options) => pageOf([...sessions.values()].map(summaryOf), options),
     async delete(id) {
       checkSessionId(id);

@@ -33,7 +33,16 @@ function taggedBy(tag: string, variants: Record<string, Check>): Check {
   return (value) => isObject(value) && (checks.get(value[tag])?.(value) ?? false);
 }
 
-const words = shape({ text, opaque: optional(isObject) });
+const file = shape({
+  mimeType: text,
+  name: text,
+  size: optional(count),
+  pages: optional(count),
+  data: optional(text),
+  url: optional(text),
+  savedAs: optional(text),
+});
+const words = shape({ text, opaque: optional(isObject), file: optional(file), sources: optional(listOf(isObject)) });
 const image = either(shape({ mimeType: text, data: text }), shape({ url: text }));
 const toolCall = shape({ id: text, name: text, arguments: isObject, opaque: optional(isObject) });
 const content = listOf(taggedBy("type", { text: words, image }));

@@ -1,4 +1,5 @@
 import type { Clock } from "../core/clock.ts";
+import { loadPartialJson } from "../core/partial-json.ts";
 import { loadEveryProtocol } from "../providers/load-protocol.ts";
 import { compileSchema } from "../tools/schema.ts";
 
@@ -34,7 +35,7 @@ let loading: Promise<unknown> | undefined;
 
 /** A run imports these on demand. That is real I/O, during which virtual time would run on to a timeout. */
 function loadLazyModules(): Promise<unknown> {
-  loading ??= Promise.all([loadEveryProtocol(), compileSchema({ type: "object" }).validate({})]);
+  loading ??= Promise.all([loadEveryProtocol(), loadPartialJson(), compileSchema({ type: "object" }).validate({})]);
   return loading;
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../core/errors.ts";
+import { type FileInput, readFileInput } from "../core/files.ts";
 import { imageTypeOf } from "../core/images.ts";
-import { type Content, type ImagePart, textContent } from "../core/messages.ts";
+import { attachmentsOf, type Content, type ImagePart, isFile, isImage, textContent } from "../core/messages.ts";
 import { headOf, tailOf } from "../core/text.ts";
 import type { SavedOutputs } from "../store/types.ts";
 import type { ToolHost, ToolOutput } from "./types.ts";
@@ -20,17 +21,27 @@ export interface ToolOutputInit {
   text?: string;
   /** `data` is base64, or the bytes. */
   images?: readonly ({ mimeType: string; data: string | Uint8Array } | { url: string })[];
-  /** Text and images in an order of your own. They come before `text` and `images`. */
+  /** PDFs, images and text files. */
+  files?: readonly FileInput[];
+  /** Text and images in an order of your own. They come before the rest. */
   content?: Content;
   isError?: boolean;
   /** Set by a tool that has saved its whole text itself. */
   savedAs?: string;
 }
 
-/** A result with images, or an error that is not a throw. */
-export function toolOutput({ text, images = [], content = [], isError, savedAs }: ToolOutputInit): ToolOutput {
-  const parts = [...content, ...textContent(text ?? ""), ...images.map(imagePart)].flatMap((part): Content => {
-    if (part.type === "image") return [part];
+/** A result with images or files, or an error that is not a throw. */
+export function toolOutput({
+  text,
+  images = [],
+  files = [],
+  content = [],
+  isError,
+  savedAs,
+}: ToolOutputInit): ToolOutput {
+  const attached = [...images.map(imagePart), ...files.map(filePart)];
+  const parts = [...content, ...textContent(text ?? ""), ...attached].flatMap((part): Content => {
+    if (part.type === "image" || isFile(part)) return [part];
     return isBlank(part.text) ? [] : textContent(part.text.toWellFormed());
   });
   const output: ToolOutput = { content: parts.length > 0 ? parts : textContent(NO_OUTPUT) };
@@ -57,17 +68,17 @@ export async function fitOutput(output: ToolOutput, name: string, host: ToolHost
   let length = 0;
   const content = output.content.map((original) => {
     const part = original.type === "image" ? admitImage(original) : original;
-    if (part.type === "image") return part;
+    if (part.type === "image" || part.file) return part;
     const text = host.secrets.redact(part.text);
     length += text.length;
     return text === part.text ? part : { ...part, text };
   });
   if (length <= host.maxResultChars) return { ...output, content };
 
-  const whole = content.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
+  const whole = content.flatMap((part) => (part.type === "text" && !part.file ? [part.text] : [])).join("\n");
   const saved = output.savedAs === undefined ? await save(whole, name, host.outputs) : { path: output.savedAs };
   const text = excerpt({ head: whole, tail: whole, length, saved }, host.maxResultChars);
-  const fitted = { ...output, content: [...textContent(text), ...content.filter((part) => part.type === "image")] };
+  const fitted = { ...output, content: [...textContent(text), ...attachmentsOf(content)] };
   return "path" in saved ? { ...fitted, savedAs: saved.path } : fitted;
 }
 
@@ -124,15 +135,27 @@ function imagePart(image: NonNullable<ToolOutputInit["images"]>[number]): ImageP
   return { type: "image", mimeType: image.mimeType.toLowerCase().replace("image/jpg", "image/jpeg"), data };
 }
 
+/** Never throws, since the tool has had its effect. */
+function filePart(given: FileInput): Content[number] {
+  const part = readFileInput(given);
+  if ("problem" in part) return { type: "text", text: `[A file is left out: it ${part.problem}.]` };
+  return isFile(part) && isImage(part) && (part.file.size ?? 0) > MAX_IMAGE_BYTES
+    ? tooLarge(part.file.size ?? 0)
+    : part;
+}
+
+const imageNote = (why: string): Content[number] => ({ type: "text", text: `[An image is left out: ${why}.]` });
+const tooLarge = (bytes: number): Content[number] =>
+  imageNote(`it has ${bytes} bytes, and the limit is ${MAX_IMAGE_BYTES}`);
+
 /** One refused image would spoil every later request of the session. */
 function admitImage(image: ImagePart): Content[number] {
-  const note = (why: string): Content[number] => ({ type: "text", text: `[An image is left out: ${why}.]` });
   if ("url" in image) return image;
   const mimeType = imageTypeOf(Buffer.from(image.data.slice(0, 16), "base64")) ?? image.mimeType;
-  if (!IMAGE_TYPES.test(mimeType)) return note(`its type is ${mimeType}, not PNG, JPEG, GIF or WebP`);
+  if (!IMAGE_TYPES.test(mimeType)) return imageNote(`its type is ${mimeType}, not PNG, JPEG, GIF or WebP`);
   const bytes = Buffer.byteLength(image.data, "base64");
-  if (bytes === 0) return note("it is empty");
-  if (bytes > MAX_IMAGE_BYTES) return note(`it has ${bytes} bytes, and the limit is ${MAX_IMAGE_BYTES}`);
+  if (bytes === 0) return imageNote("it is empty");
+  if (bytes > MAX_IMAGE_BYTES) return tooLarge(bytes);
   return { ...image, mimeType };
 }
 

@@ -11,7 +11,7 @@ import {
   SESSION_FLAGS,
 } from "../flags.ts";
 import { chosenSession } from "../history.ts";
-import { readImages, readPrompt } from "../prompt.ts";
+import { readFiles, readImages, readPrompt } from "../prompt.ts";
 import { loadSettings, requireModel } from "../settings.ts";
 import { interruptibly } from "../signals.ts";
 import { withStore } from "../store.ts";
@@ -28,6 +28,7 @@ Stdin is read only for "-", or when there is no prompt. After "--", every word i
     ...PROMPT_FLAGS,
     ...CONTEXT_FLAG,
     image: { value: "FILE", multiple: true, help: "Show the model an image, from a file or a URL" },
+    file: { value: "FILE", multiple: true, help: "Give the model a PDF, a text file or an image" },
     ...LIMIT_FLAGS,
     ...OUTPUT_FLAGS,
     ...PLACE_FLAGS,
@@ -44,13 +45,14 @@ Stdin is read only for "-", or when there is no prompt. After "--", every word i
     requireModel(settings);
     const prompt = await readPrompt(words, warnerFor(flags));
     const images = await readImages(flags.image);
+    const files = await readFiles(flags.file);
     // A chosen model is stored with the run, so that a resume keeps to it.
     const model = flags.model && settings.model;
 
     const result = await withStore(flags, async (store) => {
       const sessionId = await chosenSession(flags, settings, store, warnerFor(flags));
       return withWorkbench(flags, { settings, store }, ({ runner, withContext }) => {
-        const options = { sessionId, prompt, images, model, system: withContext(system), thinking, limits };
+        const options = { sessionId, prompt, images, files, model, system: withContext(system), thinking, limits };
         return interruptibly((signal) => watchRun(flags, signal, (live) => runner.run({ ...options, ...live })));
       });
     });

@@ -1,6 +1,7 @@
 import type { KeelsonError } from "../../core/errors.ts";
 import { suggest } from "../../core/nearest.ts";
 import { timelineOf } from "../../runner/sessions/timeline.ts";
+import { readWithFiles } from "../../store/attachments.ts";
 import type { Entry, Header } from "../../store/entries.ts";
 import type { Store } from "../../store/types.ts";
 import { defineCommand, EXIT, type FlagValues, usageError } from "../command.ts";
@@ -97,7 +98,9 @@ async function show(store: Store, flags: Flags, id: string): Promise<void> {
 }
 
 async function exportJournal(store: Store, flags: Flags, id: string): Promise<void> {
-  const { header, entries } = await read(store, id);
+  const stored = await readWithFiles(store, id);
+  if (!stored) throw noSuchSession(id);
+  const { header, entries } = stored;
   for (const entry of entries) if (entry.type === "damaged") say(entry.message);
   const whole = entries.filter((entry) => entry.type !== "damaged");
   for (const value of flags.json ? [{ header, entries: whole }] : [header, ...whole]) printJson(value);

@@ -1,5 +1,6 @@
 import { resolveThinkingLevel, type Streak } from "@keelson/policy";
 import { speaking } from "../../providers/models.ts";
+import { presetName } from "../../providers/presets.ts";
 import type { ModelRequest } from "../../providers/types.ts";
 import type { Run } from "../run.ts";
 import { offeredTools, schemaId } from "./offered-tools.ts";
@@ -21,6 +22,7 @@ export function stepRequest(run: Run, target: Target): ModelRequest {
     system: run.system,
     messages: state.messages,
     tools: run.toolbox.specs,
+    providerTools: providerToolsFor(run, target),
     toolChoice: stepChoice(run, target),
     thinking: request.thinking ?? target.model.thinking,
     maxOutputTokens: request.maxOutputTokens,
@@ -48,6 +50,7 @@ export function buildRequest(run: Run, target: Target, streak: Streak, subject: 
     system,
     messages,
     tools,
+    providerTools: subject.providerTools,
     toolChoice,
     sampling,
     outputSchema: outputSchema && lessons.refusedSchemas?.includes(schemaId(outputSchema)) ? undefined : outputSchema,
@@ -61,6 +64,15 @@ export function buildRequest(run: Run, target: Target, streak: Streak, subject: 
     portable: run.session.state.portable.includes(model.ref),
     parameters: lessons.parameters,
   };
+}
+
+function providerToolsFor(run: Run, { model }: Target): ModelRequest["providerTools"] {
+  const { providerTools, toolChoice } = run.session.state.run.request;
+  if (!providerTools || toolChoice === "none") return undefined;
+  const plain = (name: string): string => presetName(name) ?? name;
+  const own = Object.entries(providerTools).find(([name]) => plain(name) === plain(model.provider.name));
+  if (!own) tellOnce(run, `${model.ref} runs no tools itself, since providerTools has no "${model.provider.name}".`);
+  return own?.[1];
 }
 
 function tellOnce(run: Run, message: string): void {

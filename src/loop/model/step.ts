@@ -1,15 +1,20 @@
 import { MENDS, type Mend } from "@keelson/policy";
-import { textOf } from "../../core/messages.ts";
+import { isFile, isImage, textOf } from "../../core/messages.ts";
+import { onDemand } from "../../core/on-demand.ts";
 import type { Recovery } from "../../core/run.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { ModelRequest } from "../../providers/types.ts";
 import { chargeParents, deadlineOf } from "../limits.ts";
 import type { Run } from "../run.ts";
 import { attempt, type FailedAttempt, pause } from "./attempt.ts";
+import type { Audience } from "./listener.ts";
+import { withPartialOutput } from "./partial-output.ts";
 import { type AcceptedReply, acceptReply } from "./reply.ts";
 import { stepRequest } from "./request.ts";
 import type { Target } from "./target.ts";
 import { askForChoice } from "./tool-choice.ts";
+
+const loadFiles = onDemand(() => import("./files.ts"));
 
 /** One attempt at the run's next step. A reply is recorded; a failure is returned, and leaves no message behind. */
 export async function attemptStep(run: Run, target: Target): Promise<FailedAttempt | undefined> {
@@ -21,25 +26,27 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
   if (target.waitMs > 0) return void (await pause(run, target.waitMs, deadline));
 
   const request = stepRequest(run, target);
+  if (request.messages.some(({ content }) => content.some(isFile))) {
+    request.messages = await (await loadFiles()).withFiles(run, target, request.messages);
+    // What is rendered holds the files' bytes, which must not outlive the run.
+    request.conversation = run;
+  }
   const at = { step: session.state.run.steps + 1, model: target.model.ref };
+  const start = (): void => run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
+  const audience: Audience = {
+    delta: (type, text) => run.emit({ type, text }),
+    takeBack() {
+      run.emit({ type: "attempt.discarded", ...at, reason: "reasoning_in_text", usage: { ...NO_USAGE } });
+      start();
+    },
+  };
+  const structured = run.outputSchema && (await withPartialOutput(run, audience));
   if (hooks.has("llm_input")) await tellInput(run, request);
   // The write and the hook took time, so the limit may have passed since the loop looked.
   if (run.signal.aborted || run.clock.now() >= deadline) return undefined;
-  const start = (): void => run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
   start();
 
-  const result = await attempt(run, {
-    target,
-    request,
-    deadline,
-    audience: {
-      delta: (type, text) => run.emit({ type, text }),
-      takeBack() {
-        run.emit({ type: "attempt.discarded", ...at, reason: "reasoning_in_text", usage: { ...NO_USAGE } });
-        start();
-      },
-    },
-  });
+  const result = await attempt(run, { target, request, deadline, audience: structured ?? audience });
   const { record } = result;
   const { usage } = record;
   if ("failure" in result || !result.reply) {
@@ -50,6 +57,7 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
     return failed;
   }
 
+  structured?.end();
   const { mends, ...accepted } = acceptReply(result.reply, request, session.callIds, (text) =>
     run.settings.secrets.redact(text),
   );
@@ -87,7 +95,7 @@ function tellInput(run: Run, { model, system, messages, tools }: ModelRequest): 
     systemPrompt: system,
     prompt: textOf(prompt),
     historyMessages: [...messages],
-    imagesCount: prompt.filter((part) => part.type === "image").length,
+    imagesCount: prompt.filter(isImage).length,
     tools,
   }));
 }

@@ -6,6 +6,7 @@ import {
   type Streak,
   type ThinkingLevel,
 } from "@keelson/policy";
+import { isFile } from "../../core/messages.ts";
 import { sendsParameter } from "../../providers/call.ts";
 import type { Model, ModelRequest } from "../../providers/types.ts";
 import type { FailedAttempt } from "../model/attempt.ts";
@@ -44,6 +45,7 @@ export async function decideAfter(
       refusedThinking: Object.keys(target.lessons.thinking ?? {}) as ThinkingLevel[],
       sentRefusedParameter: failure.parameter && (await sendsParameter(request, failure.parameter.name)),
       portable: request.portable,
+      hasPdf: request.messages.some(({ content }) => content.some(isFile)),
       api: request.model.provider.adapter ? undefined : request.model.provider.api,
       apiIsGuess: request.model.provider.apiIsGuess,
       tools: toolsOf(run, request),

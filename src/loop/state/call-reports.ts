@@ -1,5 +1,5 @@
 // What the model is told of a call that has no result of its own. All of it follows from the journal.
-import { type ToolResultMessage, textContent, textOf, type UserMessage } from "../../core/messages.ts";
+import { attachmentsOf, type ToolResultMessage, textContent, textOf, type UserMessage } from "../../core/messages.ts";
 import { clipMiddle } from "../../core/text.ts";
 import { errorResult, instruction, TO_MODEL } from "../instructions.ts";
 import type { CallWait, OpenCall, StepState } from "./state.ts";
@@ -63,7 +63,7 @@ export function noteOfWaiting(calls: readonly OpenCall[]): UserMessage {
 export function noteOfLateResult(open: OpenCall, { content, isError }: ToolResultMessage): UserMessage {
   const heading = `${nameOf(open)}, which was waiting, has ended ${isError ? "with this error" : "with this result"}:`;
   const note = instruction(`${heading}\n${textOf(content)}`);
-  return { ...note, content: [...note.content, ...content.filter(({ type }) => type !== "text")] };
+  return { ...note, content: [...note.content, ...attachmentsOf(content)] };
 }
 
 /** What the model must know of the approval of a call that ran. */

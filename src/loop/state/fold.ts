@@ -8,7 +8,7 @@ import {
   withoutReasoning,
   withoutRefusedInput,
 } from "../../context/rewrite.ts";
-import { callsOf, isProviderTool, type Message, textOf } from "../../core/messages.ts";
+import { callsOf, isProviderTool, type Message, type Source, textOf } from "../../core/messages.ts";
 import type { RunRequest, StoredRequest } from "../../core/run.ts";
 import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
 import type { Entry } from "../../store/entries.ts";
@@ -82,8 +82,11 @@ const reducers: Reducers = {
     const { run } = state;
     addMessage(state, message);
     spend(state, attempt.usage);
-    // A provider that runs tools itself counts the prompt once for each of them.
-    if (!attempt.estimated && promptTokens(attempt.usage) > 0 && !message.content.some(isProviderTool)) {
+    const cited = message.content.flatMap((part) => (part.type === "text" && part.sources) || []);
+    if (cited.length > 0) run.sources = eachOnce([...(run.sources ?? []), ...cited]);
+    // A provider that runs tools itself counts the prompt once for each of them. Gemini's search shows only in citations.
+    const ranTools = cited.length > 0 || message.content.some(isProviderTool);
+    if (!attempt.estimated && promptTokens(attempt.usage) > 0 && !ranTools) {
       state.anchor = { tokens: promptTokens(attempt.usage), messages: state.messages.length - 1 };
     }
     if (attempt.key) state.keys[attempt.model] = attempt.key;
@@ -128,6 +131,8 @@ const reducers: Reducers = {
       run.guessedWindows[model] = attempt.contextTokens;
     }
     if (action === "portable_history") state.portable.push(model);
+    if (action === "pdf_as_text")
+      Object.assign(state, { pdfAsText: [...(state.pdfAsText ?? []), model], anchor: undefined });
     if (action === "drop_reasoning") rewriteHistory(state, withoutReasoning(state.messages));
     if (action === "drop_old_images") rewriteHistory(state, withNewestImages(state.messages, decision.keep));
     if (action === "remove_images") rewriteHistory(state, withoutImages(state.messages, decision.which));
@@ -203,6 +208,13 @@ export function mergeRequest(request: StoredRequest, changes: StoredRequest): St
   const section = <Name extends "limits" | "retries" | "timeouts">(name: Name): RunRequest =>
     changes[name] ? { [name]: { ...request[name], ...changes[name] } } : {};
   return { ...request, ...changes, ...section("limits"), ...section("retries"), ...section("timeouts") };
+}
+
+function eachOnce(sources: Source[]): Source[] {
+  const first = new Map<string | undefined, Source>();
+  for (const source of sources)
+    if (!first.has(source.url ?? source.title)) first.set(source.url ?? source.title, source);
+  return [...first.values()];
 }
 
 function rewriteHistory(state: SessionState, messages: Message[]): void {

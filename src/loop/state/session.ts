@@ -5,6 +5,7 @@ import type { JsonObject } from "../../core/json.ts";
 import type { Entry, EntryBody } from "../../store/entries.ts";
 import type { Journal, WaitForStore } from "../../store/types.ts";
 import { copyOf, isDueAfterCompaction, isDueBetweenRuns } from "./checkpoint.ts";
+import { FileSaver } from "./file-saver.ts";
 import { apply, fold } from "./fold.ts";
 import type { SessionState } from "./state.ts";
 
@@ -24,6 +25,7 @@ export class Session {
   #sinceCheckpoint: number;
   #unwritten: Entry[] = [];
   #written: Promise<void> = Promise.resolve();
+  readonly #files = new FileSaver();
   #closed = false;
 
   /** Frees the journal if it cannot be folded. */
@@ -55,6 +57,9 @@ export class Session {
   /** Changes the state now. The entry reaches the store, with its neighbours, at the next `commit`. */
   record(body: EntryBody): void {
     if (this.#closed) return;
+    if (body.type === "message" || body.type === "steer" || body.type === "tool.end") {
+      body.message = this.#files.adopt(body.message);
+    }
     // Not a spread: adding a field after one makes V8 build a new object shape every time.
     const entry: Entry = Object.assign(body, { at: this.clock.now() });
     if (body.type === "run.start" && isDueBetweenRuns(this.state, this.#sinceCheckpoint)) this.#checkpoint(entry.at);
@@ -85,6 +90,8 @@ export class Session {
 
   async #append(entries: Entry[]): Promise<void> {
     try {
+      const saving = this.#files.save(this.journal.outputs);
+      if (saving) await saving;
       await this.journal.append(entries, this.waitForStore);
     } catch (error) {
       throw asStoreError(error);

@@ -2,7 +2,7 @@
 import { createLoopGuard, createStreak, type LoopGuard, type Streak } from "@keelson/policy";
 import type { TokenAnchor } from "../../context/tokens.ts";
 import type { CompactionCause } from "../../core/events.ts";
-import type { Message, ToolCallPart, ToolResultMessage, UserMessage } from "../../core/messages.ts";
+import type { Message, Source, ToolCallPart, ToolResultMessage, UserMessage } from "../../core/messages.ts";
 import type { Recovery, RunResult, StoredRequest } from "../../core/run.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { ProcessIdentity, SessionTotals, StepOutcome, WaitOutcome, WaitRecord } from "../../store/entries.ts";
@@ -27,6 +27,8 @@ export interface SessionState {
   keys: Record<string, string>;
   /** The models that get the history in its portable form. */
   portable: string[];
+  /** The models that have refused a PDF of this session, and get the text of each. */
+  pdfAsText?: string[];
   compactionCount: number;
   memoryFlushCompactionCount?: number;
 }
@@ -93,6 +95,7 @@ export interface RunState {
   /** The text of the final answer so far, and whether the output limit cut it. */
   answer: string;
   cut?: boolean;
+  sources?: Source[];
   /** A failure has called for a compaction, which is still to be made. */
   compactionDue?: CompactionCause;
   /** The steps taken when a resume last set the tool choice. */

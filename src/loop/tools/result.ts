@@ -24,11 +24,13 @@ export function endCall(
   const message: ToolResultMessage = { role: "toolResult", toolCallId: call.id, toolName: call.name, content };
   if (isError) message.isError = true;
   const text = textOf(content);
-  const images = content.map((part) => (part.type === "text" ? "" : "url" in part ? part.url : part.data));
+  const attached = content.map((part) =>
+    part.type === "text" ? (part.file?.sha256 ?? part.file?.url) : "url" in part ? part.url : part.data,
+  );
   // Where the output was saved differs from call to call, and must not hide a loop.
   const unsaved = savedAs ? text.replaceAll(savedAs, "") : text;
   const comparable = isError ? withoutTimesAndIds(unsaved) : unsaved;
-  const signature = fingerprint(`${call.name} ${canonicalJson(call.arguments)} ${comparable}${images.join("")}`, 12);
+  const signature = fingerprint(`${call.name} ${canonicalJson(call.arguments)} ${comparable}${attached.join("")}`, 12);
   run.session.record({ type: "tool.end", message, signature });
   run.emit({ type: "tool.end", callId: call.id, tool: call.name, isError, text, durationMs });
 }

@@ -1,6 +1,6 @@
 // The hooks that come before a run's first model call. What they change is stored, so they do not run again on a resume.
 import type { Settings } from "../../config/types.ts";
-import { type Content, type Message, textContent, textOf } from "../../core/messages.ts";
+import { attachmentsOf, type Content, type Message, textContent, textOf } from "../../core/messages.ts";
 import type { StoredRequest } from "../../core/run.ts";
 import type { HookDispatch } from "../../hooks/dispatch.ts";
 import type { HookPayload } from "../../hooks/types.ts";
@@ -60,7 +60,7 @@ export async function openingHooks(
     asked,
     ...additions.map((addition) => addition.appendContext),
   );
-  const prompt = text === asked ? opening.prompt : [...textContent(text), ...attachments];
+  const prompt = text === asked ? opening.prompt : [...textContent(text), ...attachmentsOf(opening.prompt)];
 
   const blocked = await guardMessage(hooks, {
     prompt: text,

@@ -26,6 +26,7 @@ export function resultOf(run: Run, ending: Ending): RunResult {
     ...(message && { message: run.settings.secrets.redact(message) }),
     text: textAt(ending, run.session.state),
     ...(output !== undefined && { output }),
+    ...(state.sources && { sources: structuredClone(state.sources) }),
     model: state.model ?? run.chain[0]?.ref ?? "",
     steps: state.steps,
     durationMs: elapsedMs(run),

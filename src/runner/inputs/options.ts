@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { checkRunRequest } from "../../config/run-shape.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
-import { type Content, textOf } from "../../core/messages.ts";
+import { attachmentsOf, type Content, textOf } from "../../core/messages.ts";
 import type { Mode, StoredRequest, WhilePaused } from "../../core/run.ts";
 import { checkStorable } from "../../core/storable.ts";
 import type { Answers } from "../../core/waits.ts";
@@ -13,6 +13,7 @@ import type { JobInput } from "../../store/inbox.ts";
 import { compileSchema } from "../../tools/schema.ts";
 import type { LivePlan } from "../execution/plan.ts";
 import type { ImageInput, LiveOptions, ResumeOptions, RunOptions } from "../types.ts";
+import { fileParts } from "./files.ts";
 import { repairHistory } from "./history.ts";
 import { imagePart } from "./images.ts";
 
@@ -32,12 +33,13 @@ export function readRunOptions(options: RunOptions): NewRun {
     runId,
     prompt,
     images,
+    files,
     history: given = [],
     mode,
     whilePaused,
     ephemeral,
     ...named
-  } = options as RunOptions;
+  } = options as RunOptions & { files?: readonly unknown[] };
   const { agent, tenant, caller, ...rest } = named;
   if (sessionId !== undefined) checkSessionId(sessionId);
   if (mode !== undefined && !MODES.includes(mode)) throw misuse(`\`mode\` must be one of: ${MODES.join(", ")}.`);
@@ -47,9 +49,10 @@ export function readRunOptions(options: RunOptions): NewRun {
   for (const [what, name] of Object.entries({ agent, tenant, caller })) if (name !== undefined) checkName(what, name);
 
   const history = repairHistory(given);
-  const goesOn = prompt === undefined && !images?.length && (history.at(-1)?.role ?? "assistant") !== "assistant";
-  const content = goesOn ? [] : promptContent(prompt, images);
-  const attachments = content.filter(({ type }) => type !== "text");
+  const goesOn =
+    prompt === undefined && !images?.length && !files?.length && (history.at(-1)?.role ?? "assistant") !== "assistant";
+  const content = goesOn ? [] : promptContent(prompt, images, files);
+  const attachments = attachmentsOf(content);
   const { request, live } = readCommon(runId, rest);
   if (agent !== undefined && (live.tools || live.externalTools)) {
     throw misuse("A run that names an agent has that agent's tools. Leave out `tools` and `externalTools`.");
@@ -106,7 +109,7 @@ function readCommon(
   return { request, live: { signal, tools, externalTools, context, outputSchema, onEvent, approve } };
 }
 
-export function promptContent(prompt: unknown, images: readonly ImageInput[] = []): Content {
+export function promptContent(prompt: unknown, images: readonly ImageInput[] = [], files: unknown = []): Content {
   if (!Array.isArray(images)) throw misuse("`images` must be an array.");
   const text = prompt ?? "";
   if (typeof text !== "string") throw misuse("`prompt` must be text.");
@@ -115,7 +118,7 @@ export function promptContent(prompt: unknown, images: readonly ImageInput[] = [
       `The prompt is over the limit of ${MAX_PROMPT_CHARS} characters. Save it in a file that a tool can read in pages.`,
     );
   }
-  const parts = images.map(imagePart);
+  const parts = [...images.map(imagePart), ...fileParts(files)];
   if (text.trim() !== "") return [{ type: "text", text: text.toWellFormed() }, ...parts];
   if (parts.length === 0) throw misuse("The prompt is empty. Say what the agent should do.");
   return parts;

@@ -71,6 +71,7 @@ const REMEDIES: Record<string, string> = {
   instruct: "tell the model to go on",
   change_parameter: "change the refused parameter",
   portable_history: "send the history in its most portable form",
+  pdf_as_text: "send the text of PDFs",
   remove_images: "replace the refused images with a note",
   lower_output: "reserve less room for output",
   compact: "compact the history",

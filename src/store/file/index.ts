@@ -105,6 +105,8 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       );
     },
 
+    outputs: async (id) => fileOutputs(pathsOf(id).outputs),
+
     list: (options) => onDisk(`list ${folder}`, () => listing.list(options)),
 
     async delete(id) {

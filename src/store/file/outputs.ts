@@ -16,7 +16,9 @@ export function fileOutputs(folder: string): SavedOutputs {
       const path = join(folder, `${name}.txt`);
       return onDisk(`save output to ${path}`, () => writerOf(path));
     },
-    async open(path) {
+    async open(given) {
+      const name = /^output:\/\/([\w-]+)$/.exec(given)?.[1];
+      const path = name ? join(folder, `${name}.txt`) : given;
       const [real, realFolder] = await Promise.all([path, folder].map((each) => realpath(each).catch(() => undefined)));
       if (real === undefined || dirname(real) !== realFolder) return undefined;
       return onDisk(`read ${path}`, () => readerOf(real));

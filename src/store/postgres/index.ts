@@ -10,8 +10,9 @@ import { Leases } from "./lease.ts";
 import { postgresNotes } from "./notes.ts";
 import { Opener } from "./opening.ts";
 import type { PostgresOptions } from "./options.ts";
+import { postgresOutputs } from "./outputs.ts";
 import { migrate } from "./schema.ts";
-import { deleteSession, listSessions, readSession } from "./sessions.ts";
+import { deleteSession, findSession, listSessions, readSession } from "./sessions.ts";
 
 /** What a copy into the database builds on. It is kept off the store, so that the public types do not need those of the driver. */
 export interface Backend {
@@ -62,6 +63,10 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
     async read(id, readOptions = {}) {
       checkSessionId(id);
       return readSession(db, id, readOptions);
+    },
+    async outputs(id) {
+      const row = await findSession(db, id);
+      return row && postgresOutputs(db, { id, key: row.key, epoch: row.epoch }, outageMs);
     },
     async list(listOptions = {}) {
       await leases.reapFully();

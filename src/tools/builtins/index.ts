@@ -70,7 +70,7 @@ export function builtinTools(given: BuiltinOptions = {}): Tool[] {
       name: "read",
       description:
         "Read a whole file. Use it to answer a question about a file, and before you change one. " +
-        "It also shows images and saved tool outputs, and lists folders.",
+        "It also shows images, PDFs and saved tool outputs, and lists folders.",
       parameters: fields(
         { path: PATH },
         {

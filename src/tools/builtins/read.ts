@@ -1,4 +1,7 @@
+import { basename } from "node:path";
+import { isPdf, MAX_FILE_BYTES } from "../../core/files.ts";
 import { imageTypeOf } from "../../core/images.ts";
+import { pdfText } from "../../core/pdf.ts";
 import type { OutputReader } from "../../store/types.ts";
 import { MAX_IMAGE_BYTES, toolOutput } from "../output.ts";
 import type { CallCheck, ToolContext, ToolOutput } from "../types.ts";
@@ -45,6 +48,7 @@ async function readFolder(folder: Located, page: PageRequest, { environment, con
 
 async function readFile(file: Source, args: ReadArgs, context: ToolContext): Promise<string | ToolOutput> {
   const sample = await file.read(0, SAMPLE_BYTES);
+  if (isPdf(sample)) return readPdf(file, args, context);
   const mimeType = imageTypeOf(sample);
   if (mimeType) {
     const about = `${args.path} is an image (${mimeType}, ${file.size} bytes).`;
@@ -52,8 +56,18 @@ async function readFile(file: Source, args: ReadArgs, context: ToolContext): Pro
     return toolOutput({ text: about, images: [{ mimeType, data: await file.read(0, file.size) }] });
   }
   const format = detectFormat(sample);
-  if (!format) throw new Error(`${args.path} is a binary file (${file.size} bytes). Only text and images can be read.`);
+  if (!format)
+    throw new Error(`${args.path} is a binary file (${file.size} bytes). Only text, images and PDFs can be read.`);
   return readText(file, format, args, context);
+}
+
+/** The whole file, which the model gets in the best form that it takes. A later page is asked of its text. */
+async function readPdf(file: Source, args: ReadArgs, { host, signal }: ToolContext): Promise<string | ToolOutput> {
+  const about = `${args.path} is a PDF (${file.size} bytes).`;
+  if (file.size > MAX_FILE_BYTES) throw new Error(`${about} The limit is ${MAX_FILE_BYTES}: read a part of it.`);
+  const data = await file.read(0, file.size);
+  if ((args.offset ?? 0) <= 1) return toolOutput({ text: about, files: [{ data, name: basename(args.path) }] });
+  return readPage([host.secrets.redact(await pdfText(data, signal))], args, host.maxResultChars);
 }
 
 function readText(file: Source, format: TextFormat, page: PageRequest, context: ToolContext): Promise<string> {

@@ -16,6 +16,8 @@ export interface RequestFacts {
   /** `new` when some came after the model's last reply. */
   images?: "new" | "old";
   imageCount?: number;
+  /** It held a PDF as a file, not as text. */
+  hasPdf?: boolean;
   portable?: boolean;
   /** The history holds reasoning that goes back to a model. */
   hasReasoning?: boolean;

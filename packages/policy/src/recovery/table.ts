@@ -1,5 +1,6 @@
 import { changeProtocol, meetDemand } from "./demands.ts";
 import { dropOldImages } from "./image-rules.ts";
+import { sendRefusedPdfAsText, sendSuspectPdfAsText } from "./pdf-rules.ts";
 import { askForMissingCall, askForRealCall, askToStopRepeating } from "./reply-rules.ts";
 import {
   backOff,
@@ -42,17 +43,19 @@ export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
     blames: "key_on_model",
   },
   overloaded: outage,
-  server_error: { ...outage, remedies: [changeProtocol, ...outage.remedies] },
+  server_error: { ...outage, remedies: [changeProtocol, sendRefusedPdfAsText, ...outage.remedies] },
   timeout: outage,
   auth: { remedies: [refreshKey, nextKey, waitForKey, nextModel, nextRound], blames: "key" },
   billing: { remedies: [nextKey, waitForKey, nextModel, nextRound], blames: "key" },
-  model_not_found: { remedies: [changeProtocol, nextModel, nextRound], blames: "model" },
+  model_not_found: { remedies: [changeProtocol, sendRefusedPdfAsText, nextModel, nextRound], blames: "model" },
   bad_request: {
     remedies: [
       changeProtocol,
       meetDemand,
+      sendRefusedPdfAsText,
       dropOldImages,
       removeRefusedImages,
+      sendSuspectPdfAsText,
       nextModel,
       removeSuspectImages,
       nextRound,
@@ -60,10 +63,29 @@ export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
   },
   content_policy: { remedies: [] },
   unsupported_parameter: {
-    remedies: [changeProtocol, meetDemand, removeRefusedImages, changeParameter, nextModel, nextRound],
+    remedies: [
+      changeProtocol,
+      meetDemand,
+      sendRefusedPdfAsText,
+      removeRefusedImages,
+      changeParameter,
+      sendSuspectPdfAsText,
+      nextModel,
+      nextRound,
+    ],
   },
-  bad_history: { remedies: [dropStaleReasoning, portableHistory, nextModel, nextRound] },
-  context_overflow: { remedies: [removeRefusedImages, lowerOutput, compact, nextLargeEnoughModel, nextRound] },
+  bad_history: { remedies: [dropStaleReasoning, sendRefusedPdfAsText, portableHistory, nextModel, nextRound] },
+  context_overflow: {
+    remedies: [
+      sendRefusedPdfAsText,
+      removeRefusedImages,
+      lowerOutput,
+      compact,
+      nextLargeEnoughModel,
+      sendSuspectPdfAsText,
+      nextRound,
+    ],
+  },
   idle_timeout: { remedies: [compactWhenCrowded, retryAtOnce, nextModel, nextRound], blames: "model" },
   leaked_call: { remedies: [askForRealCall, nextModel, nextRound] },
   missing_call: { remedies: [askForMissingCall, nextModel, nextRound] },

@@ -25,6 +25,7 @@ export interface Lessons {
   /** The model takes tools only with thinking off. */
   toolsWithoutThinking?: boolean;
   maxTools?: number;
+  takesNoPdf?: boolean;
   /** Fingerprints of tool and output schemas. They say nothing of any other schema, so runs can share them. */
   refusedSchemas?: string[];
 }
@@ -68,6 +69,7 @@ export type Remedy = { learns?: Lessons } & (
   | { action: "instruct"; instruction: Instruction; waitMs: number }
   | { action: "change_parameter" }
   | { action: "portable_history" }
+  | { action: "pdf_as_text" }
   | { action: "drop_reasoning" }
   | { action: "remove_images"; which: "new" | "old" }
   | { action: "drop_old_images"; keep: number }
