@@ -28,6 +28,8 @@ export interface Scheduler {
   clock: Clock;
   update<Made extends Change>(sessionId: string, rule: Rule<Made>): Made | Promise<Made>;
   execute(job: Job): Execution;
+  /** Ends the session's pause if its journal shows that something outside the inbox has ended it. */
+  reviewPause?(sessionId: string): Promise<unknown>;
   /** Lets the current run end, and starts no other. */
   stopping?: AbortSignal;
 }
@@ -66,6 +68,7 @@ export class SessionDrain implements Drain {
         const { jobs, taken, open } = await this.#update((open) => ({ open, ...takeNext(open, this.#situation()) }));
         if (taken) await this.#run(taken, open);
         else if (jobs.length === 0 && !this.#wasNudged) return;
+        else if (open.some(({ state }) => state === "paused")) await this.#scheduler.reviewPause?.(this.#sessionId);
       }
     } finally {
       this.#isOver = true;

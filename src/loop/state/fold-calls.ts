@@ -1,13 +1,14 @@
 // The part of the fold that follows calls from the reply that made them to their results.
 import { observeToolStep } from "@keelson/policy";
 import { closePause } from "../../context/rewrite.ts";
-import { type Message, textOf } from "../../core/messages.ts";
+import { canonicalJson } from "../../core/json.ts";
+import { type Message, type ToolCallPart, textOf } from "../../core/messages.ts";
 import type { PendingCall } from "../../core/run.ts";
 import type { Entry, EntryOf, WaitOutcome, WaitRecord } from "../../store/entries.ts";
 import { instruction, TO_MODEL } from "../instructions.ts";
-import { noteOfLateResult, resultOfAbandoned, resultOfWaiting } from "./call-reports.ts";
+import { noteOfLateResult, resultOfAbandoned, resultOfWaiting, stillWaiting } from "./call-reports.ts";
 import type { Batch, OpenCall, SessionState } from "./state.ts";
-import { findCall, findWait } from "./waits.ts";
+import { findCall, findWait, openCalls } from "./waits.ts";
 
 export type Reducers<Types extends Entry["type"] = Entry["type"]> = {
   [Type in Types]: (state: SessionState, entry: EntryOf<Type>) => void;
@@ -75,6 +76,14 @@ export const callReducers: Reducers<CallEntry> = {
 
 export function stepKey(name: string, nth: number): string {
   return `${nth}:${name}`;
+}
+
+/** Judged as the reply arrives: the earlier call may end before this one's turn, and the model did not know that. */
+export function refusalOfRepeat(state: SessionState, call: ToolCallPart): string | undefined {
+  if (!state.deferred) return undefined;
+  const gist = ({ name, arguments: args }: ToolCallPart): string => canonicalJson([name, args]);
+  const waiting = openCalls(state).find((open) => gist(open.call) === gist(call));
+  return waiting && TO_MODEL.alreadyMade(stillWaiting(waiting));
 }
 
 export function addMessage(state: SessionState, message: Message): void {

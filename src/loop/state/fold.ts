@@ -14,7 +14,14 @@ import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
 import type { Entry } from "../../store/entries.ts";
 import { noteOfWaiting } from "./call-reports.ts";
 import { copyOf } from "./checkpoint.ts";
-import { abandonCalls, addMessage, callReducers, type Reducers, upgradeCheckpoint } from "./fold-calls.ts";
+import {
+  abandonCalls,
+  addMessage,
+  callReducers,
+  type Reducers,
+  refusalOfRepeat,
+  upgradeCheckpoint,
+} from "./fold-calls.ts";
 import { createCounters, createRunState, createSessionState, type SessionState } from "./state.ts";
 import { childWaits, openCalls } from "./waits.ts";
 
@@ -98,9 +105,10 @@ const reducers: Reducers = {
     run.counters.trail = [];
     run.recoveries.push(...mended);
 
-    const calls = callsOf(message).map((call) =>
-      Object.hasOwn(refused, call.id) ? { call, refused: refused[call.id] } : { call },
-    );
+    const calls = callsOf(message).map((call) => {
+      const refusal = Object.hasOwn(refused, call.id) ? refused[call.id] : refusalOfRepeat(state, call);
+      return refusal === undefined ? { call } : { call, refused: refusal };
+    });
     if (calls.length > 0) state.batch = { calls };
     run.answer = calls.length > 0 ? "" : (run.cut ? run.answer : "") + textOf(message.content);
     run.cut = cut && calls.length === 0;

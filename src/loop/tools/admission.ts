@@ -1,7 +1,7 @@
 // Decides whether a call runs, is refused, or waits.
 import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
-import { canonicalJson, isObject } from "../../core/json.ts";
+import { isObject } from "../../core/json.ts";
 import { textContent, textOf } from "../../core/messages.ts";
 import { HOOKS } from "../../hooks/registry.ts";
 import type { ApprovalRequirement } from "../../hooks/types.ts";
@@ -9,7 +9,7 @@ import { describeTool } from "../../tools/define.ts";
 import type { CallCheck, Tool, ToolOutput } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import type { Run } from "../run.ts";
-import { resultOfAbandoned, stepLabel, stepReport, stillWaiting } from "../state/call-reports.ts";
+import { resultOfAbandoned, stepLabel, stepReport } from "../state/call-reports.ts";
 import type { OpenCall } from "../state/state.ts";
 import { ownWait } from "../state/waits.ts";
 import { validateInTime } from "../validation.ts";
@@ -47,8 +47,6 @@ export async function admit(run: Run, open: OpenCall, isNext = true): Promise<Ad
   const external = ownWait(open, "external");
   if (external?.outcome) return { kind: "end", output: answerOf(run, external.outcome.result) };
   if (external) return WAIT;
-  const twin = run.session.state.deferred && waitingTwin(run, open);
-  if (twin) return refuse(TO_MODEL.alreadyMade(stillWaiting(twin)));
 
   const { tools, external: externals, specs } = run.toolbox;
   const tool = tools.get(call.name) ?? externals.get(call.name);
@@ -80,12 +78,6 @@ async function readmit(run: Run, open: OpenCall): Promise<Admission> {
     admission = await validate(run, open, tool, open.durable.args);
   else if (tool?.replaySafe && !open.startedUnsafe && !open.durable) admission = await judge(run, open, tool, true);
   return admission && admission.kind !== "end" ? admission : refuse(textOf(resultOfAbandoned(open).content));
-}
-
-function waitingTwin({ session }: Run, open: OpenCall): OpenCall | undefined {
-  const gist = ({ call }: OpenCall): string => canonicalJson([call.name, call.arguments]);
-  const deferred = session.state.deferred?.flatMap(({ calls }) => calls) ?? [];
-  return deferred.includes(open) ? undefined : deferred.find((other) => !other.result && gist(other) === gist(open));
 }
 
 function answerOf({ settings }: Run, result: string | undefined): ToolOutput {

@@ -48,8 +48,8 @@ export async function steer(
   }
 
   const options = host.input ?? (await lastRunOf(context.store, host.sessionId))?.start?.request;
-  const alone = { attachments: undefined, images: undefined, history: undefined, whilePaused: undefined };
-  const input: JobInput = { ...options, ...alone, prompt, mode: "steer" };
+  const alone = { attachments: undefined, images: undefined, history: undefined };
+  const input: JobInput = { ...options, ...alone, prompt, mode: "steer", whilePaused: "wait" };
   const job: Job = { ...newJob(context, { ...host, runId: messageId }), input, bodyHash, steers: host.runId };
   await enqueue(context, job, maxQueued);
   return { ...view, messageId: job.runId };

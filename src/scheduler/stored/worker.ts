@@ -8,6 +8,7 @@ import { eventSeq, STOPS, STORED, type Stop } from "../rules/jobs.ts";
 import { judgeCrashes } from "../rules/next.ts";
 import { type Context, changeJobs } from "./context.ts";
 import { keepRemovingOld } from "./retention.ts";
+import { openRuns } from "./views.ts";
 import { sendDueWebhooks } from "./webhook.ts";
 
 const SUSPECT = "suspect";
@@ -25,7 +26,15 @@ export async function startWorker(context: Context, stopping: AbortSignal): Prom
         assertHeld();
         return rule(open, signals);
       });
-    return { variant: STORED, clock, stopping, update, execute: (job) => execute(context, update, suspects, job) };
+    const reviewPause = (sessionId: string): Promise<unknown> => openRuns(context, sessionId);
+    return {
+      variant: STORED,
+      clock,
+      stopping,
+      update,
+      reviewPause,
+      execute: (job) => execute(context, update, suspects, job),
+    };
   }
 
   const { stopped } = await wakeups.attach({

@@ -9,16 +9,16 @@ import { isSideRequest } from "../model.ts";
 import type { Message, Task } from "./plan.ts";
 import type { World } from "./world.ts";
 
-/** A few long messages fill it. */
+/** A few long replies fill it. */
 const WINDOW = 4_000;
-const PADDING = " and so on".repeat(700);
+const PADDING = Array.from({ length: 1_000 }, (_, index) => index).join(" ");
 const MARKS = /\b[MWT]\d+\b/g;
 const LATE_RESULT = /"(T\d+)"\}\), which was waiting, has ended/g;
 
 export const wishesFor = (tasks: readonly Task[]): string => tasks.map(({ id }) => id.replace("T", "W")).join(" ");
 
-export function promptOf({ id, tasks, isLong }: Message): string {
-  return `${id} ${wishesFor(tasks)}${isLong ? PADDING : ""}`;
+export function promptOf({ id, tasks }: Message): string {
+  return `${id} ${wishesFor(tasks)}`;
 }
 
 export function simulatedModel(world: World): ScriptedTransport {
@@ -39,7 +39,9 @@ export function simulatedModel(world: World): ScriptedTransport {
       due.push(dice.pick(waiting));
     }
     const delayMs = dice.pick([0, 100, 1_000]);
-    return due.length > 0 ? { calls: due.map(callFor), delayMs } : { text: "That is all.", delayMs };
+    return due.length > 0
+      ? { text: plan.isWordy ? PADDING : "", calls: due.map(callFor), delayMs }
+      : { text: "That is all.", delayMs };
   }
 
   return scriptedTransport({

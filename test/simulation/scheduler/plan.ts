@@ -35,7 +35,6 @@ export interface Message {
   mode: Mode | "steer_run";
   whilePaused: WhilePaused;
   delayMs?: number;
-  isLong: boolean;
   isSentTwice: boolean;
   abortAfterMs?: number;
   resumesAfterAbort: boolean;
@@ -64,6 +63,8 @@ export interface Plan {
   approvalMs: number | null;
   /** Whether the model asks again for a call that still waits. */
   isImpatient: boolean;
+  /** Whether its replies soon fill the window. */
+  isWordy: boolean;
   sessions: { id: string; messages: Message[]; signals: SignalPlan[] }[];
   /** Each closes the workers in turn, and starts new ones. */
   deploys: { afterMs: number; version: Version; drainMs: number }[];
@@ -76,7 +77,6 @@ const TIMES = [0, 0, 0, 10, 100, 100, 1_000, 1_000, 5_000, 40_000];
 export function drawPlan(dice: Dice): Plan {
   const time = (): number => dice.pick(TIMES) + dice.pick([0, 0, dice.between(0, 30)]);
   const maybe = (chance: number): number | undefined => (dice.chance(chance) ? time() : undefined);
-  const isWordy = dice.chance(0.2);
   let marks = 0;
   let mayCrash = dice.chance(0.1);
 
@@ -116,7 +116,6 @@ export function drawPlan(dice: Dice): Plan {
       mode,
       whilePaused: dice.pick(["wait", "wait", "answer", "answer", "replace"]),
       delayMs: mode === "steer_run" ? undefined : maybe(0.1),
-      isLong: isWordy && dice.chance(0.7),
       isSentTwice: dice.chance(0.1),
       abortAfterMs: maybe(0.12),
       resumesAfterAbort: dice.chance(0.5),
@@ -152,6 +151,7 @@ export function drawPlan(dice: Dice): Plan {
     restartMs: dice.pick([10, 1_000, 1_000, 60_000]),
     approvalMs: dice.pick([null, null, 100, 1_000, 5_000]),
     isImpatient: dice.chance(0.3),
+    isWordy: dice.chance(0.15),
     sessions,
     deploys: dice.chance(0.25) ? dice.several(1, 2, drawDeploy) : [],
     faults: dice.chance(0.6) ? dice.several(1, 2, drawFault) : [],

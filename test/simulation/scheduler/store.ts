@@ -1,5 +1,5 @@
 // The world's journals and inbox, as one process reaches them.
-import type { RunInbox } from "../../../src/store/inbox.ts";
+import type { Job, RunInbox } from "../../../src/store/inbox.ts";
 import { localInbox } from "../../../src/store/local/inbox.ts";
 import type { InboxRecord } from "../../../src/store/local/state.ts";
 import { Turns } from "../../../src/store/turns.ts";
@@ -59,12 +59,16 @@ function journalOf(life: Life, sessionId: string, journal: Journal): Journal | P
   };
 }
 
+const gistOf = ({ input, result, bodyHash, agent, acceptedAt, updatedAt, ...job }: Job): object => job;
+
 function commit(life: Life, record: InboxRecord): Promise<void> {
   const { world } = life;
   return life.write(1, (count) => {
-    if (count > 0) world.inbox.apply(structuredClone(record));
-    const jobs = record.jobs?.map(({ input, result, bodyHash, agent, acceptedAt, updatedAt, ...job }) => job);
-    world.log(`write ${world.writes.length} of the inbox`, () => [{ ...record, jobs }, count]);
+    if (count > 0) world.inbox.apply(record);
+    world.log(`write ${world.writes.length} of the inbox`, () => [
+      { ...record, jobs: record.jobs?.map(gistOf) },
+      count,
+    ]);
   });
 }
 

@@ -71,7 +71,10 @@ function checkMessages(
 
     const waitsItsTurn = (mode === "followup" || mode === "collect") && whilePaused === "wait";
     if (!waitsItsTurn || !order.includes(id)) continue;
-    const ahead = messages.slice(0, index).filter((earlier) => !earlier.delayMs && !world.resumed.has(earlier.id));
+    // A steer goes with its run, which may be a delayed one.
+    const isDelayed = (earlier: Message): boolean =>
+      earlier.mode === "steer_run" ? messages.some((other) => other.delayMs) : Boolean(earlier.delayMs);
+    const ahead = messages.slice(0, index).filter((earlier) => !isDelayed(earlier) && !world.resumed.has(earlier.id));
     const isInOrder = ahead.every((earlier) => order.indexOf(earlier.id) < order.indexOf(id));
     world.check(isInOrder || world.seen.has("deploy: no agent"), "a message overtook an earlier one");
   }
