@@ -11,17 +11,29 @@ import { looksSecret } from "./variables.ts";
 type Env = NodeJS.ProcessEnv;
 type Providers = Record<string, ProviderConfig>;
 
+type KeyVariables = { lists: readonly string[]; usual: readonly string[] };
+
+/** Every runner asks for those of every preset. */
+const ofPresets = new Map<string, KeyVariables>();
+
 const variablePrefix = (name: string): string => name.toUpperCase().replace(/[^A-Z\d]+/g, "_");
 
 /** The variables that may hold a provider's keys: those for a list, and those that other programs also read. */
-export function keyVariablesOf(name: string, preset = presetName(name)): { lists: string[]; usual: string[] } {
+export function keyVariablesOf(name: string, preset = presetName(name)): KeyVariables {
+  if (name !== preset) return nameKeyVariables(name, preset);
+  const variables = ofPresets.get(name) ?? nameKeyVariables(name, preset);
+  ofPresets.set(name, variables);
+  return variables;
+}
+
+function nameKeyVariables(name: string, preset: string | undefined): KeyVariables {
   const presets = preset === undefined ? [] : (PRESETS[preset]?.keyVariables ?? []);
   const usual = [...new Set([...presets, `${variablePrefix(name)}_API_KEY`])];
   return { lists: usual.map((variable) => `${variable}S`), usual };
 }
 
 /** A key that cannot be sent is left out here, and named by `checkModel` if its provider is needed. */
-function keysIn(variables: string[], env: Env): string[] {
+function keysIn(variables: readonly string[], env: Env): string[] {
   return variables.flatMap((variable) => splitKeys(env[variable] ?? "")).flatMap((key) => cleanKey(key) ?? []);
 }
 

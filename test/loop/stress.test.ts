@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { defineTool, memoryStore } from "../../src/index.ts";
 import { virtualClock } from "../../src/testing/index.ts";
-import { APIS, call, faults, stage, worker } from "./stage.ts";
+import { APIS, call, faults, isSummary, stage, worker } from "./stage.ts";
 
 const HOUR = 3_600_000;
 const never = () => new Promise(() => {});
@@ -125,5 +125,17 @@ test.each(APIS.filter((api) => api !== "gemini"))(
     const cut = faults.cut(call("work", { text: "word".repeat(10_000) }));
     const { usage } = await (await stage({ script: [cut, "Done."], api })).run();
     expect(usage.output).toBeGreaterThan(4_000);
+  },
+);
+
+test.each(['<tool_call>\n{"name": "work", "arguments": {"step": 1}}\n</tool_call>', "Now I will send the next one:"])(
+  "a summary that only goes on with the job gives way to the digest: %j",
+  async (summary) => {
+    const work = worker(12, { padding: 400 });
+    const script = (request) => (isSummary(request) ? summary : work(request));
+    const { run, effects, events } = await stage({ script, window: 4_000 });
+    await run({ limits: { maxSteps: 20 } });
+    expect(effects).toEqual(Array.from({ length: 12 }, (_, n) => n + 1));
+    expect(events).toContainEqual(expect.objectContaining({ type: "compaction.end", method: "digest" }));
   },
 );

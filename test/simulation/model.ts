@@ -1,5 +1,6 @@
 // A model with no memory: it knows only what its prompt shows. If the runner loses a call, the model makes it again.
 import type { MessageInput } from "../../src/index.ts";
+import type { Api } from "../../src/providers/types.ts";
 import type { ScriptedCall, ScriptedReply, ScriptedRequest } from "../../src/testing/index.ts";
 import type { Dice } from "./dice.ts";
 import { jobOf, type Plan, type Task } from "./plan.ts";
@@ -39,7 +40,14 @@ export const FALSE_ANSWERS = {
 } satisfies Record<string, ScriptedReply[]>;
 
 const THOUGHTS = ["<think>Is it over?</think>\n\n", "Is it over?\n</think>\n", "[THINK]Is it over?[/THINK]"];
-const BAD_IDS = ["", "same", "same", "functions.send:0", "a|b", "x".repeat(90), "id with spaces", "call_k2"];
+const REPEATED_IDS = ["", "same", "same", "call_k2"];
+/** A provider takes back the ids that it gives, and another protocol refuses most of these. */
+const ODD_IDS: Record<Api, string[]> = {
+  "openai-chat": ["functions.send:0", "a|b", "id with spaces"],
+  "openai-responses": ["functions.send:0", "a|b", "x".repeat(60), "id with spaces"],
+  anthropic: ["x".repeat(60), "id with spaces"],
+  gemini: ["functions.send:0", "a|b", "x".repeat(90), "id with spaces"],
+};
 
 export interface Position {
   job: string;
@@ -64,7 +72,7 @@ export function summaryOf({ text }: ScriptedRequest): ScriptedReply {
   return { text: `So far: ${marks.join(" ")}` };
 }
 
-export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, dice: Dice): ScriptedReply {
+export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, api: Api, dice: Dice): ScriptedReply {
   const reasoning = dice.chance(0.4) ? "Thinking." : undefined;
   const tasks = plan.jobs[job]?.slice(called, called + dice.pick([1, 1, 2, 3])) ?? [];
   if (tasks.length === 0) {
@@ -86,7 +94,9 @@ export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, d
   return {
     reasoning,
     text,
-    calls: calls.map((call) => (dice.chance(0.5) ? { ...call, id: dice.pick(BAD_IDS) } : call)),
+    calls: calls.map((call) =>
+      dice.chance(0.5) ? { ...call, id: dice.pick([...REPEATED_IDS, ...ODD_IDS[api]]) } : call,
+    ),
   };
 }
 

@@ -105,7 +105,7 @@ export function simulatedProviders(world: World): Providers {
     world.check(position.job in plan.jobs, "a request has lost the user's prompt");
     return (
       passingFault(`${position.job} ${position.called}`, key, position.halfAnswered) ?? {
-        ...nextReply(plan, position, dice),
+        ...nextReply(plan, position, provider.api, dice),
         delayMs: dice.pick([0, 100, 1_000]),
       }
     );

@@ -1,4 +1,4 @@
-import { advanceStreak, createStreak, type RetryBudgets } from "@keelson/policy";
+import { advanceStreak, createStreak, findLeakedCall, isUnfinished, type RetryBudgets } from "@keelson/policy";
 import type { SideAnswer } from "../../context/summary.ts";
 import { dataTokens } from "../../context/tokens.ts";
 import { textContent } from "../../core/messages.ts";
@@ -9,6 +9,9 @@ import type { Run } from "../run.ts";
 import { attempt, pause } from "./attempt.ts";
 import { buildRequest } from "./request.ts";
 import { chooseTarget } from "./target.ts";
+
+/** A longer text may be a true summary that ends with the next step. */
+const ONE_SENTENCE = 120;
 
 export interface SideRequest {
   purpose: "summary" | "memory";
@@ -28,9 +31,9 @@ export async function askAside(
   const budgets = sideBudgets(run.budgets);
   let streak = createStreak();
   while (!run.signal.aborted && run.clock.now() < deadline && !checkLimits(run)) {
-    await run.session.commit();
     const target = await chooseTarget(run, chain, streak, dataTokens(system + prompt));
     await pause(run, target.waitMs, deadline);
+    await run.session.commit();
     if (run.signal.aborted || run.clock.now() >= deadline) break;
 
     const request = {
@@ -49,7 +52,9 @@ export async function askAside(
     if (!("failure" in result)) {
       const text = result.reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("");
       const cut = result.reply?.finish === "length";
-      return text ? { text: run.settings.secrets.redact(text), cut } : { failed: "unavailable" };
+      return text && !goesOnWorking(run, text)
+        ? { text: run.settings.secrets.redact(text), cut }
+        : { failed: "unavailable" };
     }
 
     const decision = await decideAfter(run, result, { chain, streak, budgets, facts: { canCompact: true } });
@@ -57,9 +62,16 @@ export async function askAside(
     if (decision.action === "stop") break;
     const { model, key } = result.record;
     streak = advanceStreak(streak, { model, key, at: run.clock.now(), failure: result.failure, decision });
+    await run.session.commit();
     if ("waitMs" in decision) await pause(run, decision.waitMs, deadline);
   }
   return { failed: "unavailable" };
+}
+
+/** A model that is shown a transcript may carry on with the job. Taken for a summary, that would erase what was done. */
+function goesOnWorking({ toolbox }: Run, text: string): boolean {
+  const tools = toolbox.specs.map(({ name }) => name);
+  return findLeakedCall({ text, tools }) !== undefined || (text.length < ONE_SENTENCE && isUnfinished({ text }));
 }
 
 /** The digest is always there to fall back on, so a summary is not worth an outage. */
