@@ -16,7 +16,8 @@ const MAY_IMPORT = {
   runner,
   testing: [...parts, "config"],
   import: runner,
-  gateway: runner,
+  http: ["core", "config", "runner"],
+  gateway: [...runner, "http"],
 };
 
 /** Any layer below the runner may name the shapes in these files, which hold no code. */
@@ -36,6 +37,19 @@ module.exports = {
         pathNot: [`^src/(${[layer, ...allowed].join("|")})/`, ...(layer === "core" ? [] : [CONTRACTS])],
       },
     })),
+    {
+      name: "http-over-the-public-runner",
+      severity: "error",
+      from: { path: "^src/http/" },
+      to: { path: "^src/runner/", pathNot: "^src/runner/(runner|types|stored-types|agent-types)\\.ts$" },
+    },
+    {
+      name: "http-without-node-servers",
+      comment: "It is a function from Request to Response, for any server.",
+      severity: "error",
+      from: { path: "^src/http/" },
+      to: { path: ["^(node:)?(https?|http2|net|tls|stream|fs)(/|$)", "node_modules/@hono/node-server/"] },
+    },
     {
       name: "policy-imports-nothing",
       severity: "error",

@@ -40,7 +40,12 @@ const common: UserConfig = {
 export default defineConfig([
   {
     ...common,
-    entry: { index: "src/index.ts", cli: "src/cli/main.ts", testing: "src/testing/index.ts" },
+    entry: {
+      index: "src/index.ts",
+      http: "src/http/index.ts",
+      cli: "src/cli/main.ts",
+      testing: "src/testing/index.ts",
+    },
     deps: { alwaysBundle: INLINED.map((name) => new RegExp(`^${name}(/|$)`)), onlyBundle: false },
     outputOptions: { codeSplitting: { groups: [libraryChunk] }, postFooter: licenceOfInlined },
   },

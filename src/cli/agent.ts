@@ -77,7 +77,7 @@ async function openAgent(
   const config: Settings = { ...settings, plugins: [], loadedPlugins: plugins, tools: toolSettings };
   return createRunner({
     config,
-    tools: [...builtinTools(extras.builtins), ...tools],
+    tools: [...(settings.tools.builtins === false ? [] : builtinTools(extras.builtins)), ...tools],
     hooks,
     agents,
     store,

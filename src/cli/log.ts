@@ -1,6 +1,6 @@
 import type { Log } from "../core/log.ts";
 import type { Secrets } from "../core/secrets.ts";
-import { jsonLog } from "../gateway/log.ts";
+import { jsonLog } from "../http/log.ts";
 import { write } from "./output.ts";
 
 const MOST_UNREAD_BYTES = 4 << 20;

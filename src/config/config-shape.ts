@@ -1,8 +1,10 @@
 // Every key of the config, and its default.
+
 import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
 import { isObject, type JsonObject } from "../core/json.ts";
 import { parseRule, RULE_FORM, type Rules, type SandboxSettings } from "../core/permissions.ts";
 import type { ModelConfig, Price, ProviderConfig } from "../providers/types.ts";
+import { tokenCaller } from "./caller-shape.ts";
 import { mcpServerShape } from "./mcp-shape.ts";
 import { cleanKey, cleanUrl, unwrap } from "./pasted.ts";
 import { limits, modelRef, retries, thinking, timeouts } from "./run-shape.ts";
@@ -97,6 +99,8 @@ const gateway = is.object<GatewaySettings>({
   retentionDays: is.about("Sessions untouched for this long are deleted.", is.orNull(is.number(0))),
   drainMs: is.about("How long SIGTERM waits for running runs.", is.integer(0)),
   webhook: is.about("Told of each run that ends.", is.orNull(webhook)),
+  tokens: is.about("Callers beside the operator, each with its own token.", is.list(tokenCaller)),
+  models: is.about('From the model names that clients send, such as "claude-*", to ours.', is.named(word)),
 });
 
 const ruleList = is.list(is.cleaned(RULE_FORM, (text) => parseRule(unwrap(text))?.text));
@@ -122,6 +126,7 @@ export const configShape = is.object<Config>(
     }),
     tools: is.object<Settings["tools"]>({
       approval: is.about("For tools that need approval.", is.oneOf("ask", "allow", "deny")),
+      builtins: is.about("false takes the built-in tools out of the command line and the gateway.", is.boolean),
       rules: is.about("deny beats ask, which beats allow, which beats approval.", rules),
       sandbox: is.about("Runs the built-in tools in the system's sandbox.", is.either(is.boolean, sandbox, isObject)),
     }),

@@ -33,7 +33,9 @@ export const retries = is.object<RetryBudgets>({
 });
 
 const namedTool = is.object<{ name: string }>({ name: is.text }, { required: ["name"] });
-const label = is.cleaned("text of 1 to 200 characters", (text) => (text && text.length <= 200 ? text : undefined));
+export const label = is.cleaned("text of 1 to 200 characters", (text) =>
+  text && text.length <= 200 ? text : undefined,
+);
 
 export const runRequest = is.object<RunRequest>({
   model: modelRef,

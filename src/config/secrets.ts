@@ -52,6 +52,7 @@ export function collectSecrets(settings: Omit<Settings, "secrets">, env: NodeJS.
           ]
         : [...secretsOfArguments(server.args), ...secretsOfFields(server.env)],
     ),
+    ...(settings.gateway.tokens ?? []).map(({ token }) => token),
     settings.gateway.webhook?.secret,
     ...secretsOfUrl(settings.gateway.webhook?.url),
     unwrap(env.KEELSON_TOKEN ?? ""),

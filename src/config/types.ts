@@ -1,4 +1,5 @@
 import type { RetryBudgets } from "@keelson/policy";
+import type { TokenCaller } from "../core/callers.ts";
 import type { ToolSettings } from "../core/permissions.ts";
 import type { Limits, Timeouts } from "../core/run.ts";
 import type { Secrets } from "../core/secrets.ts";
@@ -25,6 +26,10 @@ export interface GatewaySettings {
   /** How long SIGTERM waits for running runs. */
   drainMs: number;
   webhook: { url: string; secret: string } | null;
+  /** The callers of `keelson serve`, beside the operator. */
+  tokens?: TokenCaller[];
+  /** From the model names that clients send, in which `*` is any text, to the gateway's own. */
+  models?: Record<string, string>;
 }
 
 /** The sections whose keys are each optional in a config. */
@@ -34,7 +39,7 @@ interface Sections {
   retries: RetryBudgets;
   compaction: CompactionSettings;
   memory: { enabled: boolean };
-  tools: ToolSettings;
+  tools: ToolSettings & { builtins?: boolean };
   /** Messages that may wait on one session. */
   queue: { maxPerSession: number };
   /** Spans are made when an OpenTelemetry SDK is registered. */

@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises";
 import { extname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { HttpError } from "./errors.ts";
+import { HttpError } from "../http/errors.ts";
 
 export const CONSOLE_DIR = fileURLToPath(new URL("web", import.meta.url));
 
@@ -32,7 +32,9 @@ const MEDIA_TYPES: Record<string, string> = {
 const PLAIN_PATH = /^(\/[\w-][\w.-]*)+$/;
 
 /** `undefined` when the path is not one of the console's files. */
-export async function consoleFile(folder: string, path: string): Promise<Response | undefined> {
+export async function consoleFile(folder: string, { method, url }: Request): Promise<Response | undefined> {
+  if (method !== "GET" && method !== "HEAD") return undefined;
+  const path = new URL(url).pathname;
   const name = path === "/" ? "/index.html" : path;
   const type = PLAIN_PATH.test(name) && MEDIA_TYPES[extname(name)];
   const bytes = type && (await readFile(join(folder, name)).catch(() => undefined));

@@ -1,20 +1,18 @@
+// The listener of `keelson serve`. It puts the handler on a socket, with tokens, the Host check and the console.
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { sleep, systemClock } from "../core/clock.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
-import type { RunEvent } from "../core/events.ts";
 import type { Log } from "../core/log.ts";
+import { errorBody } from "../http/errors.ts";
+import { createHandler } from "../http/index.ts";
+import { json } from "../http/route.ts";
 import type { Runner } from "../runner/runner.ts";
-import { createApp } from "./app.ts";
-import { CONSOLE_DIR } from "./console.ts";
-import { Guard, isWildcard } from "./guard.ts";
-import { Histories } from "./histories.ts";
-import { ToolStarts } from "./idempotency.ts";
-import { logRunEvent } from "./log.ts";
-import { Metrics } from "./metrics.ts";
-import { newToken } from "./token.ts";
+import { CONSOLE_DIR, CONTENT_SECURITY_POLICY, consoleFile } from "./console.ts";
+import { hostCheck, isWildcard } from "./host.ts";
+import { newToken, tokenAuthenticator } from "./token.ts";
 
 export const DEFAULT_HOST = "127.0.0.1";
 export const DEFAULT_PORT = 8787;
@@ -54,42 +52,46 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   const host = (options.host ?? DEFAULT_HOST).replace(/^\[(.*)\]$/, "$1");
   runner.settings.secrets.add(token);
 
-  // Requests that come between binding and being ready wait for the listener.
-  let ready: (listener: ReturnType<typeof getRequestListener>) => void = () => {};
-  const listener = new Promise<Parameters<typeof ready>[0]>((resolve) => {
-    ready = resolve;
+  const { tokens, allowedHosts } = runner.settings.gateway;
+  const draining = new AbortController();
+  const handler = createHandler(runner, {
+    authenticate: tokenAuthenticator(token, tokens),
+    otherwise: (request) => consoleFile(options.consoleDir ?? CONSOLE_DIR, request),
+    draining: draining.signal,
+    log,
   });
-  const server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, async (incoming, outgoing) =>
-    (await listener)(incoming, outgoing),
+  const checkHost = hostCheck(host, allowedHosts);
+  const listener = getRequestListener(
+    (request) => {
+      const refusal = checkHost(request.headers.get("host") ?? "");
+      if (!refusal) return handler(request);
+      log("info", "request", { method: request.method, route: "other", status: refusal.status });
+      return json(errorBody(refusal), refusal.status);
+    },
+    { overrideGlobalObjects: false },
   );
+  let answering = 0;
+  const server = createServer({ keepAliveTimeout: IDLE_CONNECTION_MS }, (incoming, outgoing) => {
+    answering++;
+    outgoing.setHeader("content-security-policy", CONTENT_SECURITY_POLICY).once("close", () => answering--);
+    void listener(incoming, outgoing);
+  });
+
+  // The port comes first: a gateway that cannot listen must not take any run.
   await listen(server, host, port);
-  const metrics = new Metrics();
-  const observe = (event: RunEvent): void => {
-    metrics.observe(event);
-    logRunEvent(log, event);
-  };
   try {
-    await runner.runs.observe(observe);
+    await handler.start();
     if (worker) await runner.work();
   } catch (error) {
     await stop(server, 0);
     throw error;
   }
-  let closed: Promise<void> | undefined;
-  const waiting = new Set<AbortController>();
-  const memory = { histories: new Histories(runner), toolStarts: new ToolStarts() };
-  const app = createApp({
-    services: { runner, runs: runner.runs, observe, ...memory, metrics, log, isDraining: () => closed !== undefined },
-    guard: new Guard(token, host, runner.settings.gateway),
-    consoleDir: options.consoleDir ?? CONSOLE_DIR,
-    waiting,
-  });
-  ready(getRequestListener(app.fetch, { overrideGlobalObjects: false }));
 
+  let closed: Promise<void> | undefined;
   async function close(drainMs: number): Promise<void> {
+    draining.abort();
     await runner.close({ drainMs });
-    for (const request of waiting) request.abort();
-    await stop(server, FAREWELL_MS, () => waiting.size === 0);
+    await stop(server, FAREWELL_MS, () => answering === 0);
   }
 
   const urlOf = (name: string): string =>

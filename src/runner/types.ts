@@ -20,6 +20,9 @@ import type { Entry, Header } from "../store/entries.ts";
 import type { HealthRecord, ListOptions, SessionSummary, Store } from "../store/types.ts";
 import type { ExternalTool, Schema, Tool } from "../tools/types.ts";
 import type { AgentMap } from "./agent-types.ts";
+import type { RunTimeline } from "./sessions/timeline.ts";
+
+export type { RunTimeline, TimelineItem } from "./sessions/timeline.ts";
 
 export interface RunnerOptions<Agents extends AgentMap = AgentMap> {
   /** A config, or the path of a config file. */
@@ -118,9 +121,17 @@ export interface SessionRecord {
   entries: Entry[];
 }
 
+/** All that a page about a session shows. It may be shared with other readers, so do not change it. */
+export interface SessionOverview {
+  summary: Omit<SessionSummary, "id">;
+  runs: RunTimeline[];
+  messages: Message[];
+}
+
 export interface Sessions {
   list(options?: ListOptions): Promise<SessionSummary[]>;
   read(sessionId: string): Promise<SessionRecord | undefined>;
+  overview(sessionId: string): Promise<SessionOverview | undefined>;
   /** Repairs the messages and adds them to the session, which need not exist yet. */
   seed(sessionId: string, messages: readonly MessageInput[]): Promise<void>;
   /** Copies the history to a new session and returns its id. Open calls are closed in the copy, never run. */

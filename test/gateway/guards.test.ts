@@ -4,8 +4,8 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { nestsDeeperThan } from "../../src/core/json.ts";
-import { DEEPEST_BODY, isTooDeep } from "../../src/gateway/body.ts";
 import { findToken } from "../../src/gateway/token.ts";
+import { DEEPEST_BODY, isTooDeep } from "../../src/http/body.ts";
 import { clientOf, folder, serve, TOKEN } from "./harness.ts";
 
 /** `fetch` will not send a Host of its own, nor a path as it is written. */
@@ -106,7 +106,7 @@ test("bad bodies, paths and methods get clear errors", async () => {
   expect(await problem("/v1/runs", "[".repeat(1_000_000))).toMatch(/^400 .*at most 64 deep/);
   expect(await problem("/v1/runs", "{prompt")).toMatch(/^400 .*not valid JSON/);
   expect(await problem("/v1/runs", "null")).toMatch(/^400 The body must be an object/);
-  expect(await problem("/v1/runs")).toMatch(/^405 .*POST/);
+  expect(await problem("/v1/keys/reset")).toMatch(/^405 .*POST/);
   expect(await problem("/v1/runs/x?waitMs=soon")).toMatch(/^400 .*waitMs must be a whole number/);
   for (const path of ["/v1/runs/x", "/v1/runs/..%2Ftoken/events", "/v1/sessions/x", "/v1/nothing"]) {
     expect(await problem(path)).toMatch(/^404/);

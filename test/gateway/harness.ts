@@ -5,7 +5,7 @@ import { EventSourceParserStream } from "eventsource-parser/stream";
 import { onTestFinished, vi } from "vitest";
 import type { Config } from "../../src/config/types.ts";
 import { type GatewayOptions, startGateway } from "../../src/gateway/index.ts";
-import { jsonLog } from "../../src/gateway/log.ts";
+import { jsonLog } from "../../src/http/log.ts";
 import { createRunner } from "../../src/runner/create.ts";
 import { type Script, type ScriptOptions, scriptedProvider } from "../../src/testing/index.ts";
 import { defineTool } from "../../src/tools/define.ts";

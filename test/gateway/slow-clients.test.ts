@@ -4,7 +4,7 @@ import { type AddressInfo, connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { EventStream } from "../../src/gateway/sse.ts";
+import { EventStream } from "../../src/http/sse.ts";
 import { localRunService } from "../../src/jobs/local.ts";
 import { EventFeed } from "../../src/scheduler/stored/feed.ts";
 import { latch, serve, TOKEN } from "./harness.ts";

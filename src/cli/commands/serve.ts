@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { Log } from "../../core/log.ts";
-import { isLoopback } from "../../gateway/guard.ts";
+import { isLoopback } from "../../gateway/host.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, startGateway } from "../../gateway/index.ts";
 import { findToken, type Token } from "../../gateway/token.ts";
 import { withAgent } from "../agent.ts";

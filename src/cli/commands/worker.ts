@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { logRunEvent } from "../../gateway/log.ts";
+import { logRunEvent } from "../../http/log.ts";
 import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, PLACE_FLAGS } from "../flags.ts";

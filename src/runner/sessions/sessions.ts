@@ -29,6 +29,7 @@ const missing = (sessionId: string): KeelsonError =>
 
 export function sessionsOf(current: () => Generation, onDeleted: (sessionId: string) => Promise<void>): Sessions {
   const { store } = current();
+  let overviews: Sessions["overview"] | undefined;
 
   /** Waits for the session like a run does. */
   async function holding<Value>(
@@ -50,6 +51,11 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     }
   }
 
+  const read: Sessions["read"] = async (sessionId) => {
+    const stored = await store.read(sessionId);
+    return stored && { ...stored, messages: conversationOf(stored.entries, "as_it_stands") };
+  };
+
   async function remove(sessionId: string): Promise<boolean> {
     // A journal that cannot be read must still be deletable.
     const entries = (await store.read(sessionId).catch(() => undefined))?.entries ?? [];
@@ -64,9 +70,11 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     list: (options) => store.list(options),
     delete: remove,
 
-    async read(sessionId) {
-      const stored = await store.read(sessionId);
-      return stored && { ...stored, messages: conversationOf(stored.entries, "as_it_stands") };
+    read,
+
+    async overview(sessionId) {
+      overviews ??= (await import("./overview.ts")).overviewsOf(store, read);
+      return overviews(sessionId);
     },
 
     async seed(sessionId, messages) {

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { countHidden } from "../../../src/core/hidden.ts";
 import type { PendingCall } from "../../../src/core/run.ts";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import { useAction } from "../data/action.ts";
 import { useApi } from "../data/api.ts";
 import { clockTime, count } from "../format.ts";

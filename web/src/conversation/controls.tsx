@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import { useAction } from "../data/action.ts";
 import { ApiError, useApi } from "../data/api.ts";
 import { awaitingApproval, isAtWork } from "../data/standing.ts";

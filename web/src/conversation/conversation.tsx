@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { textContent, textOf } from "../../../src/core/messages.ts";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import type { Live } from "../data/live.ts";
 import { awaitingApproval, isAtWork } from "../data/standing.ts";
 import { Pager } from "../parts/pager.tsx";

@@ -1,7 +1,7 @@
 // What follows the stored messages: the reply as it streams, recoveries, and how the run ended.
 import type { JSX } from "preact";
 import type { Recovery } from "../../../src/core/run.ts";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import { describeRemedy } from "../../../src/runner/sessions/timeline.ts";
 import { useAction } from "../data/action.ts";
 import { useApi } from "../data/api.ts";

@@ -1,7 +1,7 @@
 // What a session's view says about its current run.
 import type { PendingCall } from "../../../src/core/run.ts";
 import { addUsage, NO_USAGE, totalTokens, type Usage } from "../../../src/core/usage.ts";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 
 export function isAtWork({ status }: SessionView): boolean {
   return status === "running" || status === "queued";

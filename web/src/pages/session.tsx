@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import { Conversation, MESSAGES_SHOWN } from "../conversation/conversation.tsx";
 import { useApi } from "../data/api.ts";
 import { useLiveRun } from "../data/follow.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { SessionView } from "../../../src/gateway/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import { useApi } from "../data/api.ts";
 import type { Live } from "../data/live.ts";
 import { linkTo } from "../data/place.ts";

@@ -1,0 +1,92 @@
+// Runs a chat request, whatever its format: stored if it has a session or a key, and otherwise in memory.
+import type { RunEvent } from "../../core/events.ts";
+import { fingerprint } from "../../core/hash.ts";
+import { canonicalJson } from "../../core/json.ts";
+import type { Message } from "../../core/messages.ts";
+import { Refusal } from "../../core/refusal.ts";
+import type { RunRequest, RunResult, ToolDescription } from "../../core/run.ts";
+import { subtractUsage } from "../../core/usage.ts";
+import type { ChatOptions } from "../../runner/stored-types.ts";
+import { badRequest, HttpError, NO_RETRY } from "../errors.ts";
+import { idempotencyOf } from "../idempotency.ts";
+import type { Call } from "../route.ts";
+import { newRun } from "../run-options.ts";
+import { choose } from "./models.ts";
+
+/** What a client asks, in no format. */
+export interface Question {
+  model: string;
+  options: RunRequest;
+  tools: ToolDescription[];
+  history: Message[];
+}
+
+type Hear = (event: RunEvent) => void;
+
+export function chatOptionsOf(call: Call, { model: name, options, tools, history }: Question): ChatOptions {
+  const { model, agent, inheritTools } = choose(call, name);
+  if ((history.at(-1)?.role ?? "assistant") === "assistant") {
+    throw badRequest("The conversation must end with a user message or a tool result.");
+  }
+  const run = newRun(call, { ...options, model, agent, clientTools: tools.length > 0 ? tools : undefined });
+  // The server's system prompt goes with the server's tools.
+  const system = run.system ?? (inheritTools || run.agent ? undefined : "");
+  return {
+    ...run,
+    ...idempotencyOf(call, [{ ...options, system, externalTools: tools, model, agent, inheritTools }, history]),
+    system,
+    inheritTools,
+    clientTools: tools,
+    history,
+    sessionId: call.header("x-session-id"),
+    // OpenAI's and Anthropic's clients say when they send a request again by themselves, as after a timeout.
+    isRetry: Number(call.header("x-stainless-retry-count")) > 0,
+  };
+}
+
+export function isStored({ sessionId, idempotencyKey }: ChatOptions): boolean {
+  return (sessionId ?? idempotencyKey) !== undefined;
+}
+
+/** `stop` aborts when nobody wants the answer any more. The result's usage is this request's alone. */
+export function runChat(call: Call, options: ChatOptions, stop: AbortSignal, hear: Hear): Promise<RunResult> {
+  return (isStored(options) ? runStored : runUnstored)(call, options, stop, hear);
+}
+
+function runUnstored(call: Call, options: ChatOptions, signal: AbortSignal, hear: Hear): Promise<RunResult> {
+  const { isRetry, idempotencyKey, idempotencyBody, ownRunsOnly, tenant, ...run } = options;
+  const { toolStarts, caller, body } = call;
+  const hash = (): string => fingerprint(canonicalJson([caller.tenant, caller.name, body]), 64);
+  if (isRetry && toolStarts.has(hash())) {
+    const message =
+      "An earlier try of this request started a tool, so it is not run again. Raise the client's timeout, or send an Idempotency-Key, with which a retry gets the first try's answer.";
+    throw new HttpError(409, "already_started", message, NO_RETRY);
+  }
+  let mayStartTool = run.inheritTools || run.agent !== undefined;
+  const onEvent = (event: RunEvent): void => {
+    if (event.type === "tool.start" && mayStartTool) {
+      mayStartTool = false;
+      toolStarts.set(hash(), true);
+    }
+    call.observe(event);
+    hear(event);
+  };
+  return call.admission.hold(() =>
+    call.runner.run({ ...run, tenant: tenant ?? undefined, signal, onEvent, ephemeral: true }),
+  );
+}
+
+async function runStored(call: Call, options: ChatOptions, signal: AbortSignal, hear: Hear): Promise<RunResult> {
+  const { runner } = call;
+  const { runId, after, spent } = await runner.submitChat({ ...options, ...call.admission.limit() });
+  for await (const event of runner.runs.events(runId, { after, signal })) {
+    hear(event);
+    if (event.type === "run.end") return { ...event.result, usage: subtractUsage(event.result.usage, spent) };
+  }
+  if (!signal.aborted)
+    throw new Refusal("draining", "The gateway is restarting. Send the request again for its answer.");
+  // A client that sent a key can come back for the answer. A run that someone else began is theirs to stop.
+  const isOwn = !options.ownRunsOnly || (await runner.runs.summary(runId))?.caller === options.caller;
+  if (options.idempotencyKey === undefined && isOwn) await runner.runs.abort(runId);
+  throw new HttpError(499, "aborted", "The request was given up.");
+}
