@@ -11,6 +11,8 @@ export interface Wait {
   name: string;
   /** When it ends by itself, in epoch milliseconds. */
   until?: number;
+  /** What the tool gave `waitFor` to show to whoever is to send the signal. */
+  details?: unknown;
 }
 
 export interface ApprovalDecision {

@@ -1,4 +1,4 @@
-import type { Clock } from "../core/clock.ts";
+import { type Clock, sleep } from "../core/clock.ts";
 import { loadPartialJson } from "../core/partial-json.ts";
 import { loadEveryProtocol } from "../providers/load-protocol.ts";
 import { compileSchema } from "../tools/schema.ts";
@@ -8,6 +8,8 @@ export interface VirtualClock extends Clock {
   readonly pending: number;
   /** Keeps time still until `work` settles. For real I/O, which the clock cannot see and would run ahead of. */
   hold<Value>(work: Promise<Value>): Promise<Value>;
+  /** Resolves when `ms` have passed, and all that came due in them has been done. */
+  advance(ms: number): Promise<void>;
 }
 
 interface Timer {
@@ -76,6 +78,12 @@ export function virtualClock(seed = 1): VirtualClock {
     },
     get pending() {
       return timers.length;
+    },
+    async advance(ms) {
+      await sleep(clock, ms);
+      // What is due at this very moment may set timers for this moment too.
+      do await sleep(clock, 0);
+      while (timers.some(({ due }) => due <= now));
     },
     hold(work) {
       holds++;

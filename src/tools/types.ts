@@ -99,6 +99,12 @@ export interface StepContext {
   signal: AbortSignal;
 }
 
+export interface WaitOptions {
+  timeoutMs?: number;
+  /** JSON that is shown with the wait, such as a question. */
+  details?: unknown;
+}
+
 /** What a durable tool has in its context. It is run again from the top after each wait or crash. */
 export interface DurableMethods {
   /** Runs `work` once, and from then on gives its stored value or throws its stored error. The value must be JSON. */
@@ -109,8 +115,8 @@ export interface DurableMethods {
   ): Promise<Value>;
   sleep(name: string, ms: number): Promise<void>;
   /** Gives the payload of the session's next signal of this name, or `undefined` at the timeout. */
-  waitFor<Payload = unknown>(name: string, options?: { timeoutMs?: undefined }): Promise<Payload>;
-  waitFor<Payload = unknown>(name: string, options: { timeoutMs?: number }): Promise<Payload | undefined>;
+  waitFor<Payload = unknown>(name: string, options?: WaitOptions & { timeoutMs?: undefined }): Promise<Payload>;
+  waitFor<Payload = unknown>(name: string, options: WaitOptions): Promise<Payload | undefined>;
 }
 
 export interface CancelContext<Context = unknown> extends ToolContext<Context> {

@@ -165,7 +165,7 @@ test.each(["At most 2 image(s) may be provided in one prompt.", "Too many images
     const script = (request) => (imagesIn(request) > 2 ? refusal(400, error) : count < 6 ? call("shoot") : "Done.");
     const { run, requests } = await stage({ api: "anthropic", tools: [shoot], script });
     const result = await run();
-    expect([result.text, ...new Set(moves(result))]).toEqual(["Done.", "bad_request → drop_old_images"]);
+    expect([result.text, ...new Set(moves(result))]).toEqual(["Done.", "bad_request → remove_images"]);
     expect(JSON.stringify(requests.at(-1).body.messages.at(-1))).toContain(data.toString("base64"));
   },
 );

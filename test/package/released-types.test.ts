@@ -7,11 +7,6 @@ import { beforeAll, describe, expect, test } from "vitest";
 const root = join(import.meta.dirname, "../..");
 const PROGRAMS = "test/fixtures/programs-0.1";
 
-/** Breaks that must be mended before the next release. */
-const BROKEN = {
-  "decisions.ts": "Decision has new actions",
-};
-
 describe("a program written against 0.1 still compiles", () => {
   let errors;
   beforeAll(() => {
@@ -24,7 +19,6 @@ describe("a program written against 0.1 still compiles", () => {
 
   for (const file of readdirSync(join(root, PROGRAMS)).filter((name) => name.endsWith(".ts"))) {
     const compiles = () => expect(errors.filter((error) => error.startsWith(`${PROGRAMS}/${file}`))).toEqual([]);
-    if (BROKEN[file]) test.fails(`${file} does not yet: ${BROKEN[file]}`, compiles);
-    else test(file, compiles);
+    test(file, compiles);
   }
 });

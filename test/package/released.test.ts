@@ -7,31 +7,39 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import * as keelson from "../../src/index.ts";
 import * as testing from "../../src/testing/index.ts";
 
-const names = (object) => Object.keys(object).sort().join(" ");
+const names = (object) => Object.keys(object);
+/** A later release may add names, and takes none away. */
+const having = (released) => expect.arrayContaining(released.split(" "));
 const built = (entry) => import(join(import.meta.dirname, "../../dist", entry));
 
 describe("the public API", () => {
   test("keelson", async () => {
-    expect(names(await built("index.js"))).toBe(
-      "KeelsonError agentTool builtinTools configJsonSchema createRunner defineTool fileStore fromAiSdkTools memoryStore postgresStore toolOutput",
+    expect(names(await built("index.js"))).toEqual(
+      having(
+        "KeelsonError agentTool builtinTools configJsonSchema createRunner defineTool fileStore fromAiSdkTools memoryStore postgresStore toolOutput",
+      ),
     );
     const runner = await keelson.createRunner({ env: {}, store: keelson.memoryStore() });
-    expect(names(runner)).toBe("close keys reload resume run sessions settings start startResume store");
-    expect(names(runner.sessions)).toBe("compact delete fork list read seed");
-    expect(names(runner.keys)).toBe("report reset");
-    expect(names(runner.start({ prompt: "Go." }))).toBe("abort events result runId sessionId steer");
+    expect(names(runner)).toEqual(having("close keys reload resume run sessions settings start startResume store"));
+    expect(names(runner.sessions)).toEqual(having("compact delete fork list read seed"));
+    expect(names(runner.keys)).toEqual(having("report reset"));
+    expect(names(runner.start({ prompt: "Go." }))).toEqual(having("abort events result runId sessionId steer"));
     await runner.close();
   });
 
   test("keelson/testing", async () => {
-    expect(names(await built("testing.js"))).toBe("faults memoryStore scriptedProvider scriptedTransport virtualClock");
-    expect(names(testing.faults)).toBe(
-      "auth badRequest billing contentPolicy cut http keepAlives modelNotFound overflow overloaded rateLimit reset serverError stall streamError",
+    expect(names(await built("testing.js"))).toEqual(
+      having("faults memoryStore scriptedProvider scriptedTransport virtualClock"),
+    );
+    expect(names(testing.faults)).toEqual(
+      having(
+        "auth badRequest billing contentPolicy cut http keepAlives modelNotFound overflow overloaded rateLimit reset serverError stall streamError",
+      ),
     );
   });
 
   test("keelson/policy is the policy package, which its API map pins", async () => {
-    expect(names(await built("policy.js"))).toBe(names(policy));
+    expect(names(await built("policy.js"))).toEqual(expect.arrayContaining(names(policy)));
   });
 });
 

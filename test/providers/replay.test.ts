@@ -95,7 +95,7 @@ describe("thinking that is bound to what came before it", () => {
     const script = [claudeSays([thinks("old"), text("Hi.")]), stale, claudeSays([thinks("new"), uses()]), DONE];
     const { run, bodies } = await hosted(SONNET, script, { tools });
     await run({ system: "Monday." });
-    expect((await run({ system: "Tuesday." })).recoveries).toMatchObject([{ action: "drop_reasoning" }]);
+    expect((await run({ system: "Tuesday." })).recoveries).toMatchObject([{ action: "portable_history" }]);
     expect(blocksOf(bodies[3]).flatMap((block) => block.thinking ?? [])).toEqual(["new"]);
   });
 

@@ -110,13 +110,13 @@ export function inboxContract(open: () => Promise<Inbox>): void {
     expect(await inbox.claimDeliveries(9999, 10_000, 5)).toEqual([]);
   });
 
-  test("prunes old jobs, but none that is queued or running", async () => {
+  test("prunes old jobs, but none that is open", async () => {
     const inbox = await open();
     const states = ["queued", "running", "paused", "ended", "joined"] as const;
     for (const state of states) await inbox.add(job(state, { state }));
     await inbox.add(job("recent", { state: "ended", updatedAt: 2000 }));
-    expect(await inbox.prune(2000)).toBe(3);
-    expect(await order(inbox)).toEqual(["queued", "running"]);
+    expect(await inbox.prune(2000)).toBe(2);
+    expect(await order(inbox)).toEqual(["queued", "running", "paused"]);
     expect([await inbox.get("ended"), (await inbox.get("recent"))?.runId]).toEqual([undefined, "recent"]);
   });
 }

@@ -1,4 +1,5 @@
 // Against the official reference server, and servers made with the official SDK.
+
 import { once } from "node:events";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { describe, expect, it, onTestFinished } from "vitest";
@@ -6,7 +7,7 @@ import { resolveConfig } from "../../src/config/resolve.ts";
 import { systemClock } from "../../src/core/clock.ts";
 import { createRunner } from "../../src/index.ts";
 import { SharedTools } from "../../src/runner/tools/shared-tools.ts";
-import { memoryStore, scriptedProvider } from "../../src/testing/index.ts";
+import { memoryStore, scriptedProvider, scriptedTransport } from "../../src/testing/index.ts";
 import { tempFolder, until } from "./helpers.ts";
 import { beside, connect, EVERYTHING, listen, node, startEverything } from "./mcp-helpers.ts";
 import { shop } from "./mcp-shop.mjs";
@@ -138,8 +139,36 @@ describe("a server's questions", () => {
     answers.push({ action: "accept", content: { amount: "much" } });
     expect((await refund()).problem).toContain("amount: must be of type");
     answers.push({ action: "accept", content: { amount: 5 } });
-    expect([(await refund()).text, (await refund()).text]).toEqual(["Paid.", "Paid."]);
+    expect([(await refund()).text, (await refund()).text]).toEqual(["Paid.", expect.stringMatching(/Do not repeat/)]);
     expect(state.log).toEqual(["opened", "paid 5"]);
+  });
+
+  it("pause a stored run, which another process goes on with", async () => {
+    const { url, state } = await startShop();
+    const script = ({ messages }) =>
+      messages.find(({ role }) => role === "tool")?.text ?? { calls: [{ name: "s__refund" }] };
+    const transport = scriptedTransport({ script });
+    const options = {
+      config: { ...transport.config, mcpServers: { s: { url, trust: true } } },
+      transport,
+      store: memoryStore(),
+      env: {},
+    };
+    const first = await createRunner(options);
+    await first.work();
+    const { runId, sessionId } = await first.submit({ prompt: "Refund." });
+    const [{ name, details }] = (await first.runs.get(runId, { waitMs: 50_000 })).waits;
+    expect(details).toMatchObject({ server: "s", message: "How much?" });
+    await first.close();
+
+    const second = await createRunner(options);
+    await second.work();
+    await second.signal({ sessionId, name, payload: { action: "accept", content: { amount: 5 } } });
+    expect([(await second.runs.get(runId, { waitMs: 50_000 })).text, state.log]).toEqual([
+      "Paid.",
+      ["opened", "paid 5"],
+    ]);
+    await second.close();
   });
 
   it("are refused when nobody can answer", async () => {

@@ -138,12 +138,19 @@ const reducers: Reducers = {
     if (reason === "context_overflow" && !failure.contextLimit && attempt.contextTokens >= SMALLEST_GUESSED_WINDOW) {
       run.guessedWindows[model] = attempt.contextTokens;
     }
-    if (action === "portable_history") state.portable.push(model);
-    if (action === "pdf_as_text")
-      Object.assign(state, { pdfAsText: [...(state.pdfAsText ?? []), model], anchor: undefined });
-    if (action === "drop_reasoning") rewriteHistory(state, withoutReasoning(state.messages));
-    if (action === "drop_old_images") rewriteHistory(state, withNewestImages(state.messages, decision.keep));
-    if (action === "remove_images") rewriteHistory(state, withoutImages(state.messages, decision.which));
+    if (action === "portable_history") {
+      if (decision.only === "reasoning") rewriteHistory(state, withoutReasoning(state.messages));
+      else if (decision.only === "pdfs")
+        Object.assign(state, { pdfAsText: [...(state.pdfAsText ?? []), model], anchor: undefined });
+      else state.portable.push(model);
+    }
+    if (action === "remove_images") {
+      const { keep, which } = decision;
+      rewriteHistory(
+        state,
+        keep === undefined ? withoutImages(state.messages, which) : withNewestImages(state.messages, keep),
+      );
+    }
   },
 
   correction(state, { recovery, message }) {

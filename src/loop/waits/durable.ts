@@ -4,7 +4,7 @@ import { KeelsonError, messageOf } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
 import { checkStorable } from "../../core/storable.ts";
 import type { StepOutcome, WaitOutcome, WaitRecord } from "../../store/entries.ts";
-import type { DurableMethods, StepContext, ToolContext } from "../../tools/types.ts";
+import type { DurableMethods, StepContext, ToolContext, WaitOptions } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import { type Run, Suspension } from "../run.ts";
 import { stepLabel, stepReport } from "../state/call-reports.ts";
@@ -87,9 +87,11 @@ export class Replay implements DurableMethods {
     await this.#wait("timer", name, checkTime(ms, `The time of the sleep "${name}"`));
   };
 
-  readonly waitFor = async <Payload>(name: string, { timeoutMs }: { timeoutMs?: number } = {}): Promise<Payload> => {
+  readonly waitFor = async <Payload>(name: string, { timeoutMs, details }: WaitOptions = {}): Promise<Payload> => {
     const ms = timeoutMs === undefined ? undefined : checkTime(timeoutMs, `The timeoutMs of "${name}"`);
-    return structuredClone((await this.#wait("signal", name, ms)).signal?.payload) as Payload;
+    return structuredClone(
+      (await this.#wait("signal", name, ms, checkStorable(details, `The details of "${name}"`))).signal?.payload,
+    ) as Payload;
   };
 
   async #runStep(
@@ -143,14 +145,14 @@ export class Replay implements DurableMethods {
     return steps[missing] && TO_MODEL.stepsChanged(stepLabel(steps[missing]));
   }
 
-  #wait(kind: "timer" | "signal", name: string, ms: number | undefined): Promise<WaitOutcome> {
+  #wait(kind: "timer" | "signal", name: string, ms: number | undefined, details?: unknown): Promise<WaitOutcome> {
     if (this.#ending) return never();
     const key = `${kind}:${this.#use(kind, name)}:${name}`;
     if (++this.#counts.waits > MOST_WAITS) throw misuse(`A call may wait ${MOST_WAITS} times. Split the work.`);
     const { outcome, order = 0 } = this.#recordedWaits.get(key) ?? {};
     if (!outcome) {
       const until = ms === undefined ? undefined : this.#run.session.wallClock.now() + ms;
-      this.#waits.push({ callId: this.#context.callId, key, kind, name, until });
+      this.#waits.push({ callId: this.#context.callId, key, kind, name, until, details });
       this.#check();
       return never();
     }

@@ -116,8 +116,8 @@ export function pendingOf({ callId, name, args, description, until }: WaitRecord
   };
 }
 
-function publicWait({ callId, kind, name, until }: WaitRecord): Wait {
-  return { callId, kind, name, ...(until !== undefined && { until }) };
+function publicWait({ callId, kind, name, until, details }: WaitRecord): Wait {
+  return { callId, kind, name, ...(until !== undefined && { until }), ...(details !== undefined && { details }) };
 }
 
 /** Lists everything that waits, so that one resume can answer it all. */

@@ -2,6 +2,8 @@ import type { Settings } from "../../config/types.ts";
 import type { Clock } from "../../core/clock.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import type { McpServers } from "../../tools/mcp/index.ts";
+import type { Waits } from "../../tools/mcp/questions.ts";
+import type { DurableMethods, ToolContext } from "../../tools/types.ts";
 
 const loadModules = onDemand(() =>
   Promise.all([import("../../tools/mcp/index.ts"), import("../../store/file/private-file.ts")]),
@@ -14,5 +16,15 @@ export async function openMcpServers(
   env: NodeJS.ProcessEnv,
 ): Promise<McpServers> {
   const [{ McpServers }, { signInFiles }] = await loadModules();
-  return new McpServers(mcpServers, { secrets, env, clock, signInFile: signInFiles(env) });
+  return new McpServers(mcpServers, { secrets, env, clock, signInFile: signInFiles(env), waitsOf });
+}
+
+/** A server's question is a wait for a signal, whose `details` are the question. */
+function waitsOf(context: ToolContext): Waits {
+  const { step, waitFor, callId, host } = context as ToolContext & DurableMethods;
+  return {
+    step,
+    ask: (name, question) =>
+      waitFor(`question:${callId}:${name}`, { details: JSON.parse(host.secrets.redact(JSON.stringify(question))) }),
+  };
 }

@@ -3,8 +3,12 @@ import { dueAt, type Job } from "../../store/inbox.ts";
 import { type Change, hasArrived, isNew, type Situation } from "./jobs.ts";
 import { applyMessages, collectAtTurn, whilePausedOf } from "./messages.ts";
 
-/** How often a message that waits behind a pause checks that nobody has ended that pause from outside the inbox. */
-export const RECHECK_MS = 60_000;
+const FIRST_RECHECK_MS = 60_000;
+
+/** When a message that waits behind a pause checks again that nobody has ended the pause from outside the inbox. */
+export function recheckAt({ acceptedAt }: Job, now: number): number {
+  return now + Math.max(FIRST_RECHECK_MS, Math.floor((now - acceptedAt) / 4));
+}
 
 export interface Move extends Change {
   taken?: Job;
@@ -37,7 +41,7 @@ function firstInLine(line: readonly Job[], open: readonly Job[], now: number): J
 
 /** Takes the messages that cannot go yet out of the workers' sight. */
 function holdBack(line: readonly Job[], now: number): Job[] {
-  return line.filter((job) => dueAt(job) <= now).map((job) => ({ ...job, wakeAt: now + RECHECK_MS }));
+  return line.filter((job) => dueAt(job) <= now).map((job) => ({ ...job, wakeAt: recheckAt(job, now) }));
 }
 
 /** A job that is found running has lost its worker. After the first time, that counts only if it had got to work. */

@@ -6,7 +6,7 @@ import type { WaitRecord } from "../../store/entries.ts";
 import type { Job, SignalHead } from "../../store/inbox.ts";
 import { bare, type Change, endedIdle, isNew, joined, labelled, type Situation, woken } from "./jobs.ts";
 import { abortRun } from "./messages.ts";
-import { RECHECK_MS } from "./next.ts";
+import { recheckAt } from "./next.ts";
 
 /** How one start of a run came out. */
 export interface Outcome {
@@ -40,7 +40,13 @@ export function settle(
   if (!job) return { jobs: [] };
   const { result, record, messageIds, signalIds, endSeq: endEventId } = outcome;
   if (record === "held_back") {
-    const held: Job = { ...job, state: "queued", starts: job.starts - 1, abort: undefined, wakeAt: now + RECHECK_MS };
+    const held: Job = {
+      ...job,
+      state: "queued",
+      starts: job.starts - 1,
+      abort: undefined,
+      wakeAt: recheckAt(job, now),
+    };
     return { jobs: job.abort ? abortRun([held], job.runId, job.abort) : [held] };
   }
 

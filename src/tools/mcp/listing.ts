@@ -81,8 +81,9 @@ function introduce(server: string, instructions: string): string {
   return `The MCP server "${server}" says this about its own tools, whose names start with its name:\n${quoted}`;
 }
 
-function adapt({ server, rounds, waitsOf }: Source, tool: McpTool): ToolDefinition<JsonObject> {
+function adapt({ server, rounds, waitsOf }: Source, tool: McpTool): ToolDefinition<JsonObject> & { durable: boolean } {
   return {
+    durable: waitsOf !== undefined,
     name: tool.name,
     description: tool.description,
     parameters: lenientSchema(tool.inputSchema).json,

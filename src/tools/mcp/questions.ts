@@ -33,7 +33,7 @@ export async function playToEnd(server: string, play: Play, waits: Waits | undef
       if (from.place && !from.answers) await delay(PAUSE_MS);
       return play(from);
     };
-    const end = await (waits ? waits.step(`round ${number}`, work) : work());
+    const end = await (waits ? playOnce(`round ${number}`, work, waits) : work());
     if ("result" in end) return end.result;
     const answers: [string, ElicitResult][] = [];
     for (const [key, question] of Object.entries(end.questions)) {
@@ -44,6 +44,19 @@ export async function playToEnd(server: string, play: Play, waits: Waits | undef
     from = { place: end.place, answers: answers.length > 0 ? Object.fromEntries(answers) : undefined };
   }
   throw new Error(`The call did not finish: the MCP server "${server}" still wanted more after ${MOST_ROUNDS} rounds.`);
+}
+
+/** The result is left out of the step's value: it may be large or hold secrets, and is stored once it has been fitted. */
+async function playOnce(name: string, work: () => Promise<RoundEnd>, waits: Waits): Promise<RoundEnd> {
+  let last: RoundEnd | undefined;
+  const asking = await waits.step(name, async () => {
+    last = await work();
+    return "result" in last ? null : last;
+  });
+  const end = asking ?? last;
+  if (!end)
+    throw new Error("The call finished, but the run was interrupted before its result was stored. Do not repeat it.");
+  return end;
 }
 
 /** Asks until the answer fits the form. */

@@ -10,7 +10,7 @@ export const dropOldImages: Rule = {
     if (!tooManyImages || imageCount < 2) return undefined;
     const { limit = Infinity } = tooManyImages;
     // With no limit named, or one that the provider counts in another way, half are kept.
-    if (limit >= imageCount) return { action: "drop_old_images", keep: Math.floor(imageCount / 2) };
-    return { action: "drop_old_images", keep: limit < ROOMY_LIMIT ? limit : Math.floor(limit * 0.75) };
+    if (limit >= imageCount) return { action: "remove_images", which: "old", keep: Math.floor(imageCount / 2) };
+    return { action: "remove_images", which: "old", keep: limit < ROOMY_LIMIT ? limit : Math.floor(limit * 0.75) };
   },
 };

@@ -12,11 +12,11 @@ export const sendRefusedPdfAsText: Rule = {
   plan({ failure: { message, status }, request }) {
     const takesNone = TAKES_NONE.test(message);
     if (!request.hasPdf || !(takesNone || status === PAYLOAD_TOO_LARGE || NAMES_FILES.test(message))) return undefined;
-    return { action: "pdf_as_text", ...(takesNone && { learns: { takesNoPdf: true } }) };
+    return { action: "portable_history", only: "pdfs", ...(takesNone && { learns: { takesNoPdf: true } }) };
   },
 };
 
 export const sendSuspectPdfAsText: Rule = {
   says: "send the text of PDFs, and keep to that in this session",
-  plan: ({ request }) => (request.hasPdf ? { action: "pdf_as_text" } : undefined),
+  plan: ({ request }) => (request.hasPdf ? { action: "portable_history", only: "pdfs" } : undefined),
 };

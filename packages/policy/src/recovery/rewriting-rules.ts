@@ -27,7 +27,9 @@ export const changeParameter: Rule = {
 export const dropStaleReasoning: Rule = {
   says: "drop the reasoning so far, if it was signed for another system prompt or tool list",
   plan: ({ failure, request }) =>
-    request.hasReasoning && STALE_REASONING.test(failure.message) ? { action: "drop_reasoning" } : undefined,
+    request.hasReasoning && STALE_REASONING.test(failure.message)
+      ? { action: "portable_history", only: "reasoning" }
+      : undefined,
 };
 
 export const portableHistory: Rule = {

@@ -68,11 +68,10 @@ export type Remedy = { learns?: Lessons } & (
   | { action: "next_round"; model: string; mayReturn: boolean; waitMs: number }
   | { action: "instruct"; instruction: Instruction; waitMs: number }
   | { action: "change_parameter" }
-  | { action: "portable_history" }
-  | { action: "pdf_as_text" }
-  | { action: "drop_reasoning" }
-  | { action: "remove_images"; which: "new" | "old" }
-  | { action: "drop_old_images"; keep: number }
+  /** With `only`, it is enough to drop the reasoning that the history holds so far, or to send its PDFs as text. */
+  | { action: "portable_history"; only?: "reasoning" | "pdfs" }
+  /** With `keep`, it is enough to remove all but that many of the newest. */
+  | { action: "remove_images"; which: "new" | "old"; keep?: number }
   | { action: "lower_output"; maxOutputTokens: number }
   | { action: "compact" }
   | { action: "stop" }
