@@ -89,7 +89,8 @@ export function simulatedProviders(world: World): Providers {
     if (world.weather === "storm" && dice.chance(0.25)) return dice.pick(STORM_FAULTS);
     const { kind, most, draw } = dice.pick(PASSING_FAULTS);
     // A call would end the answer that was begun, and this model would still send only its second half.
-    if (halfAnswered && (draw === brokenReply || kind === "announced_action")) return undefined;
+    if (halfAnswered && (draw === brokenReply || kind === "announced_action" || kind === "leaked_call"))
+      return undefined;
     const count = (faultsSent.get(place + kind) ?? 0) + 1;
     faultsSent.set(place + kind, count);
     return count <= most || world.weather === "storm" ? draw(dice, key) : undefined;

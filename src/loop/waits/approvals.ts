@@ -42,6 +42,12 @@ export async function askForApproval(run: Run, open: OpenCall): Promise<boolean>
   if (!wait || wait.outcome || !approve) return false;
 
   await announceWaits(run);
+  const leftMs = (wait.until ?? Infinity) - session.wallClock.now();
+  // An answer that comes at once would beat even a timer that is overdue.
+  if (leftMs <= 0) {
+    endWait(run, wait, { timedOut: true });
+    return true;
+  }
   const question = new AbortController();
   const asking = (async () => {
     const given = await approve(pendingOf(wait), question.signal);
@@ -53,7 +59,7 @@ export async function askForApproval(run: Run, open: OpenCall): Promise<boolean>
   })().catch((error) => {
     if (!question.signal.aborted) run.emit({ type: "notice", message: `\`approve\` threw: ${messageOf(error)}` });
   });
-  const answer = await run.idle(race(asking, clock, (wait.until ?? Infinity) - session.wallClock.now(), run.signal));
+  const answer = await run.idle(race(asking, clock, leftMs, run.signal));
   question.abort();
   // The timer has judged who came first. The wall clock may have been set meanwhile.
   if (answer === "timeout") endWait(run, wait, { timedOut: true });
