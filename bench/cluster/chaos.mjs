@@ -1,10 +1,12 @@
 // Runs jobs on 3 workers and 2 gateways while workers are killed and frozen, gateways are killed and PostgreSQL is
 // restarted, all at random. Fails unless every job completes, in its session's order, with no side effect twice.
+// Beside each session of plain jobs runs an errand, which waits.
 //   npm run chaos -- [--jobs 500] [--seed N]
 import { setTimeout as delay } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { sql, startPostgres } from "../../scripts/postgres.mjs";
+import { startPostgres } from "../../scripts/postgres.mjs";
 import { exitOnSignals, progressOf, quantile, startCluster } from "./cluster.mjs";
+import { entriesOf, errandReply, startErrands } from "./errands.mjs";
 
 const { values: flags } = parseArgs({ options: { jobs: { type: "string" }, seed: { type: "string" } } });
 const JOBS = Number(flags.jobs ?? 500);
@@ -49,11 +51,12 @@ function model(request) {
 exitOnSignals();
 const postgres = await startPostgres();
 const url = await postgres.createDatabase();
-const cluster = await startCluster(url, model);
+const cluster = await startCluster(url, (request) => errandReply(request) ?? model(request));
 const [workers, gateways] = await Promise.all([
   Promise.all([1, 2, 3].map(() => cluster.worker())),
   Promise.all([1, 2].map(() => cluster.gateway())),
 ]);
+const errands = await startErrands(url, problems);
 const answers = {};
 
 /** Asks any gateway until one gives this status, as a careful client would. */
@@ -71,6 +74,7 @@ async function insist(wanted, ...request) {
 }
 
 let completed = 0;
+let errandsEnded = 0;
 async function awaitJob(job, runId) {
   let result;
   do result = await insist(200, `/v1/runs/${runId}?waitMs=10000`);
@@ -85,7 +89,7 @@ async function runSession(index) {
   await delay(index * SESSION_EVERY_MS);
   const sessionId = `s${index}`;
   const runIds = accepted.set(sessionId, []).get(sessionId);
-  const ends = [];
+  const ends = [errands.run(`e${index}`).then((hasEnded) => hasEnded && errandsEnded++)];
   for (let turn = 0; turn < Math.min(JOBS_PER_SESSION, JOBS - index * JOBS_PER_SESSION); turn++) {
     const job = `${sessionId}/${turn}`;
     const { runId } = await insist(202, "/v1/runs", { sessionId, prompt: `job ${job}` }, { "idempotency-key": job });
@@ -185,9 +189,7 @@ async function audit() {
     const own = effects.filter(({ job }) => job.startsWith(`${sessionId}/`)).map(({ job, step }) => `${job} ${step}`);
     if (new Set(own).size < own.length) problems.push(`${sessionId} had a side effect twice: ${own}`);
     if (`${own}` !== `${own.toSorted()}`) problems.push(`${sessionId} had its side effects out of order: ${own}`);
-    const query =
-      "select line from keelson.entries join keelson.sessions on key = session where id = $1 order by position";
-    const entries = (await sql(url, query, [sessionId])).map(({ line }) => JSON.parse(line));
+    const entries = await entriesOf(url, sessionId);
     const starts = entries.filter(({ type }) => type === "run.start").map(({ runId }) => runId);
     if (`${starts}` !== `${runIds}`) problems.push(`${sessionId} accepted ${runIds}, but ran ${starts}`);
     const results = entries.filter(({ type }) => type === "tool.end").map(({ message }) => message.content[0].text);
@@ -232,8 +234,11 @@ const { effects, unknown } = await audit();
 console.log(`${completed} of ${JOBS} jobs completed in ${seconds} s, with ${effects} side effects.`);
 console.log(`The database was away for ${Math.round(databaseDownMs / 1000)} s of that time.`);
 console.log(`${unknown} calls were cut off, and reported to the model as "outcome unknown".`);
+const cutOff = await errands.audit(cluster.effects());
+console.log(`${errandsEnded} of ${sessions.length} errands ended, ${cutOff} of them at a step that was cut off.`);
 reportTakeovers();
 problems.push(...cluster.surprises);
+await errands.close();
 await cluster.close();
 await postgres.remove();
 console.log(problems.length > 0 ? `FAILED\n${problems.join("\n")}` : "Passed: none lost, repeated or out of order.");

@@ -14,6 +14,7 @@ const here = dirname(fileURLToPath(import.meta.url));
 const cli = resolve(here, "../..", process.env.KEELSON_CLI ?? "dist/cli.js");
 if (!existsSync(cli)) throw new Error(`${cli} is missing. Run: npm run build`);
 const { scriptedProvider } = await import(pathToFileURL(join(dirname(cli), "testing.js")));
+export const library = await import(pathToFileURL(join(dirname(cli), "index.js")));
 
 /** An exit, unlike death by a signal, ends the servers that this process started. */
 export function exitOnSignals() {
