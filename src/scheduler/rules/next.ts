@@ -34,8 +34,7 @@ function firstInLine(line: readonly Job[], open: readonly Job[], now: number): J
   const paused = open.find(({ state }) => state === "paused");
   const [first] = free;
   const hasItsTurn = (job: Job): boolean =>
-    whilePausedOf(job, paused) === "replace" ||
-    (job === first && (job.wakeAt === undefined ? !paused : job.wakeAt <= now));
+    whilePausedOf(job, paused) === "replace" || (job === first && !paused && dueAt(job) <= now);
   return free.find((job) => job.input?.mode === "interrupt" && hasItsTurn(job)) ?? free.find(hasItsTurn);
 }
 

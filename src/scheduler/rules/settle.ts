@@ -54,7 +54,9 @@ export function settle(
   const dropSignals = signals.flatMap(({ id }) => (consumed.has(id) ? id : []));
   const steered = joinStored(open, job, messageIds);
   const handOver: Change = { dropSignals, jobs: [{ ...job, state: "queued", retrying: undefined }, ...steered] };
-  if (variant.keepsPauses && isHandedOver(result)) return handOver;
+  // An abort that fell before the journal was read leaves a run that had begun unfinished there. Its next start ends it.
+  const isLeftOpen = record === "none" && job.abort && !taken.abort && job.starts > 1;
+  if (variant.keepsPauses && (isHandedOver(result) || isLeftOpen)) return handOver;
 
   const stopped = labelled({ ...bare(job), endEventId }, result);
   // A chat client may never answer a call to its own tool.
