@@ -11,6 +11,7 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
   chat: { summary: "Talk with the agent in the terminal", load: () => import("./commands/chat.ts") },
   demo: { summary: "Watch a job survive six faults, offline", load: () => import("./commands/demo.ts") },
   sessions: { summary: "List, show, export, compact or delete sessions", load: () => import("./commands/sessions.ts") },
+  runs: { summary: "See what submitted runs wait for, and act on it", load: () => import("./commands/runs.ts") },
   keys: { summary: "Show or reset the health of keys and models", load: () => import("./commands/keys.ts") },
   mcp: { summary: "Sign in to an MCP server, or out of it", load: () => import("./commands/mcp.ts") },
   doctor: { summary: "Check the config, and try each key and model", load: () => import("./commands/doctor.ts") },

@@ -1,5 +1,6 @@
 import type { KeelsonError } from "../../core/errors.ts";
 import { suggest } from "../../core/nearest.ts";
+import { deleteWithChildren } from "../../runner/sessions/children.ts";
 import { timelineOf } from "../../runner/sessions/timeline.ts";
 import { readWithFiles } from "../../store/attachments.ts";
 import type { Entry, Header } from "../../store/entries.ts";
@@ -41,7 +42,7 @@ export default defineCommand({
 show      each run's timeline: every attempt, decision, wait, tool call and compaction
 export    the journal, as JSON Lines
 compact   summarise the older turns now
-delete    remove the journal and its saved tool output
+delete    remove the journal, its saved tool output and the sessions of its child agents
 copy      copy one session, or all of them and the memory notes, from the state folder into the database`,
   flags: FLAGS,
   maxWords: 2,
@@ -121,7 +122,7 @@ async function compact(store: Store, flags: Flags, id: string): Promise<number> 
 }
 
 async function remove(store: Store, flags: Flags, id: string): Promise<void> {
-  if (!(await store.delete(id))) throw noSuchSession(id);
+  if (!(await deleteWithChildren(store, id))) throw noSuchSession(id);
   if (flags.json) printJson({ sessionId: id, deleted: true });
   else print(`Deleted ${id}.`);
 }

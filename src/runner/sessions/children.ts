@@ -1,4 +1,5 @@
 // The sessions that calls to agents make.
+
 import { fingerprint } from "../../core/hash.ts";
 import { CHILD_SESSION_PREFIX } from "../../core/ids.ts";
 import { headOf } from "../../core/text.ts";
@@ -7,6 +8,7 @@ import { createSessionState } from "../../loop/state/state.ts";
 import { openCalls } from "../../loop/state/waits.ts";
 import { idempotencyKeyOf } from "../../loop/tools/context.ts";
 import type { Entry } from "../../store/entries.ts";
+import type { Store } from "../../store/types.ts";
 
 /** The same call always gets the same child. */
 export function childIds(parent: string, tool: string, idempotencyKey: string): { sessionId: string; runId: string } {
@@ -14,8 +16,22 @@ export function childIds(parent: string, tool: string, idempotencyKey: string): 
   return { sessionId: `${CHILD_SESSION_PREFIX}${headOf(parent, 100)}:${tool}:${call}`, runId: `run_${call}` };
 }
 
+export async function deleteWithChildren(
+  store: Store,
+  sessionId: string,
+  onDeleted?: (sessionId: string) => Promise<void>,
+): Promise<boolean> {
+  // A journal that cannot be read must still be deletable.
+  const entries = (await store.read(sessionId).catch(() => undefined))?.entries ?? [];
+  // The parent goes first: that is refused while it is in use, and a child without it is never resumed.
+  const existed = await store.delete(sessionId);
+  for (const child of childSessionsOf(sessionId, entries)) await deleteWithChildren(store, child, onDeleted);
+  if (existed) await onDeleted?.(sessionId);
+  return existed;
+}
+
 /** May name sessions that do not exist: the first release recorded only that some running call had a child. */
-export function childSessionsOf(sessionId: string, entries: readonly Entry[]): Set<string> {
+function childSessionsOf(sessionId: string, entries: readonly Entry[]): Set<string> {
   const children = new Set<string>();
   const state = createSessionState();
   for (const entry of entries) {

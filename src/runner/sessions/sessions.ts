@@ -20,7 +20,7 @@ import { resultOf } from "../execution/result.ts";
 import type { Generation } from "../generation.ts";
 import { redacted, repairHistory, withFreshIds } from "../inputs/history.ts";
 import type { Sessions } from "../types.ts";
-import { childSessionsOf } from "./children.ts";
+import { deleteWithChildren } from "./children.ts";
 
 const quiet = (): void => {};
 const named = (sessionId: string): string => `session ${JSON.stringify(sessionId)}`;
@@ -56,19 +56,9 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     return stored && { ...stored, messages: conversationOf(stored.entries, "as_it_stands") };
   };
 
-  async function remove(sessionId: string): Promise<boolean> {
-    // A journal that cannot be read must still be deletable.
-    const entries = (await store.read(sessionId).catch(() => undefined))?.entries ?? [];
-    // The parent goes first: that is refused while it is in use, and a child without it is never resumed.
-    const existed = await store.delete(sessionId);
-    for (const child of childSessionsOf(sessionId, entries)) await remove(child);
-    if (existed) await onDeleted(sessionId);
-    return existed;
-  }
-
   return {
     list: (options) => store.list(options),
-    delete: remove,
+    delete: (sessionId) => deleteWithChildren(store, sessionId, onDeleted),
 
     read,
 
