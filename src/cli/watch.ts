@@ -9,8 +9,8 @@ import { printJson, say, stdoutClosed, write } from "./output.ts";
 import { paintCall } from "./terminal/call.ts";
 import { shellWord } from "./terminal/format.ts";
 import type { Keyboard } from "./terminal/input/types.ts";
+import { openScreen } from "./terminal/open-screen.ts";
 import { Progress } from "./terminal/progress.ts";
-import { openScreen } from "./terminal/screen.ts";
 
 export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string; "no-context-files"?: boolean };
 type Live = Pick<LiveOptions, "signal" | "onEvent" | "approve">;

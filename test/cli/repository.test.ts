@@ -74,10 +74,13 @@ it("resumes with the plugins and the rules that the run was started with", async
   ]);
 });
 
-it("shows a change that waits as a plain diff", async () => {
-  const { keelson, cwd } = await setUp([{ calls: [{ name: "write", args: { path: "a", content: "new\n" } }] }]);
+it("shows a change that waits as a plain diff, and tells the model why it is denied", async () => {
+  const write = { name: "write", args: { path: "a", content: "new\n" }, id: "w" };
+  const { keelson, cwd, file, lastMessage } = await setUp([{ calls: [write] }, "Done"]);
   fill(cwd, { a: "old\n" });
   expect((await keelson(["run", "x"])).stderr).toContain("  path: a\n  @@ -1,1 +1,1 @@\n  -old\n  +new\n");
+  await keelson(["resume", "--deny", "w", "--reason", "Call it b."]);
+  expect([file("a"), lastMessage().text]).toEqual(["old\n", expect.stringContaining("Call it b.")]);
 });
 
 it("refuses a bad rule, and a sandbox that cannot start, before any request", async () => {

@@ -45,7 +45,7 @@ describe.skipIf(!hasScript).each([40, 120])("on a terminal of %i columns", (colu
     ]);
     writeFileSync(`${setup.cwd}/a.txt`, "one\ntwo\n");
     const screen = open(setup, ["run", "x"]);
-    for (const keys of ["y\r", "a\r", "\r"]) await screen.answer(QUESTION, keys);
+    for (const keys of ["y\r", "a\r", "n, keep a.txt\r"]) await screen.answer(QUESTION, keys);
     expect((await screen.done).code).toBe(0);
     expect(screen.text()).toContain("  path: a.txt\n  @@ -1,2 +1,2 @@\n   one\n  -two\n  +2\\u200b\n  y  yes");
     expect(screen.text().match(/always allow .*/g)).toEqual(
@@ -54,6 +54,7 @@ describe.skipIf(!hasScript).each([40, 120])("on a terminal of %i columns", (colu
     expect(["-two", "+2\\u"].map((words) => screen.cellOf(words).getFgColor())).toEqual([RED, GREEN]);
     expect([screen.text().match(/@@ -/g).length, setup.file("a.txt")]).toEqual([1, "one\n2\u200b\n"]);
     expect(screen.text()).toContain("✓ exec mkdir c");
+    expect(setup.lastMessage().text).toMatch(/denied.*keep a.txt/s);
   });
 
   it("chats: shows output as it comes, is steered, and loses nothing typed at an approval", async () => {

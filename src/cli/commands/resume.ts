@@ -1,5 +1,6 @@
 import { joinGuards } from "../../core/permissions.ts";
 import type { RunResult } from "../../core/run.ts";
+import type { Approval } from "../../core/waits.ts";
 import { workingFolder } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, CONTEXT_FLAG, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS } from "../flags.ts";
@@ -10,6 +11,12 @@ import { withStore } from "../store.ts";
 import { showNextStep, warnerFor, watchRun } from "../watch.ts";
 import { withWorkbench } from "../workbench.ts";
 
+interface Decisions {
+  approve?: string[];
+  deny?: string[];
+  reason?: string;
+}
+
 export default defineCommand({
   usage: ["[options] [SESSION]"],
   about: `Goes on with a session's crashed, paused, aborted or blocked run, in the folder where it ran.
@@ -19,6 +26,7 @@ No side effect is repeated. What the run has spent still counts, so raise the li
     continue: { short: "c", help: "The latest session of this folder" },
     approve: { value: "ID", multiple: true, help: "Allow a call that is waiting" },
     deny: { value: "ID", multiple: true, help: "Refuse a call that is waiting, and tell the model" },
+    reason: { value: "TEXT", help: "Tell the model why, or what to do instead" },
     ...AGENT_FLAGS,
     ...CONTEXT_FLAG,
     ...LIMIT_FLAGS,
@@ -31,7 +39,7 @@ No side effect is repeated. What the run has spent still counts, so raise the li
       throw usageError("Name the session once, with or without --session, or give --continue.");
     }
     const limits = limitsOf(flags);
-    const approvals = approvalsOf(flags.approve, flags.deny);
+    const approvals = approvalsOf(flags);
 
     const result = await withStore(flags, async (store): Promise<RunResult> => {
       const here = flags.continue ? workingFolder(flags.cwd) : undefined;
@@ -62,9 +70,10 @@ No side effect is repeated. What the run has spent still counts, so raise the li
   },
 });
 
-function approvalsOf(approve: string[] = [], deny: string[] = []): Record<string, boolean> | undefined {
+function approvalsOf({ approve = [], deny = [], reason }: Decisions): Record<string, Approval> | undefined {
   const both = approve.find((id) => deny.includes(id));
   if (both) throw usageError(`The call ${both} is both approved and denied. Choose one.`);
-  const decisions = [...approve, ...deny].map((id) => [id.trim(), approve.includes(id)]);
+  if (reason !== undefined && deny.length === 0) throw usageError("--reason goes with --deny ID.");
+  const decisions = [...approve, ...deny].map((id) => [id.trim(), approve.includes(id) || { approved: false, reason }]);
   return decisions.length > 0 ? Object.fromEntries(decisions) : undefined;
 }

@@ -1,5 +1,6 @@
 import { isObject } from "../../core/json.ts";
 import type { PendingCall } from "../../core/run.ts";
+import type { Approval } from "../../core/waits.ts";
 import { ruleForFile, rulesForCommand } from "../../tools/builtins/rules/narrowest.ts";
 import type { FileChange } from "../../tools/builtins/types.ts";
 import { write } from "../output.ts";
@@ -11,7 +12,7 @@ import type { Keyboard } from "./input/types.ts";
 import type { Screen } from "./screen.ts";
 
 /** `undefined` pauses the run. */
-type Answer = boolean | undefined;
+type Answer = Approval | undefined;
 
 export interface Question {
   call: PendingCall;
@@ -69,7 +70,7 @@ async function converse(question: Question, keyboard: Keyboard, rules: string[])
     if (text === undefined || /^l(ater)?$/i.test(text)) return undefined;
     if (/^y(es)?$/i.test(text)) return true;
     const refusal = /^(?:no?(?:[\s,.:;!]+(.*))?)?$/is.exec(text);
-    if (refusal) return false;
+    if (refusal) return { approved: false, reason: refusal[1] || undefined };
     if (/^a(lways)?$/i.test(text) && rules.length > 0) {
       for (const rule of rules) trusted.add(rule);
       const flags = rules.map((rule) => `--allow ${shellWord(rule)}`).join(" ");

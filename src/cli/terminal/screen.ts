@@ -1,6 +1,5 @@
 import type { FileChange } from "../../tools/builtins/types.ts";
-import { write } from "../output.ts";
-import { type Colour, isLive, paint } from "./colour.ts";
+import type { Colour } from "./colour.ts";
 
 /** What is being typed. `cursor` is an index into `text`. */
 export interface InputView {
@@ -31,15 +30,4 @@ export interface LiveParts {
   endOutput(): void;
   change(change: FileChange): void;
   input(view: InputView | undefined): void;
-}
-
-let opening: Promise<Screen> | undefined;
-
-/** The process has one. Without a live terminal, none of the libraries that draw are loaded. */
-export function openScreen(): Promise<Screen> {
-  opening ??=
-    isLive("stdout") || isLive("stderr")
-      ? import("./live/screen.ts").then(({ LiveScreen }) => new LiveScreen())
-      : Promise.resolve({ line: (text, colour = "plain") => write("stderr", `${paint(colour, text)}\n`) });
-  return opening;
 }

@@ -1,5 +1,5 @@
 import { isLive } from "../colour.ts";
-import { openScreen } from "../screen.ts";
+import { openScreen } from "../open-screen.ts";
 import { LineKeyboard } from "./lines.ts";
 import { RawKeyboard } from "./raw.ts";
 import type { Keyboard } from "./types.ts";

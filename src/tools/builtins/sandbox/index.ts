@@ -4,13 +4,17 @@ import { tmpdir } from "node:os";
 import { join, relative, sep } from "node:path";
 import { KeelsonError, messageOf } from "../../../core/errors.ts";
 import { fingerprint } from "../../../core/hash.ts";
+import { onDemand } from "../../../core/on-demand.ts";
 import { isWithin } from "../../../core/paths.ts";
 import type { Guards } from "../../../core/permissions.ts";
 import type { Secrets } from "../../../core/secrets.ts";
 import { type CommandHost, localEnvironment, runLocally } from "../environment/local.ts";
 import type { CommandOptions, CommandResult, Environment } from "../environment/types.ts";
+import { confine as confineOnLinux } from "./bubblewrap.ts";
 import { GIT_CONTROL, watchUnguarded } from "./git.ts";
 import { isHidden, type Layout, layoutOf, realPaths } from "./layout.ts";
+
+const loadSeatbelt = onDemand(() => import("./seatbelt.ts"));
 
 /** What programs print when they meet one of the walls. The system gives no other sign. */
 const NO_WRITE = /read-only file ?system|EROFS|resource busy|EBUSY|operation not permitted|permission denied|EACCES/i;
@@ -56,7 +60,7 @@ async function runConfined(
   if (process.platform !== "linux" && process.platform !== "darwin") {
     throw new Error("It needs Linux or macOS. On Windows, run Keelson in WSL 2.");
   }
-  const { confine } = await (process.platform === "linux" ? import("./bubblewrap.ts") : import("./seatbelt.ts"));
+  const confine = process.platform === "linux" ? confineOnLinux : (await loadSeatbelt()).confine;
   const restore = await watchUnguarded(layout.readOnly);
   const confined = await confine(script, layout, await temporaryFolder(layout.root, sessionId));
   const met = { write: false, network: false };
