@@ -9,7 +9,7 @@ import { figure, printMachine, printTable, verdict } from "./harness/report.mjs"
 
 const HELP = `npm run bench:growth -- [options]
   --only NAMES  of steps, sessions, output, event, journal, list, page, flaky,
-                history, compacted, images, calls, endless, soak (all)
+                history, compacted, images, calls, endless, stalled, soak (all)
   --node PATH   the Node to measure on (this one)
   --dist DIR    the build of Keelson to measure (dist, rebuilt if it is stale)`;
 
@@ -86,6 +86,13 @@ const CASES = {
     memory: 2,
     disk: 1,
     run: runStress("endless"),
+  },
+  stalled: {
+    unit: "stalled clients of a 3 MB run",
+    size: 100,
+    cpu: 10,
+    memory: 1.5,
+    run: (size) => arena.measure(script("stalled"), { size, deltas: 3000 }),
   },
 };
 

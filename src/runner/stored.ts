@@ -113,7 +113,7 @@ function storedRuns(use: Use): StoredRuns {
     },
     summary: (runId) =>
       use(async (service, context) => {
-        const seen = await service.seeRun(context, runId);
+        const seen = await service.glanceAtRun(context, runId);
         return seen && service.summaryOf(seen);
       }),
     async *events(runId, options = {}) {

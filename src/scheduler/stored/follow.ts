@@ -1,12 +1,14 @@
 // Reading a run as it changes. News comes from the feed; the store is the truth, and is read again now and then.
+
 import { sleep } from "../../core/clock.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
+import type { RunResult } from "../../core/run.ts";
 import { onAbort } from "../../core/signals.ts";
 import { nthOf } from "../rules/jobs.ts";
 import type { Context } from "./context.ts";
 import type { RunView } from "./types.ts";
-import { noSuchRun, type Seen, seeRun } from "./views.ts";
+import { glanceAtRun, noSuchRun, requireRun, type Seen, seeRun } from "./views.ts";
 
 /** News between machines can be lost. */
 const RECHECK_MS = 3000;
@@ -17,6 +19,7 @@ const LAG_MS = 250;
 class Watch {
   isOver = false;
   readonly #context: Context;
+  readonly #see: typeof seeRun;
   readonly #cleanUps: (() => void)[];
   #runId: string;
   #seen: Seen | undefined;
@@ -25,7 +28,8 @@ class Watch {
   #cancelTimer = (): void => {};
   #wake = (): void => {};
 
-  constructor(context: Context, runId: string, signal: AbortSignal | undefined) {
+  constructor(context: Context, runId: string, signal: AbortSignal | undefined, see: typeof seeRun) {
+    this.#see = see;
     this.#context = context;
     this.#runId = runId;
     this.#unwatch = context.feed.watch(runId, this.#hear);
@@ -46,7 +50,7 @@ class Watch {
     while (this.#isStale) {
       this.#isStale = false;
       this.#cancelTimer();
-      this.#seen = await seeRun(this.#context, this.#runId).catch((error: unknown) => {
+      this.#seen = await this.#see(this.#context, this.#runId).catch((error: unknown) => {
         // A run outlasts a short outage of its store, and so do its readers.
         if (this.#seen && error instanceof KeelsonError && error.code === "store") return this.#seen;
         throw error;
@@ -91,7 +95,7 @@ export async function awaitResult(
   waitMs: number,
   signal?: AbortSignal,
 ): Promise<RunView | undefined> {
-  const watch = new Watch(context, runId, signal);
+  const watch = new Watch(context, runId, signal, seeRun);
   const cancel = context.clock.after(waitMs, () => watch.end());
   try {
     for (;;) {
@@ -111,7 +115,7 @@ export async function* followEvents(
   runId: string,
   { after: asked, signal }: { after?: number; signal?: AbortSignal },
 ): AsyncGenerator<RunEvent> {
-  const watch = new Watch(context, runId, signal);
+  const watch = new Watch(context, runId, signal, glanceAtRun);
   try {
     const after = asked ?? (await joinedAfter(context, runId));
     let cursor = after;
@@ -138,9 +142,10 @@ export async function* followEvents(
         hasWaited = true;
         await sleep(context.clock, LAG_MS, signal);
       } else {
-        const end: RunEvent = { type: "run.end", result, runId: job.runId, seq };
-        if (seq > after && cursor > 0 && isGap(cursor, seq)) yield gapBefore(end);
-        if (seq > after) yield end;
+        if (seq <= after) return;
+        if (cursor > 0 && isGap(cursor, seq)) yield gapBefore({ runId: job.runId, seq });
+        const whole = result.status === "completed" ? (await requireRun(context, job.runId)).view : result;
+        yield { type: "run.end", result: whole as RunResult, runId: job.runId, seq };
         return;
       }
     }
@@ -160,7 +165,7 @@ function isGap(last: number, next: number): boolean {
   return next > last + 1 && nthOf(next) > 1;
 }
 
-function gapBefore({ runId, seq }: RunEvent): RunEvent {
+function gapBefore({ runId, seq }: Pick<RunEvent, "runId" | "seq">): RunEvent {
   const message = "Some events are no longer held, and were skipped. The result in run.end is whole.";
   return { type: "notice", code: "events_missed", message, runId, seq: seq - 1 };
 }

@@ -11,7 +11,7 @@ export { abort, forgetSession, resume, resumeSession, steer } from "./control.ts
 export { awaitResult, followEvents } from "./follow.ts";
 export { sendSignal } from "./signals.ts";
 export { submit } from "./submit.ts";
-export { listRuns, seeRun, sessionRuns, summaryOf } from "./views.ts";
+export { glanceAtRun, listRuns, seeRun, sessionRuns, summaryOf } from "./views.ts";
 export { startWorker } from "./worker.ts";
 
 export interface Connection {

@@ -34,6 +34,17 @@ export async function seeRun(context: Context, runId: string): Promise<Seen | un
   return job && see(context, job);
 }
 
+/** For those who need no result: a completed run never changes, so its journal is left unread. */
+export async function glanceAtRun(context: Context, runId: string): Promise<Seen | undefined> {
+  const job = await findJob(context, runId);
+  return job && glance(context, job);
+}
+
+function glance(context: Context, job: Job): Seen | Promise<Seen> {
+  if (labelOf(job)?.status !== "completed") return see(context, job);
+  return { job, view: emptyResult(job, { status: "completed" }) };
+}
+
 export async function requireRun(context: Context, runId: string): Promise<Seen> {
   const seen = await seeRun(context, runId);
   if (!seen) throw noSuchRun();
@@ -47,8 +58,9 @@ async function see(context: Context, job: Job): Promise<Seen> {
   }
   if (state === "ended" && job.result) return { job, view: job.result };
 
-  const view = (await findResult(context.store, sessionId, runId)) ?? resultWithoutJournal(job);
-  if (job.label?.status === "completed") return { job, view };
+  if (job.label?.status === "completed") return { job, view: await completedResult(context, job) };
+
+  const view = await resultOf(context, job);
   // The journal may have gone on while it was read.
   const now = (await context.inbox.get(runId)) ?? job;
   if (now.starts !== job.starts || now.state !== state) return see(context, now);
@@ -57,6 +69,21 @@ async function see(context: Context, job: Job): Promise<Seen> {
   const { jobs } = await changeJobs(context, sessionId, (open) => endPause(open, job, view));
   await wake(context, sessionId);
   return { job: jobs[0] ?? job, view };
+}
+
+async function resultOf({ store }: Context, job: Job): Promise<RunResult> {
+  return (await findResult(store, job.sessionId, job.runId)) ?? resultWithoutJournal(job);
+}
+
+/** By runner and run, the results that are being read. */
+const reading = new WeakMap<Context, Map<string, Promise<RunResult>>>();
+
+/** A result can be megabytes, so readers who come together share one reading of it. */
+function completedResult(context: Context, job: Job): Promise<RunResult> {
+  const under = reading.get(context) ?? new Map<string, Promise<RunResult>>();
+  const result = under.get(job.runId) ?? resultOf(context, job).finally(() => under.delete(job.runId));
+  reading.set(context, under.set(job.runId, result));
+  return result;
 }
 
 function resultWithoutJournal(job: Job): RunResult {
@@ -76,15 +103,10 @@ export function summaryOf({ job, view }: Seen): RunSummary {
 export async function listRuns(context: Context, filter: JobFilter): Promise<RunSummary[]> {
   const summaries: RunSummary[] = [];
   for (const job of await context.inbox.list(filter)) {
-    // A completed run never changes, so its journal is left unread.
-    const seen = labelOf(job)?.status === "completed" ? completed(job) : await see(context, job);
+    const seen = await glance(context, job);
     if ((filter.status ?? seen.view.status) === seen.view.status) summaries.push(summaryOf(seen));
   }
   return summaries;
-}
-
-function completed(job: Job): Seen {
-  return { job, view: emptyResult(job, { status: "completed" }) };
 }
 
 /** The session's open jobs, once a pause that was ended from outside has been taken out. */

@@ -3,7 +3,8 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import { isObject } from "../../../src/core/json.ts";
 import type { SessionList, SessionView, TimelineView } from "../../../src/http/routes/session-views.ts";
-import type { KeyReport, Runner } from "../../../src/runner/runner.ts";
+import type { Runner } from "../../../src/runner/runner.ts";
+import type { KeyReport } from "../../../src/runner/types.ts";
 import type { RunRef } from "../../../src/scheduler/stored/types.ts";
 
 const PATIENCE_MS = 30_000;

@@ -52,10 +52,16 @@ test("a steer ends with the paused run that a new one replaces", async () => {
 
 test("a steer that its run could not take runs with that run's options", async () => {
   const { opened, open } = latch();
-  const { call, submit, provider, runner } = await serve(() => opened.then(() => "Done."));
-  const start = runner.start.bind(runner);
-  vi.spyOn(runner, "start").mockImplementation((options) => ({ ...start(options), steer: async () => false }));
-  await call(`/v1/runs/${await submit("Go.", { system: "Strict." })}/steer`, { text: "Late." });
+  let isEnding = false;
+  const agent_end = () => {
+    isEnding = true;
+    return opened;
+  };
+  const { call, submit, provider, runner } = await serve(() => "Done.");
+  await runner.reload({ hooks: { agent_end } });
+  const runId = await submit("Go.", { system: "Strict." });
+  await until(() => isEnding);
+  expect((await call(`/v1/runs/${runId}/steer`, { text: "Late." })).status).toBe(202);
   open();
   await until(() => provider.requests.length === 2);
   expect(provider.requests[1]?.system).toBe("Strict.");
@@ -71,7 +77,7 @@ test("going on with a session reads only its live part", async () => {
   const message = { role: "user", content: "Hi.", parts: [{ type: "text", text: "Hi." }] };
   await call("/v1/chat/completions", { model: "keelson", messages: [message] }, { "x-session-id": "s" });
   expect(await (await send("/v1/ui/chat", { id: "s", messages: [message, message] })).text()).toContain("Two.");
-  expect(read.mock.calls.filter(([, options]) => !options?.live)).toEqual([]);
+  expect(read.mock.calls.filter(([, options]) => !options?.live && !options?.totalsFrom)).toEqual([]);
 });
 
 test("a long session's history is read again only when it has changed", async () => {
@@ -81,10 +87,10 @@ test("a long session's history is read again only when it has changed", async ()
   await runner.sessions.seed("s", turns.flat());
   await result(await submit("Go."));
   await runner.sessions.compact("s");
-  const read = vi.spyOn(runner.sessions, "read");
+  const read = vi.spyOn(runner.store, "read");
   expect((await call("/v1/sessions/s")).body.total).toBe(302);
   expect((await call("/v1/sessions/s/timeline")).status).toBe(200);
-  expect(read).toHaveBeenCalledOnce();
+  expect(read.mock.calls.filter(([, options]) => !options)).toHaveLength(1);
   await result(await submit("More."));
   expect((await call("/v1/sessions/s")).body.total).toBe(304);
   await runner.sessions.delete("s");

@@ -2,7 +2,7 @@
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { faults, type ScriptedRequest } from "../../src/testing/index.ts";
-import { calls, folder, latch, serve, TOKEN, until } from "./harness.ts";
+import { calls, folder, latch, serve, TOKEN, until } from "../gateway/harness.ts";
 
 const user = (content: string) => ({ role: "user" as const, content });
 const inSession = { "x-session-id": "s" };

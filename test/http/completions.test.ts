@@ -1,7 +1,7 @@
 import OpenAI from "openai";
 import { expect, test } from "vitest";
 import { faults } from "../../src/testing/index.ts";
-import { calls, latch, PIXEL, serve, TOKEN, until } from "./harness.ts";
+import { calls, latch, PIXEL, serve, TOKEN, until } from "../gateway/harness.ts";
 
 async function connect(...setup: Parameters<typeof serve>) {
   const gateway = await serve(...setup);

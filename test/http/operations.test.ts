@@ -6,7 +6,7 @@ import { text } from "node:stream/consumers";
 import { Validator } from "@cfworker/json-schema";
 import { expect, onTestFinished, test } from "vitest";
 import { faults } from "../../src/testing/index.ts";
-import { calls, folder, serve, TOKEN, until } from "./harness.ts";
+import { calls, folder, serve, TOKEN, until } from "../gateway/harness.ts";
 
 test("sessions are searched and paged, whatever their ids hold", async () => {
   const { submit, result, call } = await serve(() => "Done.");

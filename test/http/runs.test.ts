@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createRunner } from "../../src/runner/create.ts";
 import { faults, type ScriptedRequest, scriptedTransport } from "../../src/testing/index.ts";
-import { calls, folder, latch, PIXEL, serve, textOf, until } from "./harness.ts";
+import { calls, folder, latch, PIXEL, serve, textOf, until } from "../gateway/harness.ts";
 
 const lastSaid = (request: ScriptedRequest) => request.messages.at(-1)?.text ?? "";
 

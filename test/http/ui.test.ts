@@ -8,7 +8,8 @@ import {
 } from "ai";
 import { expect, test } from "vitest";
 import { faults } from "../../src/testing/index.ts";
-import { calls, latch, PIXEL, serve, TOKEN, until } from "./harness.ts";
+import { calls, latch, PIXEL, serve, TOKEN, until } from "../gateway/harness.ts";
+import { mount } from "./mounted.ts";
 
 /** The class behind `useChat`, with its state in plain fields. */
 class Chat extends AbstractChat<UIMessage> {
@@ -103,4 +104,43 @@ test("a run that stops, and live text that is taken back, are the chat's error",
   expect(chat.error?.message).toContain("Not like that.");
   await chat.sendMessage({ text: "Again." });
   expect(chat.error?.message).toMatch(/after part of it was sent/);
+});
+
+test("an agent's chat pauses for a signal, is answered meanwhile, and is followed to its end", async () => {
+  const { fetchAs, runner, result } = await mount([calls("confirm", "a"), "Still waiting.", "Confirmed."]);
+  let query = "";
+  const transport = new DefaultChatTransport({
+    api: "/api/v1/ui/chat",
+    fetch: fetchAs("ann"),
+    body: { whilePaused: "answer" },
+    prepareReconnectToStreamRequest: ({ api, id }) => ({ api: `${api}/${id}/stream${query}` }),
+  });
+  const chat = new Chat("", { transport });
+  await chat.sendMessage({ text: "Go." });
+  expect(chat.lastMessage?.parts.at(-1)).toMatchObject({ type: "tool-confirm", state: "input-available" });
+  expect(chat.lastMessage?.metadata.waits).toMatchObject([{ kind: "signal", name: "go" }]);
+
+  await chat.sendMessage({ text: "Well?" });
+  expect(chat.lastMessage?.parts).toMatchObject([{ type: "step-start" }, { text: "Still waiting." }]);
+  const { runId, after } = chat.lastMessage.metadata;
+  query = `?runId=${runId}&after=${after}`;
+  await chat.resumeStream();
+  await runner.signal({ sessionId: "chat", name: "go" });
+  await result(runId);
+  await chat.resumeStream();
+  expect(chat.error).toBeUndefined();
+  expect(chat.lastMessage).toMatchObject({ metadata: { waits: [] } });
+  expect(chat.lastMessage?.parts.at(-1)).toMatchObject({ text: "Confirmed." });
+});
+
+test("an agent's external tool runs in the client", async () => {
+  const { fetchAs } = await mount(({ index, messages }) =>
+    index === 0 ? calls("locate", "a") : `In ${messages.at(-1).text}.`,
+  );
+  const chat = new Chat("", { transport: new DefaultChatTransport({ api: "/api/v1/ui/chat", fetch: fetchAs("ann") }) });
+  await chat.sendMessage({ text: "Where?" });
+  await chat.addToolOutput({ tool: "locate", toolCallId: "call_a", output: "Oslo" });
+  await chat.sendMessage();
+  expect([chat.error, chat.messages.length]).toEqual([undefined, 2]);
+  expect(chat.lastMessage?.parts.at(-1)).toMatchObject({ text: "In Oslo." });
 });
