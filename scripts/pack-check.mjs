@@ -26,6 +26,18 @@ if (globalThis.require) throw new Error("Only a bundle may get a global require.
 console.log(stdout.trim(), readFileSync("a.txt", "utf8"));
 `;
 
+/** The clouds' libraries are not installed here, so nothing can be asked of any cloud. */
+const CLOUDS = `
+import { createRunner, memoryStore } from "keelson";
+
+const baseUrl = "http://127.0.0.1:9";
+const providers = { bedrock: { baseUrl, region: "a-b-1" }, vertex: { baseUrl, project: "p" }, azure: { baseUrl, entra: true } };
+const runner = await createRunner({ config: { providers }, env: {}, store: memoryStore() });
+for (const name in providers) console.log(/npm install [^).]+/.exec((await runner.run({ model: name + "/m", prompt: "Hi." })).message)?.[0]);
+await runner.close();
+`;
+const PEERS = ["@aws-sdk/credential-provider-node @smithy/signature-v4", "google-auth-library", "@azure/identity"];
+
 const TYPES = `
 import { createRunner, defineTool, type RunResult } from "keelson";
 import { classifyProviderError } from "keelson/policy";
@@ -51,6 +63,8 @@ function check(name, source) {
   writeFileSync(join(folder, "types.ts"), TYPES);
   run(folder, "npm", "install", "--no-audit", "--no-fund", "--loglevel=error", source);
   assert.equal(run(folder, process.execPath, "job.js"), "Written. made\n");
+  writeFileSync(join(folder, "clouds.js"), CLOUDS);
+  assert.equal(run(folder, process.execPath, "clouds.js"), PEERS.map((names) => `npm install ${names}\n`).join(""));
 
   tool("typescript/bin/tsc", ["--noEmit", "--strict", "--module", "nodenext", "--target", "es2023", "types.ts"], {
     cwd: folder,

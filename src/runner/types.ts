@@ -1,6 +1,7 @@
 import type { Config } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
 import type { CompactionReport, RunEvent } from "../core/events.ts";
+import type { FileInput } from "../core/files.ts";
 import type { Log } from "../core/log.ts";
 import type { ImagePart, Message } from "../core/messages.ts";
 import type {
@@ -75,6 +76,8 @@ export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSc
   /** May be absent only when `history` ends with a user message or a tool result. */
   prompt?: string;
   images?: readonly ImageInput[];
+  /** PDFs, images and text files. */
+  files?: readonly FileInput[];
   /** Messages to repair and add to the session before the prompt. */
   history?: readonly MessageInput[];
   mode?: Mode;
@@ -130,7 +133,8 @@ export interface SessionOverview {
 
 export interface Sessions {
   list(options?: ListOptions): Promise<SessionSummary[]>;
-  read(sessionId: string): Promise<SessionRecord | undefined>;
+  /** With `files`, each stored file comes with its `data`. */
+  read(sessionId: string, options?: { files?: boolean }): Promise<SessionRecord | undefined>;
   overview(sessionId: string): Promise<SessionOverview | undefined>;
   /** Repairs the messages and adds them to the session, which need not exist yet. */
   seed(sessionId: string, messages: readonly MessageInput[]): Promise<void>;

@@ -10,6 +10,8 @@ export interface Store {
   open(sessionId: string, options: OpenOptions): Promise<Journal>;
   /** Takes no lock. Gives the whole journal without its checkpoints, or with `live` the last checkpoint and what follows. */
   read(sessionId: string, options?: ReadOptions): Promise<{ header: Header; entries: Entry[] } | undefined>;
+  /** Reads a session's saved outputs without its lock. Without it, forking a session that has files waits for the lock. */
+  outputs?(sessionId: string): Promise<Pick<SavedOutputs, "open"> | undefined>;
   /** Most recently changed first. */
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** Removes the journal and its saved output. False if there is none; refuses a session that is in use. */
@@ -60,7 +62,7 @@ export interface Journal {
   close(): Promise<void>;
 }
 
-/** Tool output that was too long for the history. */
+/** Files, and tool output that was too long for the history. */
 export interface SavedOutputs {
   /** `name` is made of letters, digits, `-` and `_`. An output of the same name is replaced. */
   create(name: string): Promise<OutputWriter>;

@@ -78,7 +78,7 @@ export const sessionRoutes: Route[] = [
     summary: "Get a session's whole journal",
     answers: { 200: "`{ header, entries }`" },
     async handle({ id, runner }) {
-      const session = await runner.store.read(id);
+      const session = await runner.sessions.read(id, { files: true });
       if (!session) throw notFound("session");
       return json({ header: session.header, entries: session.entries.filter(({ type }) => type !== "damaged") });
     },

@@ -11,6 +11,8 @@ import { promptOf } from "./prompt.ts";
 import { AiSdkReader } from "./stream.ts";
 import type { AiSdkModel, AiSdkModelOptions } from "./types.ts";
 
+const UNREADABLE: ProviderError = { status: 502, body: "The provider sent an event that the AI SDK cannot read." };
+
 export async function callAiSdkModel(
   model: AiSdkModel,
   { providerOptions }: AiSdkModelOptions,
@@ -74,6 +76,8 @@ function errorOf(error: unknown): ProviderError {
   }
   if (name === "AI_LoadAPIKeyError") return { status: 401, body: message };
   if (name === "AI_UnsupportedFunctionalityError") return { status: 400, body: message };
+  // Its words list what the SDK expected of the event, and would be read as a complaint about the request.
+  if (name === "AI_TypeValidationError" || name === "AI_JSONParseError") return UNREADABLE;
   if (isObject(error) && !(error instanceof Error)) return { body: error };
   // A stream that broke off carries the status that it began with.
   return { body: thrown(error).body };

@@ -1,10 +1,11 @@
 // What all protocols share of the tools that a provider runs itself, and of citations.
 import type { JsonObject } from "../../core/json.ts";
 import type { ReasoningPart, Source, TextPart } from "../../core/messages.ts";
-import { clipMiddle } from "../../core/text.ts";
+import { clipMiddle, headOf } from "../../core/text.ts";
 import { asText } from "./fields.ts";
 
 const LONGEST_ACCOUNT = 4000;
+const LONGEST_QUOTE = 1000;
 
 /** `block` goes back whole to the model that made it. Any other model is told `readable`. */
 export function providerToolPart(
@@ -20,7 +21,11 @@ export function providerToolPart(
 
 /** A citation that names neither an address nor a title is of no use to a reader. */
 export function cite(part: TextPart, given: { url?: unknown; title?: unknown; quote?: unknown }): void {
-  const fields = Object.entries({ url: given.url, title: given.title, quote: given.quote });
+  const fields = Object.entries({
+    url: given.url,
+    title: given.title,
+    quote: headOf(asText(given.quote), LONGEST_QUOTE),
+  });
   const source: Source = Object.fromEntries(fields.filter(([, value]) => asText(value) !== ""));
   if (!source.url && !source.title) return;
   part.sources ??= [];

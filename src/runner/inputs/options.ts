@@ -39,7 +39,7 @@ export function readRunOptions(options: RunOptions): NewRun {
     whilePaused,
     ephemeral,
     ...named
-  } = options as RunOptions & { files?: readonly unknown[] };
+  } = options as RunOptions;
   const { agent, tenant, caller, ...rest } = named;
   if (sessionId !== undefined) checkSessionId(sessionId);
   if (mode !== undefined && !MODES.includes(mode)) throw misuse(`\`mode\` must be one of: ${MODES.join(", ")}.`);

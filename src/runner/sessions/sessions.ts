@@ -11,6 +11,7 @@ import { createSessionState } from "../../loop/state/state.ts";
 import { createToolbox } from "../../loop/tools/toolbox.ts";
 import { closeOpenCalls } from "../../loop/waits/abandon.ts";
 import { LanePlace } from "../../scheduler/lanes.ts";
+import { mapSavedFiles, readWithFiles, saveFile } from "../../store/attachments.ts";
 import type { Entry } from "../../store/entries.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import { totalsOf } from "../../store/summary.ts";
@@ -51,8 +52,8 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     }
   }
 
-  const read: Sessions["read"] = async (sessionId) => {
-    const stored = await store.read(sessionId);
+  const read: Sessions["read"] = async (sessionId, { files } = {}) => {
+    const stored = await (files ? readWithFiles(store, sessionId) : store.read(sessionId));
     return stored && { ...stored, messages: conversationOf(stored.entries, "as_it_stands") };
   };
 
@@ -82,11 +83,10 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
         if (copy.state.messages.length > 0 || copy.state.run.id) {
           throw new KeelsonError("usage", `The ${named(copyId)} exists already. Fork to a new id.`);
         }
-        addHistory(
-          copy,
-          conversationOf(stored.entries, "closed"),
-          stored.entries.map(totalsOf).findLast(Boolean)?.tenant,
+        const entries = await mapSavedFiles(store, sessionId, stored.entries, (file, bytes) =>
+          saveFile(copy.journal.outputs, file, bytes),
         );
+        addHistory(copy, conversationOf(entries, "closed"), stored.entries.map(totalsOf).findLast(Boolean)?.tenant);
         const compaction = stored.entries.findLast((entry) => entry.type === "compaction");
         if (!compaction) return;
         const before = conversationOf(stored.entries.slice(0, stored.entries.indexOf(compaction)), "as_it_stands");

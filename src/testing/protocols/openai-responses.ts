@@ -116,7 +116,7 @@ export const openAiResponses: Protocol = {
     }
     for (const { id, freshId, name, args } of calls) {
       const opening = { type: "function_call", id: `fc_${freshId}`, call_id: id ?? freshId, name, arguments: "" };
-      addItem(opening, "function_call_arguments", args, { arguments: args });
+      addItem(opening, "function_call_arguments", args, { arguments: args, status: "completed" });
     }
     const status = finish === "stop" ? "completed" : "incomplete";
     const ended = {
