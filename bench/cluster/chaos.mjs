@@ -18,6 +18,9 @@ const SESSION_EVERY_MS = 1_200;
 const SETTLING_MS = 1_500;
 const TAKEOVER_LIMIT_MS = { kill: 2_000, freeze: 20_000 };
 
+/** Three kills in a row can fall on one run by chance here, and must not be taken for its fault. */
+const CONFIG = { retries: { maxCrashes: 10 } };
+
 let state = SEED;
 function between(low, high) {
   state = (state * 48271) % 2147483647;
@@ -51,7 +54,7 @@ function model(request) {
 exitOnSignals();
 const postgres = await startPostgres();
 const url = await postgres.createDatabase();
-const cluster = await startCluster(url, (request) => errandReply(request) ?? model(request));
+const cluster = await startCluster(url, (request) => errandReply(request) ?? model(request), CONFIG);
 const [workers, gateways] = await Promise.all([
   Promise.all([1, 2, 3].map(() => cluster.worker())),
   Promise.all([1, 2].map(() => cluster.gateway())),

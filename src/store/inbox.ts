@@ -72,6 +72,8 @@ export interface Job extends RunOwner {
   notBefore?: number;
   /** When a worker should next look at a job that is paused, delayed, or held back by a paused one. */
   wakeAt?: number;
+  /** A worker has had it, and found that it must wait behind a pause. Its journal has nothing of it. */
+  heldBack?: boolean;
   /** The names of the signals that would end its pause. */
   awaitedSignals?: string[];
   /** How often its process has died since the run last got further. */

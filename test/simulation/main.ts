@@ -1,8 +1,10 @@
 // The program behind `npm run simulate`.
 import { parseArgs } from "node:util";
-import { crashAtEveryWrite, describeFailure, type Outcome, parseCrash, simulate } from "./simulate.ts";
+import { simulateScheduler } from "./scheduler/simulate.ts";
+import { describeFailure, type Outcome, parseCrash, simulate, withEveryCrash } from "./simulate.ts";
 
-const USAGE = "Usage: npm run simulate -- [--runs N] [--seed S] [--every-write | --crash WRITE:WHEN] [--trace]";
+const USAGE =
+  "Usage: npm run simulate -- [--scheduler] [--runs N] [--seed S] [--every-write | --crash WRITE:WHEN] [--trace]";
 const MOST_FAILURES_SHOWN = 20;
 const PROGRESS_EVERY = 2_000;
 
@@ -13,6 +15,7 @@ function readOptions() {
       seed: { type: "string", default: "1" },
       crash: { type: "string" },
       "every-write": { type: "boolean" },
+      scheduler: { type: "boolean" },
       trace: { type: "boolean" },
     },
   });
@@ -27,9 +30,10 @@ function readOptions() {
 /** Seeds count up from the first, for as long as more runs are wanted. */
 async function* outcomes(options: ReturnType<typeof readOptions>): AsyncGenerator<Outcome> {
   const variation = { log: options.trace ? console.log : undefined };
+  const play = options.scheduler ? simulateScheduler : simulate;
   for (let seed = options.seed; ; seed++) {
-    if (options["every-write"]) yield* crashAtEveryWrite(seed, variation);
-    else yield await simulate(seed, options.crash, variation);
+    if (options["every-write"]) yield* withEveryCrash((crash) => play(seed, crash, variation));
+    else yield await play(seed, options.crash, variation);
   }
 }
 

@@ -76,12 +76,16 @@ async function play(seed: number, crash: WriteFault | undefined, variation: Vari
 }
 
 /** The seed's job once for each way of crashing in each of its writes. */
-export async function* crashAtEveryWrite(seed: number, variation: Variation = {}): AsyncGenerator<Outcome> {
-  const { writes } = await simulate(seed, parseCrash("0:before"), variation);
+export function crashAtEveryWrite(seed: number, variation: Variation = {}): AsyncGenerator<Outcome> {
+  return withEveryCrash((crash) => simulate(seed, crash, variation));
+}
+
+export async function* withEveryCrash(play: (crash: WriteFault) => Promise<Outcome>): AsyncGenerator<Outcome> {
+  const { writes } = await play(parseCrash("0:before"));
   for (const [index, entries] of writes.entries()) {
     for (let keep = 0; keep <= entries; keep++) {
       const when = keep === 0 ? "before" : keep === entries ? "after" : "torn";
-      yield await simulate(seed, { write: index + 1, kind: "crash", when, keep }, variation);
+      yield await play({ write: index + 1, kind: "crash", when, keep });
     }
   }
 }

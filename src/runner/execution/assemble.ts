@@ -81,7 +81,7 @@ export function assembleRun({ generation, plan, session, hooks, place, signal, e
     emit,
     idle: (waiting) => place.idle(waiting),
     approve: plan.live.approve,
-    onProgress: stored?.onProgress,
+    onProgress: (stored ?? parent?.run)?.onProgress,
     mailbox: (stored ?? parent)?.mailbox ?? callersMailbox(generation, plan, session),
     unannounced: [],
     stalled: new Set(),

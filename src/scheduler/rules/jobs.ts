@@ -51,9 +51,9 @@ export function nthOf(seq: number): number {
   return seq % EVENTS_PER_START;
 }
 
-/** A message that no worker has touched. */
+/** A message that has surely not begun. */
 export function isNew(job: Job): boolean {
-  return job.state === "queued" && job.starts === 0 && !job.resume;
+  return job.state === "queued" && (job.starts === 0 || job.heldBack === true) && !job.resume;
 }
 
 /** A new message whose delay, if it has one, is over. */
@@ -79,7 +79,7 @@ export function emptyResult({ runId, sessionId }: Pick<Job, "runId" | "sessionId
 /** Without what only a worker needs. */
 export function bare(job: Job): Job {
   const { input, steers, resume, abort, notBefore, wakeAt, awaitedSignals, crashes, retrying, ...rest } = job;
-  const { label, result, ...kept } = rest;
+  const { label, result, heldBack, ...kept } = rest;
   return kept;
 }
 

@@ -25,7 +25,14 @@ export function takeNext(open: readonly Job[], situation: Situation): Move {
   if (!next) return { jobs: holdBack(line, now) };
 
   const [first, ...collected] = variant.collects === "at_their_turn" ? collectAtTurn(next, open, now) : [next];
-  const taken: Job = { ...first, ...crashCount(first), state: "running", starts: first.starts + 1, wakeAt: undefined };
+  const taken: Job = {
+    ...first,
+    ...crashCount(first),
+    state: "running",
+    starts: first.starts + 1,
+    wakeAt: undefined,
+    heldBack: undefined,
+  };
   return { taken, jobs: [taken, ...collected] };
 }
 

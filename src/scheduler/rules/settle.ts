@@ -44,6 +44,7 @@ export function settle(
       ...job,
       state: "queued",
       starts: job.starts - 1,
+      heldBack: true,
       abort: undefined,
       wakeAt: recheckAt(job, now),
     };

@@ -30,6 +30,7 @@ export function simulatedModel(world: World): ScriptedTransport {
     const marks = new Set(request.text.match(MARKS));
     for (const mark of marks) world.heard.add(mark);
     const waiting = hearResults(world, request);
+    if (request.text.includes("}): Still waiting")) world.seen.add("compaction during a wait");
     if (isSideRequest(request)) return `So far: ${[...marks].join(" ")}`;
 
     const wished = [...marks].filter((mark) => mark.startsWith("W")).map((mark) => mark.replace("W", "T"));

@@ -78,7 +78,9 @@ export function drawPlan(dice: Dice): Plan {
   const time = (): number => dice.pick(TIMES) + dice.pick([0, 0, dice.between(0, 30)]);
   const maybe = (chance: number): number | undefined => (dice.chance(chance) ? time() : undefined);
   let marks = 0;
-  let mayCrash = dice.chance(0.1);
+  let mayCrash = dice.chance(0.05);
+  // Most faults need only two things to meet, and a small job is cheap.
+  let tasksLeft = dice.pick([1, 1, 1, 2, 2, 3, 5]);
 
   function drawAction(): Action {
     const name = dice.pick(["paid", "paid", "signed"]);
@@ -90,6 +92,7 @@ export function drawPlan(dice: Dice): Plan {
   }
 
   function drawTask(sessionId: string, depth: number): Task {
+    tasksLeft--;
     const crashes = mayCrash && dice.chance(0.4);
     if (crashes) mayCrash = false;
     const tools = ["send", "pay", "pay", "ask", "flow", "flow", "flow", depth < 2 ? "delegate" : "send"] as const;
@@ -99,8 +102,8 @@ export function drawPlan(dice: Dice): Plan {
       sessionId,
       tool,
       ms: dice.pick([0, 100, 1_000]),
-      actions: tool === "flow" ? dice.several(1, 4, drawAction) : [],
-      children: tool === "delegate" ? dice.several(1, 2, () => drawTask(sessionId, depth + 1)) : [],
+      actions: tool === "flow" ? dice.several(1, 3, drawAction) : [],
+      children: tool === "delegate" ? dice.several(1, tasksLeft > 0 ? 2 : 1, () => drawTask(sessionId, depth + 1)) : [],
       verdict: dice.pick(["approve", "approve", "change", "deny"]),
       answerMs: time(),
     };
@@ -119,13 +122,15 @@ export function drawPlan(dice: Dice): Plan {
       isSentTwice: dice.chance(0.1),
       abortAfterMs: maybe(0.12),
       resumesAfterAbort: dice.chance(0.5),
-      tasks: dice.several(index === 0 ? 1 : 0, index === 0 ? 2 : 1, () => drawTask(sessionId, 0)),
+      tasks: dice.several(index === 0 ? 1 : 0, Math.max(index === 0 ? 1 : 0, Math.min(tasksLeft, 2)), () =>
+        drawTask(sessionId, 0),
+      ),
     };
   }
 
-  const sessions = dice.several(1, mayCrash ? 3 : dice.pick([1, 1, 1, 2]), (number) => {
+  const sessions = dice.several(1, mayCrash ? 3 : dice.pick([1, 1, 1, 1, 1, 2]), (number) => {
     const id = `session-${number}`;
-    const messages = dice.several(1, number === 0 ? 4 : 2, (index) => drawMessage(id, index));
+    const messages = dice.several(1, number === 0 ? dice.pick([3, 4]) : 2, (index) => drawMessage(id, index));
     const names = tasksOf(messages).flatMap(({ actions }) =>
       actions.flatMap((action) => ("name" in action ? action.name : [])),
     );
@@ -133,7 +138,7 @@ export function drawPlan(dice: Dice): Plan {
     return { id, messages, signals };
   });
   const drawFault = (): Fault => ({
-    write: dice.between(1, 30),
+    write: dice.between(1, 24),
     kind: dice.pick(["crash", "crash", "error", "freeze"]),
     when: dice.pick(["before", "torn", "after"]),
     keep: dice.between(1, 3),

@@ -25,7 +25,7 @@ export function checkNothingIsStuck(world: World, views: ReadonlyMap<Message, St
       world.check(isAnswered, "a message that joined a paused run was not answered");
     } else if (job?.state === "paused") world.check(!isDue(job.wakeAt), "a wake-up was lost: time");
     else if (view.status === "queued" || view.status === "running") {
-      if (!isDue(job?.notBefore ?? 0)) continue;
+      if (![job, world.inbox.jobs.get(job?.steers ?? "")].every((each) => isDue(each?.notBefore ?? 0))) continue;
       const isBehindPause = world.inbox.openJobs(view.sessionId).some(({ state }) => state === "paused");
       const waits = message.whilePaused === "wait" || message.mode === "steer_run";
       world.check(isBehindPause && waits && !world.heard.has(message.id), "a wake-up was lost: a run stays queued");

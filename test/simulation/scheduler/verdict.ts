@@ -26,6 +26,7 @@ export function checkEnd(world: World, views: ReadonlyMap<Message, StoredRun>): 
     checkMessages(world, session, views);
     checkSignals(world, session);
   }
+  if (world.stored.some(({ entry }) => entry.type === "compaction")) world.seen.add("compaction");
   const results = resultsByTask(world);
   for (const task of world.tasks.values()) {
     const [result, ...more] = results.get(task.id) ?? [];
@@ -97,11 +98,6 @@ function checkSignals(world: World, { id: sessionId, signals }: Session): void {
   const read = new Set<string>();
   for (const entry of world.entriesOf(sessionId)) {
     if (entry.type === "wait.start") waits.set(entry.wait.callId + entry.wait.key, entry.wait);
-    if (entry.type === "compaction")
-      world.seen.add(
-        world.seen.has("a waiting call was shown to the model") ? "compaction after a wait began" : "compaction",
-      );
-    if (entry.type === "compaction") world.seen.add("compaction");
     if (entry.type !== "wait.end") continue;
     const { kind, name = "", until = Infinity } = waits.get(entry.callId + entry.key) ?? {};
     const { signal, timedOut, dropped } = entry.outcome;

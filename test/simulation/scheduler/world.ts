@@ -7,7 +7,7 @@ import { Dice } from "../dice.ts";
 import { Findings } from "./findings.ts";
 import { drawPlan, type Message, type Plan, type Task, tasksOf, type Version } from "./plan.ts";
 
-const MOST_WRITES = 2_000;
+const MOST_WRITES = 1_000;
 
 export interface Variation {
   /** Replaces parts of the seed's plan. */
