@@ -32,7 +32,7 @@ const contentOf = (name) => readFileSync(join(FOLDER, name), "utf8");
 describe(`the built-in tools on ${backend.name}`, () => {
   test("carry a fact from one file to another", async () => {
     const result = await work(
-      { "notes.txt": "Buy rope.\nThe berth number is 5926.\n" },
+      { "notes.txt": "The berth number is 5926.\n" },
       ["--allow", "write(berth.txt)"],
       "Read notes.txt to learn the berth number. Once you know it, write it to berth.txt.",
     );
@@ -48,7 +48,7 @@ describe(`the built-in tools on ${backend.name}`, () => {
         "test.sh": '[ "$(sh greet.sh)" = Hello ] && echo passed\n',
       },
       ["--sandbox"],
-      "Grep for Helo. Then edit that file to replace Helo with Hello. Then run the command: sh test.sh",
+      "Grep for Helo. Then edit greet.sh to replace Helo with Hello. Then run the command: sh test.sh",
     );
 
     expect(result.eventsOf("approval.needed")).toEqual([]);

@@ -103,3 +103,8 @@ it.each([
 ])("names what may be meant by the missing %s", async (path, words) => {
   expect((await filled({ "docs/notes.txt": "", "main.py": "" }).read({ path })).text).toContain(words);
 });
+
+it("names the files of a folder that is given in place of one", async () => {
+  const { edit } = filled({ "docs/notes.txt": "", "main.py": "" });
+  expect((await edit({ path: "docs", oldText: "a", newText: "b" })).text).toContain("It has: docs/notes.txt.");
+});

@@ -1,6 +1,7 @@
 // What `write` and `edit` share: a change is planned before anyone is asked, and planned again as it is made.
 import { messageOf } from "../../core/errors.ts";
 import type { CallCheck } from "../types.ts";
+import { notAFile } from "./missing.ts";
 import { judgePath, locateFor } from "./rules/paths.ts";
 import { unaskedIfIsolated } from "./rules/verdict.ts";
 import { withLineEnds } from "./text-format.ts";
@@ -21,7 +22,8 @@ export interface Change {
   plan(file: Located): Promise<Plan>;
 }
 
-function planFor(change: Change, file: Located): Promise<Plan> {
+async function planFor(change: Change, file: Located, workspace: Workspace): Promise<Plan> {
+  if (file.kind === "folder") throw await notAFile(workspace, file);
   assertRegularFile(file);
   if (file.readOnly) throw new Error(`${file.path} ${file.readOnly}.`);
   return explaining(file.path, change.plan(file));
@@ -34,7 +36,7 @@ export async function checkChange(change: Change, workspace: Workspace): Promise
     const file = await locate(workspace, change.path);
     check = judgePath(workspace, change.tool, file) ?? unaskedIfIsolated(workspace);
     if (check?.verdict === "deny") return check;
-    const { before, after } = await planFor(change, file);
+    const { before, after } = await planFor(change, file, workspace);
     const shown = (text: string): string => context.host.secrets.redact(withLineEnds(text, "\n"));
     observer?.onPlan?.(context.callId, { path: file.name, before: before && shown(before), after: shown(after) });
     return check;
@@ -51,7 +53,7 @@ export async function makeChange(change: Change, workspace: Workspace): Promise<
   async function begin(): Promise<string> {
     workspace.context.signal.throwIfAborted();
     const file = await locateFor(workspace, change.tool, change.path);
-    const { bytes, report } = await planFor(change, file);
+    const { bytes, report } = await planFor(change, file, workspace);
     await explaining(file.path, workspace.environment.write(file.realPath, bytes));
     return report;
   }

@@ -85,6 +85,5 @@ export function explaining<Result>(path: string, work: Promise<Result>): Promise
 
 /** Opening a pipe can block for ever, and opening a device can act on it. */
 export function assertRegularFile({ kind, path }: Located): void {
-  if (kind === "folder") throw new Error(`${path} is a folder. Give the path of a file.`);
   if (kind === "other") throw new Error(`${path} is a pipe, a socket or a device, not a regular file.`);
 }
