@@ -31,7 +31,7 @@ export type * from "./providers/types.ts";
 export type { Agent, AgentDefinition, AgentMap } from "./runner/agent-types.ts";
 export { defineAgent } from "./runner/agents.ts";
 export { createRunner } from "./runner/create.ts";
-export type { Runner } from "./runner/runner.ts";
+export type { Runner, RunnerWith } from "./runner/runner.ts";
 export type * from "./runner/stored-types.ts";
 export { type AgentToolOptions, agentTool } from "./runner/tools/agent-tool.ts";
 export type * from "./runner/types.ts";

@@ -5,7 +5,6 @@ import { getPathNoStrict, tryDecode } from "hono/utils/url";
 import type { Caller } from "../core/callers.ts";
 import { KeelsonError } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
-import type { AgentMap } from "../runner/agent-types.ts";
 import type { Runner } from "../runner/runner.ts";
 import { checkNeeds, findSubject, readCaller, type Subject } from "./access.ts";
 import { readJson } from "./body.ts";
@@ -37,12 +36,12 @@ export interface Handler {
 const ALWAYS = { "cache-control": "no-store", "referrer-policy": "no-referrer", "x-content-type-options": "nosniff" };
 
 /** Offers the gateway's routes as a function, for any server that speaks `Request` and `Response`. */
-export function createHandler<Agents extends AgentMap>(runner: Runner<Agents>, options: HandlerOptions): Handler {
+export function createHandler(runner: Runner, options: HandlerOptions): Handler {
   if (typeof options?.authenticate !== "function") {
     throw new KeelsonError("usage", "`createHandler` needs `authenticate`: a function from a request to its caller.");
   }
   const basePath = `/${options.basePath ?? ""}`.replace(/\/+/g, "/").replace(/\/$/, "");
-  const services = createServices(runner as unknown as Runner, { ...options, basePath });
+  const services = createServices(runner, { ...options, basePath });
   const router = new TrieRouter<Route>();
   for (const route of ROUTES) router.add("ALL", route.path, route);
 

@@ -10,16 +10,18 @@ import { AwaitedRuns } from "./awaited.ts";
 import { Generation, type Resources } from "./generation.ts";
 import { misuse, readResumeOptions, readRunOptions } from "./inputs/options.ts";
 import { keyReport, resetKeys } from "./keys.ts";
-import type { Runner } from "./runner.ts";
+import type { Runner, RunnerWith } from "./runner.ts";
 import { sessionsOf } from "./sessions/sessions.ts";
 import { type StoredSide, storedSide } from "./stored.ts";
 import type { ResumeOptions, RunHandle, RunnerOptions, RunOptions } from "./types.ts";
 
 /** Throws a `KeelsonError` for a bad config. Nothing is written until the first run. */
-export async function createRunner<Agents extends AgentMap = AgentMap>(
-  given: RunnerOptions<Agents> = {},
-): Promise<Runner<Agents>> {
-  let options: RunnerOptions = given;
+export function createRunner<Agents extends AgentMap>(
+  options: RunnerOptions & { agents: Agents },
+): Promise<RunnerWith<Agents>>;
+export function createRunner(options?: RunnerOptions): Promise<Runner>;
+export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
+  let options = given;
   const env = options.env ?? process.env;
   const http = createHttpTransport(env);
   const resources: Resources = {
@@ -60,7 +62,7 @@ export async function createRunner<Agents extends AgentMap = AgentMap>(
   }
 
   const { submit, submitChat, signal, work, runs } = stored;
-  const runner: Runner = {
+  return {
     run: async <Output>(run: RunOptions<Output>): Promise<NarrowedResult<Output>> => start(run, false).result,
     resume: async <Output>(run: ResumeOptions<Output>): Promise<NarrowedResult<Output>> => resume(run, false).result,
     start: <Output>(run: RunOptions<Output>) => start(run, true),
@@ -92,7 +94,6 @@ export async function createRunner<Agents extends AgentMap = AgentMap>(
       return closing;
     },
   };
-  return runner as unknown as Runner<Agents>;
 }
 
 async function startGeneration(options: RunnerOptions, resources: Resources): Promise<Generation> {

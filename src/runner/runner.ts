@@ -5,27 +5,14 @@ import type { AgentMap, ForAgent, OutputOf } from "./agent-types.ts";
 import type { ChatOptions, ChatSubmitted, SignalInput, StoredRuns, SubmitOptions, Submitted } from "./stored-types.ts";
 import type { KeyReport, ResumeOptions, RunHandle, RunnerOptions, RunOptions, Sessions } from "./types.ts";
 
-type Named<Options, Agents extends AgentMap, Name extends keyof Agents> = Omit<Options, "agent" | "context"> &
-  ForAgent<Agents, Name>;
-
-/** Where the agents' names are known, a run that names one must be typed by it. */
-type Unnamed<Options, Agents> = string extends keyof Agents ? Options : Options & { agent?: undefined };
-
-export interface Runner<Agents extends AgentMap = AgentMap> {
-  run<Name extends keyof Agents & string>(
-    options: Named<RunOptions, Agents, Name> & { outputSchema?: undefined },
-  ): Promise<NarrowedResult<OutputOf<Agents[Name]>>>;
-  run<Output = unknown>(options: Unnamed<RunOptions<Output>, Agents>): Promise<NarrowedResult<Output>>;
-  start<Name extends keyof Agents & string>(
-    options: Named<RunOptions, Agents, Name> & { outputSchema?: undefined },
-  ): RunHandle<OutputOf<Agents[Name]>>;
-  start<Output = unknown>(options: Unnamed<RunOptions<Output>, Agents>): RunHandle<Output>;
+export interface Runner {
+  run<Output = unknown>(options: RunOptions<Output>): Promise<NarrowedResult<Output>>;
+  start<Output = unknown>(options: RunOptions<Output>): RunHandle<Output>;
   resume<Output = unknown>(options: ResumeOptions<Output>): Promise<NarrowedResult<Output>>;
   startResume<Output = unknown>(options: ResumeOptions<Output>): RunHandle<Output>;
 
   /** Resolves once the run is stored. Any process that has called `work` may run it. */
-  submit<Name extends keyof Agents & string>(options: Named<SubmitOptions, Agents, Name>): Promise<Submitted>;
-  submit(options: Unnamed<SubmitOptions, Agents>): Promise<Submitted>;
+  submit(options: SubmitOptions): Promise<Submitted>;
   /**
    * For a client that holds the conversation and sends it whole, as in OpenAI's format. Starts a run, gives tool
    * results to the one that asked for them, or finds the one that this same request began.
@@ -37,7 +24,7 @@ export interface Runner<Agents extends AgentMap = AgentMap> {
   work(): Promise<void>;
   readonly runs: StoredRuns;
 
-  readonly agents: Readonly<Agents>;
+  readonly agents: Readonly<AgentMap>;
   readonly sessions: Sessions;
   readonly keys: {
     report(): Promise<KeyReport>;
@@ -53,4 +40,20 @@ export interface Runner<Agents extends AgentMap = AgentMap> {
    * resume, and hands stored ones to the next worker. Safe to call twice.
    */
   close(options?: { drainMs?: number }): Promise<void>;
+}
+
+type Named<Options, Agents extends AgentMap, Name extends keyof Agents> = Omit<Options, "agent" | "context"> &
+  ForAgent<Agents, Name>;
+type Unnamed<Options> = Options & { agent?: undefined };
+
+/** A runner whose runs are typed by the agent that they name. */
+export interface RunnerWith<Agents extends AgentMap> extends Omit<Runner, "run" | "start" | "submit"> {
+  run<Name extends keyof Agents>(
+    options: Named<RunOptions, Agents, Name>,
+  ): Promise<NarrowedResult<OutputOf<Agents[Name]>>>;
+  run<Output = unknown>(options: Unnamed<RunOptions<Output>>): Promise<NarrowedResult<Output>>;
+  start<Name extends keyof Agents>(options: Named<RunOptions, Agents, Name>): RunHandle<OutputOf<Agents[Name]>>;
+  start<Output = unknown>(options: Unnamed<RunOptions<Output>>): RunHandle<Output>;
+  submit<Name extends keyof Agents>(options: Named<SubmitOptions, Agents, Name>): Promise<Submitted>;
+  submit(options: Unnamed<SubmitOptions>): Promise<Submitted>;
 }

@@ -25,13 +25,13 @@ import type { RunTimeline } from "./sessions/timeline.ts";
 
 export type { RunTimeline, TimelineItem } from "./sessions/timeline.ts";
 
-export interface RunnerOptions<Agents extends AgentMap = AgentMap> {
+export interface RunnerOptions {
   /** A config, or the path of a config file. */
   config?: Config | string;
   tools?: readonly Tool[];
   hooks?: Hooks | readonly Hooks[];
   /** By name. */
-  agents?: Agents;
+  agents?: AgentMap;
   /** Where the file store lives. Defaults to `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
   stateDir?: string;
   /** Used instead of the file store. Whoever made it closes it. */

@@ -5,9 +5,9 @@ import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 
 const root = join(import.meta.dirname, "../..");
-const PROGRAMS = "test/fixtures/programs-0.1";
 
-describe("a program written against 0.1 still compiles", () => {
+describe.each(["0.1", "0.2"])("a program written against %s compiles", (release) => {
+  const PROGRAMS = `test/fixtures/programs-${release}`;
   let errors;
   beforeAll(() => {
     const args = ["node_modules/typescript/bin/tsc", "--project", PROGRAMS, "--pretty", "false"];
