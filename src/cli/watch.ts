@@ -7,20 +7,19 @@ import { PROGRAM } from "./command.ts";
 import type { AgentFlags, OutputFlags, PlaceFlags } from "./flags.ts";
 import { printJson, say, stdoutClosed, write } from "./output.ts";
 import { paintCall } from "./terminal/call.ts";
+import { Display } from "./terminal/display.ts";
 import { shellWord } from "./terminal/format.ts";
 import type { Keyboard } from "./terminal/input/types.ts";
-import { openScreen } from "./terminal/open-screen.ts";
-import { Progress } from "./terminal/progress.ts";
 
 export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string; "no-context-files"?: boolean };
 type Live = Pick<LiveOptions, "signal" | "onEvent" | "approve">;
 
 /** Of the run that is being shown, or else of the last. */
-let watched: Progress | undefined;
+let watched: Display | undefined;
 
 export const toolObserver: BuiltinObserver = {
-  onOutput: (_callId, text) => watched?.output(text),
-  onPlan: (callId, change) => void watched?.changes.set(callId, change),
+  onOutput: (_callId, text) => watched?.show((progress) => progress.output(text)),
+  onPlan: (callId, change) => watched?.show((progress) => progress.changes.set(callId, change)),
 };
 
 function canAsk(): boolean {
@@ -40,18 +39,21 @@ export async function watchRun(
   keyboard?: Keyboard,
 ): Promise<RunResult> {
   const { json, events, yes, quiet } = flags;
-  const progress = new Progress(await openScreen(), { answer: !json && !events, quiet: quiet || events });
-  watched = progress;
+  const display = new Display({ answer: !json && !events, quiet: quiet || events });
+  watched = display;
   function onEvent(event: RunEvent): void {
     // With --json, stdout is for the one object.
     if (events) printJson(event, json ? "stderr" : "stdout");
     if (events && json) return;
-    if (event.type === "run.start" && !flags.session) progress.screen.line(`session ${event.sessionId}`, "dim");
-    progress.show(event);
+    if (event.type === "run.start" && !flags.session) {
+      display.show(({ screen }) => screen.line(`session ${event.sessionId}`, "dim"));
+    }
+    display.show((progress) => progress.show(event));
   }
   const approve: Live["approve"] = async (call, stop) => {
     if (yes || !canAsk()) return yes;
     const { askPerson } = await import("./terminal/approval.ts");
+    const progress = await display.ready();
     const change = progress.changes.get(call.callId);
     const onShown = (): void => {
       progress.reviewed = change;
@@ -61,7 +63,7 @@ export async function watchRun(
 
   const result = await start({ signal: AbortSignal.any([signal, stdoutClosed]), onEvent, approve });
   if (json) printJson(result);
-  if (!(events && json)) progress.finish(result);
+  if (!(events && json)) (await display.ready()).finish(result);
   return result;
 }
 
@@ -93,7 +95,7 @@ export async function showNextStep(
   const resume = resumeCommand(flags, sessionId);
   for (const call of pending) {
     const id = shellWord(call.callId);
-    write("stderr", `\n${await paintCall(call, watched?.changes.get(call.callId))}\n`);
+    write("stderr", `\n${await paintCall(call, (await watched?.ready())?.changes.get(call.callId))}\n`);
     say(`To allow it:  ${resume} --approve ${id}\nTo refuse it: ${resume} --deny ${id}`);
   }
   if (pending.length > 0) return;
