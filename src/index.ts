@@ -22,6 +22,7 @@ export type {
 export type { Permissions, Rules, SandboxSettings, Verdict } from "./core/permissions.ts";
 export { Refusal, type RefusalKind } from "./core/refusal.ts";
 export type * from "./core/run.ts";
+export type * from "./core/spending.ts";
 export type { Usage } from "./core/usage.ts";
 export type { Approval, ApprovalDecision, Wait, WaitKind } from "./core/waits.ts";
 export type * from "./hooks/types.ts";
@@ -37,6 +38,7 @@ export { type AgentToolOptions, agentTool } from "./runner/tools/agent-tool.ts";
 export type * from "./runner/types.ts";
 export type { Entry, Header } from "./store/entries.ts";
 export { fileStore } from "./store/file/index.ts";
+export type * from "./store/ledger/types.ts";
 export { memoryStore } from "./store/memory.ts";
 export { type PostgresOptions, postgresStore } from "./store/postgres/lazy.ts";
 export type * from "./store/types.ts";

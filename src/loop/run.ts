@@ -8,6 +8,7 @@ import type { Answers, Signal } from "../core/waits.ts";
 import type { HookDispatch } from "../hooks/dispatch.ts";
 import type { Model, Transport } from "../providers/types.ts";
 import type { WaitRecord } from "../store/entries.ts";
+import type { Bill } from "../store/ledger/types.ts";
 import type { NoteStore } from "../store/types.ts";
 import type { CompiledSchema } from "../tools/types.ts";
 import type { Models } from "./model/models.ts";
@@ -25,6 +26,7 @@ export interface Services {
   models: Models;
   health: HealthBook;
   notes: NoteStore;
+  bill: Bill;
 }
 
 /** The surroundings of one run. What it has done so far is in `session.state`. */

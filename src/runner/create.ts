@@ -5,6 +5,7 @@ import { newId } from "../core/ids.ts";
 import type { NarrowedResult } from "../core/run.ts";
 import { createHttpTransport } from "../providers/transport.ts";
 import { defaultStateDir, fileStore } from "../store/file/index.ts";
+import { memoryLedger } from "../store/ledger/memory.ts";
 import type { AgentMap } from "./agent-types.ts";
 import { AwaitedRuns } from "./awaited.ts";
 import { Generation, type Resources } from "./generation.ts";
@@ -14,6 +15,7 @@ import type { Runner, RunnerWith } from "./runner.ts";
 import { sessionsOf } from "./sessions/sessions.ts";
 import { type StoredSide, storedSide } from "./stored.ts";
 import type { ResumeOptions, RunHandle, RunnerOptions, RunOptions } from "./types.ts";
+import { spendingOf, usageOf } from "./usage.ts";
 
 /** Throws a `KeelsonError` for a bad config. Nothing is written until the first run. */
 export function createRunner<Agents extends AgentMap>(
@@ -24,9 +26,11 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
   let options = given;
   const env = options.env ?? process.env;
   const http = createHttpTransport(env);
+  const store = options.store ?? fileStore(options.stateDir ?? defaultStateDir(env));
   const resources: Resources = {
     env,
-    store: options.store ?? fileStore(options.stateDir ?? defaultStateDir(env)),
+    store,
+    ledger: store.ledger ?? memoryLedger(),
     clock: options.clock ?? systemClock,
     transport: options.transport ?? http,
   };
@@ -68,6 +72,8 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     start: <Output>(run: RunOptions<Output>) => start(run, true),
     startResume: (run) => resume(run, true),
     ...{ submit, submitChat, signal, work, runs, sessions },
+    usage: (query) => usageOf(resources.ledger.bill, query),
+    spending: (query) => spendingOf(resources.ledger.bill, query),
     keys: {
       report: () => keyReport(generation, resources.store),
       reset: (match) => resetKeys(resources.store, match),

@@ -16,6 +16,7 @@ import { asStoreError, Session } from "../loop/state/session.ts";
 import { loadFacts } from "../providers/catalogue/facts.ts";
 import type { Model, Transport } from "../providers/types.ts";
 import { type LanePlace, Lanes } from "../scheduler/lanes.ts";
+import type { Bill, Ledger } from "../store/ledger/types.ts";
 import { memoryStore } from "../store/memory.ts";
 import type { NoteStore, Store } from "../store/types.ts";
 import { Agents } from "./agents.ts";
@@ -29,6 +30,8 @@ type Emit = (event: EventBody) => void;
 /** What a runner keeps through every reload. */
 export interface Resources {
   store: Store;
+  /** The store's, or one in memory for a store that has none. */
+  ledger: Ledger;
   clock: Clock;
   transport: Transport;
   env: NodeJS.ProcessEnv;
@@ -39,6 +42,7 @@ export class Generation implements Services {
   readonly clock: Clock;
   readonly transport: Transport;
   readonly notes: NoteStore;
+  readonly bill: Bill;
   readonly models: Models;
   readonly health: HealthBook;
   readonly lanes: Lanes;
@@ -62,6 +66,7 @@ export class Generation implements Services {
     this.clock = resources.clock;
     this.transport = resources.transport;
     this.notes = resources.store.notes;
+    this.bill = resources.ledger.bill;
     this.models = new Models(settings);
     this.health = new HealthBook(resources.store.health, resources.clock);
     this.lanes = new Lanes(settings.lanes);

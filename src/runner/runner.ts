@@ -1,5 +1,7 @@
 import type { Settings } from "../config/types.ts";
 import type { NarrowedResult } from "../core/run.ts";
+import type { Spending, UsageQuery } from "../core/spending.ts";
+import type { Usage } from "../core/usage.ts";
 import type { Store } from "../store/types.ts";
 import type { AgentMap, ForAgent, OutputOf } from "./agent-types.ts";
 import type { ChatOptions, ChatSubmitted, SignalInput, StoredRuns, SubmitOptions, Submitted } from "./stored-types.ts";
@@ -23,6 +25,11 @@ export interface Runner {
   /** Until `close`, this process runs stored runs: new ones, crashed ones, and those whose wait is over. */
   work(): Promise<void>;
   readonly runs: StoredRuns;
+
+  /** What every process on the store has spent. A call that is under way counts with an estimate of its input. */
+  usage(query?: UsageQuery): Promise<Required<Usage>>;
+  /** The same, by day, model, tenant and agent, and in that order. */
+  spending(query?: UsageQuery): Promise<Spending[]>;
 
   readonly agents: Readonly<AgentMap>;
   readonly sessions: Sessions;

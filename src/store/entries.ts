@@ -100,7 +100,7 @@ export type EntryBody =
   /** The model is told something because of its last reply: go on, stop repeating, revise. */
   | { type: "correction"; recovery: Recovery; message: UserMessage }
   /** Spending that is not a step of this run. */
-  | { type: "spend"; purpose: "summary" | "memory" | "aborted"; attempt: AttemptRecord; error?: string }
+  | { type: "spend"; purpose: "summary" | "memory" | "aborted" | "crash"; attempt: AttemptRecord; error?: string }
   | { type: "spend.child"; usage: Usage; steps: number }
   | { type: "wait.start"; wait: WaitRecord }
   | { type: "wait.end"; callId: string; key: string; outcome: WaitOutcome }

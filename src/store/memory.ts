@@ -3,6 +3,7 @@ import type { Entry, Header } from "./entries.ts";
 import { journalClosed, sessionInUse } from "./errors.ts";
 import { checkOutputName, checkScope, checkSessionId } from "./ids.ts";
 import type { RunInbox } from "./inbox.ts";
+import { memoryLedger } from "./ledger/memory.ts";
 import { fitNotes } from "./notes.ts";
 import { outline, pageOf, totalsBackTo } from "./summary.ts";
 import { Turns } from "./turns.ts";
@@ -95,6 +96,7 @@ export function memoryStore(): Store {
     },
     health: memoryHealth(),
     notes: memoryNotes(),
+    ledger: memoryLedger(),
     inbox() {
       inbox ??= import("./local/inbox.ts").then(({ memoryInbox }) => memoryInbox());
       return inbox;

@@ -3,6 +3,7 @@ import type { RunStatus } from "../core/run.ts";
 import type { Signal } from "../core/waits.ts";
 import type { Entry, Header, SessionTotals } from "./entries.ts";
 import type { Inbox } from "./inbox.ts";
+import type { Ledger } from "./ledger/types.ts";
 
 /** Everything that outlives a process. Failures are thrown as `KeelsonError` with the code `store`. */
 export interface Store {
@@ -18,6 +19,8 @@ export interface Store {
   delete(sessionId: string): Promise<boolean>;
   readonly health: HealthStore;
   readonly notes: NoteStore;
+  /** Without one, each runner keeps its bill, budgets and gates in its own memory. */
+  readonly ledger?: Ledger;
   /** Loaded on first use, since only stored runs need it. Always the same one, and closed with the store. */
   inbox(): Promise<Inbox>;
   /** The session's unread signals, for a run that is not a stored one and must not take the inbox. */

@@ -8,7 +8,7 @@ import { describeCompaction } from "./progress.ts";
 type Row = [label: string, colour: Colour, ...lines: string[]];
 
 const SOURCES = { prompt: "prompt", steer: "steered", history: "history", keelson: "note" };
-const PURPOSES = { summary: "summary", memory: "memory", aborted: "cut off" };
+const PURPOSES = { summary: "summary", memory: "memory", aborted: "cut off", crash: "cut off" };
 const COOLED = { key: "the key", key_on_model: "the key on this model", model: "the model" };
 const CAUSES = {
   ahead: "ahead of need",

@@ -5,6 +5,7 @@ import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
 import { loadFacts } from "../../providers/catalogue/facts.ts";
 import type { Outcome, Reply } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
+import { callOf } from "../admission/billing.ts";
 import type { Run } from "../run.ts";
 import { cutIn } from "./cut-prompt.ts";
 import { collapseIn, falseAnswerIn, promptOf, type Reading, separateReasoning } from "./reading.ts";
@@ -20,6 +21,8 @@ export type Attempt = FailedAttempt | (Call & { record: AttemptRecord } & Partia
 /** One call to a model. Never throws, and returns at once on abort even if the adapter does not. */
 export async function attempt(run: Run, call: Call): Promise<Attempt> {
   const { target } = call;
+  const billed = callOf(run, target);
+  await run.bill.begin(billed);
   const startedAt = run.clock.now();
   const context = contextOf(run, call);
   const { outcome, tokens } = await listen(run, call, context);
@@ -33,6 +36,7 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
   if (reported && !reply) usage.output = Math.max(usage.output, output);
   const { costOf } = await loadFacts(target.model);
   if (costOf) usage.costUsd ??= costOf(usage);
+  run.bill.settle(billed, usage);
 
   const record: AttemptRecord = {
     model: target.model.ref,

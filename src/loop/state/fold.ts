@@ -88,7 +88,7 @@ const reducers: Reducers = {
   reply(state, { attempt, message, cut, refused = {}, mended = [] }) {
     const { run } = state;
     addMessage(state, message);
-    spend(state, attempt.usage);
+    countCall(state, attempt.usage);
     const cited = message.content.flatMap((part) => (part.type === "text" && part.sources) || []);
     if (cited.length > 0) run.sources = eachOnce([...(run.sources ?? []), ...cited]);
     // A provider that runs tools itself counts the prompt once for each of them. Gemini's search shows only in citations.
@@ -121,7 +121,7 @@ const reducers: Reducers = {
     const { counters } = run;
     const { model, key } = attempt;
     const { reason, action } = decision;
-    spend(state, attempt.usage);
+    countCall(state, attempt.usage);
     counters.streak = advanceStreak(counters.streak, { model, key, at, failure, decision });
     counters.trail.push({ model, key, reason: failure.reason, action });
     run.model = counters.streak.model;
@@ -162,7 +162,7 @@ const reducers: Reducers = {
   },
 
   spend(state, { attempt }) {
-    spend(state, attempt.usage);
+    countCall(state, attempt.usage);
   },
 
   "spend.child"(state, { usage, steps }) {
@@ -235,6 +235,11 @@ function eachOnce(sources: Source[]): Source[] {
 function rewriteHistory(state: SessionState, messages: Message[]): void {
   state.messages = messages;
   state.anchor = undefined;
+}
+
+function countCall(state: SessionState, usage: Usage): void {
+  state.run.calls = (state.run.calls ?? 0) + 1;
+  spend(state, usage);
 }
 
 function spend(state: SessionState, usage: Usage): void {

@@ -86,6 +86,8 @@ export interface RunState {
   resumes: number;
   steps: number;
   childSteps: number;
+  /** Its own calls to models, failed ones and summaries included. */
+  calls?: number;
   usage: Usage;
   /** Time spent running, up to `updatedAt`. */
   elapsedMs: number;

@@ -37,12 +37,15 @@ export async function drive(run: HostedRun, liveRun: LiveRun, early: Ending | un
   await liveRun.steering.settled();
 
   let result = resultOf(run, ending);
+  // Whoever hears of the end may ask for the bill at once.
+  const billed = run.bill.flush();
   if (result.reason !== "store_error") {
     session.record({ type: "run.end", result: storable(result), totals: session.state.totals });
     await session.commit().catch((error) => {
       result = resultOf(run, endingAfter(generation, liveRun, error));
     });
   }
+  await billed;
   if (run.hooks.has("agent_end")) {
     const { status, message, durationMs } = result;
     await run.hooks.tell("agent_end", () => ({

@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/refusal.ts";
 import type { RunResult, StoredRequest } from "../../core/run.ts";
 import { NO_USAGE } from "../../core/usage.ts";
+import { chargeLostCall } from "../../loop/admission/billing.ts";
 import type { Ending } from "../../loop/run.ts";
 import { mergeRequest } from "../../loop/state/fold.ts";
 import type { Session } from "../../loop/state/session.ts";
@@ -103,17 +104,26 @@ async function resume(start: Start, request: StoredRequest): Promise<Started> {
       "This run was started with a `context`, and is resumed without one. Give it again, or name an agent.";
     liveRun.emit({ type: "notice", message });
   }
+  const crashedAt = crashTimeOf(session);
   const equipment = await prepare(start, request);
   await resumeRun({ ...start, ...equipment });
-  return { run: await traced(start, equipment) };
+  const resumed = await traced(start, equipment);
+  if (crashedAt !== undefined) await chargeLostCall(resumed, crashedAt);
+  return { run: resumed };
 }
 
 /** The run is opened only so that its journal records the end. */
 async function stopRun(start: Start, ending: Stop): Promise<Started> {
   const { session } = start;
+  const crashedAt = crashTimeOf(session);
   const run = await forStopping(start, ending);
   session.record({ type: "run.resume", changes: {}, totals: session.state.totals });
+  if (crashedAt !== undefined) await chargeLostCall(run, crashedAt);
   return { run, ending };
+}
+
+function crashTimeOf({ state: { run } }: Session): number | undefined {
+  return run.result ? undefined : run.updatedAt;
 }
 
 /** A run that is blocked gets none of the user's code, which may be what blocked it. */

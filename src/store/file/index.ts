@@ -8,6 +8,7 @@ import { isWorthKeeping, RecentReadings } from "../recent.ts";
 import { totalsBackTo } from "../summary.ts";
 import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
+import { fileBill } from "./bill.ts";
 import { diskError, onDisk, syncFolder } from "./disk.ts";
 import { fileHealth } from "./health.ts";
 import type { OpenInbox } from "./inbox.ts";
@@ -20,6 +21,7 @@ import { fileNameOf } from "./names.ts";
 import { fileNotes } from "./notes.ts";
 import { fileOutputs } from "./outputs.ts";
 import { allEntries, liveEntries, normalHeader, readTop } from "./reading.ts";
+import { fileRecords } from "./records.ts";
 import { type Loaded, load } from "./repair.ts";
 
 /** `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
@@ -43,6 +45,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   const syncName = nameSyncer(folder);
   const listing = new Listing(folder, locks);
   const recent = new RecentReadings();
+  const ledger = { bill: fileBill(join(root, "ledger")), records: fileRecords(join(root, "ledger"), locks) };
   let opening: Promise<OpenInbox> | undefined;
 
   function pathsOf(id: string): { path: string; outputs: string } {
@@ -128,6 +131,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     health: fileHealth(join(root, "health.json"), locks),
     notes: fileNotes(join(root, "notes")),
+    ledger,
 
     async inbox() {
       opening ??= import("./inbox.ts").then(({ openFileInbox }) => openFileInbox(join(root, "inbox"), locks));
@@ -147,6 +151,8 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     async close() {
       listing.close();
+      ledger.bill.close();
+      await ledger.records.close();
       await Promise.all([...journals].map((journal) => journal.close()));
       await (await opening?.catch(() => undefined))?.close();
     },

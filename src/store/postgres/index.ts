@@ -3,6 +3,7 @@ import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
 import type { Store } from "../types.ts";
 import type { Wakeups } from "../wakeups.ts";
+import { postgresBill } from "./bill.ts";
 import { Database, ignore } from "./database.ts";
 import { postgresHealth } from "./health.ts";
 import { postgresInbox } from "./inbox.ts";
@@ -11,6 +12,7 @@ import { postgresNotes } from "./notes.ts";
 import { Opener } from "./opening.ts";
 import type { PostgresOptions } from "./options.ts";
 import { postgresOutputs } from "./outputs.ts";
+import { postgresRecords } from "./records.ts";
 import { migrate } from "./schema.ts";
 import { deleteSession, findSession, listSessions, readSession } from "./sessions.ts";
 
@@ -53,6 +55,7 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
       });
     return wakeups;
   });
+  const ledger = { bill: postgresBill(db), records: postgresRecords(db, leases) };
   let closed: Promise<void> | undefined;
 
   const store: Store = {
@@ -81,11 +84,13 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
     },
     health: postgresHealth(db),
     notes: postgresNotes(db),
+    ledger,
     inbox: async () => inbox,
     signals: inbox.signals,
     close() {
       closed ??= opener
         .closeAll()
+        .then(() => ledger.bill.flush())
         .then(() => leases.close())
         .then(() => db.pool.end().catch(ignore));
       return closed;

@@ -99,6 +99,23 @@ const MIGRATIONS = [
      signal text not null,
      primary key (session_id, id)
    );`,
+  `create table keelson.calls (
+     id text collate "C" primary key,
+     at float8 not null,
+     ref text,
+     model text not null,
+     tenant text not null,
+     agent text not null,
+     input float8 not null,
+     output float8 not null,
+     cache_read float8 not null,
+     cache_write float8 not null,
+     cost float8
+   );
+   create index on keelson.calls (at);
+   create index on keelson.calls (tenant, at);
+   create index on keelson.calls using hash (ref) where ref is not null;
+   create table keelson.records (id text primary key, value text not null, version integer not null) with (fillfactor = 50);`,
 ];
 
 /** Safe when many processes start at once: one migrates, and the others find it done. */

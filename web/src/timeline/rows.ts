@@ -21,7 +21,12 @@ export interface Row {
 }
 
 const SOURCES = { prompt: "Prompt", steer: "Steer", history: "History", keelson: "Note to the model" };
-const PURPOSES = { summary: "Summary", memory: "Memory notes", aborted: "Aborted attempt" };
+const PURPOSES = {
+  crash: "Cut off by a crash",
+  summary: "Summary",
+  memory: "Memory notes",
+  aborted: "Aborted attempt",
+};
 const FLAGS = { ok: undefined, error: "error", open: "no result yet", not_run: "not run" };
 const COOLS = { key: "bench this key", key_on_model: "cool this key on this model", model: "cool this model" };
 
@@ -63,7 +68,7 @@ export function rowOf(item: TimelineItem): Row {
     }
     case "spend":
       return {
-        hue: item.purpose === "aborted" || item.error ? "failed" : "compaction",
+        hue: item.purpose === "aborted" || item.purpose === "crash" || item.error ? "failed" : "compaction",
         icon: "model",
         title: PURPOSES[item.purpose],
         detail: item.model,

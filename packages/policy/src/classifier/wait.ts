@@ -75,7 +75,7 @@ export function readTime(text: string | undefined): number | undefined {
 }
 
 /** Seconds, a duration, epoch seconds, epoch milliseconds or a date. */
-function readWait(text: string | undefined, now: number | undefined): number | undefined {
+export function readWait(text: string | undefined, now: number | undefined): number | undefined {
   if (!text) return undefined;
   const number = Number(text);
   if (number < 1e9) return number * SECOND;

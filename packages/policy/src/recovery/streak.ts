@@ -18,6 +18,8 @@ export interface Streak {
   round: number;
   since?: number;
   maxOutputTokens?: number;
+  /** Refusals that spent nothing, because other runs were getting through, and the time of the last. */
+  paced?: { count: number; at: number };
 }
 
 export function createStreak(): Streak {

@@ -1,0 +1,28 @@
+export {
+  type Account,
+  type Amount,
+  createAccount,
+  type Draw,
+  type DrawVerdict,
+  drawOnAccount,
+  judgeSpending,
+  lapseAccount,
+  renewAccount,
+  reservedIn,
+  settleAccount,
+} from "./account.ts";
+export {
+  createGate,
+  describeGate,
+  expectedWaitMs,
+  type Gate,
+  type GateAsk,
+  isPressed,
+  type Pass,
+  passGate,
+} from "./gate.ts";
+export { readRateHeaders } from "./headers.ts";
+export { decideAtGate, type GateVerdict, keepsKey, leaveGate, usableKeys } from "./leaving.ts";
+export { type Admission, type Line, presentIn, type Served, serveLine } from "./line.ts";
+export { type CallOutcome, hearRates, lapseGate, settleGate } from "./outcomes.ts";
+export type * from "./types.ts";

@@ -1,0 +1,106 @@
+// What the gate makes of each call's end.
+import type { Failure } from "../recovery/types.ts";
+import { advanceGate, amountOf, BURST_MS, costMs, type Gate, metersOf, type Pass } from "./gate.ts";
+import { guessRate, measureRate } from "./learning.ts";
+import type { CallSize, RateUnit, StatedRates } from "./types.ts";
+
+/** The least pause after a refusal. It doubles for as long as nothing is accepted. */
+const PAUSE_MS = 100;
+const LONGEST_PAUSE_MS = 10_000;
+/** The weight of the latest call in an average. */
+const WEIGHT = 0.2;
+const NAMES_TOKENS = /tokens per min|\b[io]?tpm\b|token rate limit/i;
+
+export interface Refusal {
+  run: string;
+  /** When that run began, or was resumed. */
+  runningSince: number;
+  /** The gate has let this same call through before, in vain. */
+  repeated: boolean;
+  failure: Pick<Failure, "message" | "retryAfterMs">;
+}
+
+export type CallOutcome =
+  | { kind: "unsent" }
+  | { kind: "answered"; run: string; size: CallSize }
+  | { kind: "failed"; size: CallSize }
+  | ({ kind: "refused" } & Refusal);
+
+export function hearRates(gate: Gate, rates: StatedRates): Gate {
+  const stated = { ...gate.stated };
+  for (const unit of Object.keys(rates) as RateUnit[]) {
+    const [before, { perMinute = 0, room = 0 } = {}] = [stated[unit], rates[unit]];
+    stated[unit] = { perMinute, room: Math.max(room, before?.perMinute === perMinute ? before.room : 0) };
+  }
+  return { ...gate, stated };
+}
+
+/** Frees the call's place, and puts what it used in place of what was estimated. */
+export function settleGate(before: Gate, pass: Pass, outcome: CallOutcome, now: number): Gate {
+  const { [pass.id]: _freed, ...places } = before.places;
+  const gate = { ...advanceGate(before, now), places };
+  const used = "size" in outcome ? outcome.size : undefined;
+  const debts = { ...gate.debts };
+  for (const meter of metersOf(gate)) {
+    // The learnt rate is measured in estimates, and so it is kept in them.
+    if (meter.name === "learnt" && outcome.kind !== "unsent") continue;
+    const correction = (used ? costMs(meter, used) : 0) - costMs(meter, pass.size);
+    debts[meter.name] = Math.max(0, (debts[meter.name] ?? 0) + correction);
+  }
+  gate.debts = debts;
+  if (outcome.kind === "refused") return afterRefusal(gate, pass, outcome, now);
+  if (outcome.kind === "unsent") return uncounted(gate, pass);
+  if (outcome.kind === "failed") return gate;
+
+  const weight = gate.lastSuccess ? WEIGHT : 1;
+  const toward = (average: number, latest: number): number => average + (latest - average) * weight;
+  gate.inputRatio = toward(gate.inputRatio, outcome.size.input / Math.max(1, pass.promptTokens));
+  gate.output = toward(gate.output, outcome.size.output);
+  gate.lastSuccess = { run: outcome.run, at: now };
+  gate.refusingSince = undefined;
+  if (gate.lastRefusal?.run === outcome.run) gate.lastRefusal = undefined;
+  return gate;
+}
+
+export function lapseGate(gate: Gate, gone: readonly string[]): Gate {
+  return { ...gate, places: Object.fromEntries(Object.entries(gate.places).filter(([, by]) => !gone.includes(by))) };
+}
+
+function uncounted(gate: Gate, pass: Pass): Gate {
+  const { learnt } = gate;
+  if (!learnt || pass.at <= learnt.since) return gate;
+  const [calls, amount] = [learnt.calls - 1, learnt.amount - amountOf(learnt.unit, pass.size)];
+  return { ...gate, learnt: { ...learnt, calls: Math.max(0, calls), amount: Math.max(0, amount) } };
+}
+
+function afterRefusal(before: Gate, pass: Pass, { run, runningSince, repeated, failure }: Refusal, now: number): Gate {
+  const { learnt: known, lastRefusal } = before;
+  const gate = {
+    ...before,
+    pressedAt: now,
+    lastRefusal: { run, at: now },
+    refusingSince: before.refusingSince ?? now,
+    recentCalls: Math.max(0, before.recentCalls - 1),
+  };
+  // One run's refusals may come from what it sent, and are left to its own retries.
+  const isCrowd = lastRefusal && lastRefusal.run !== run && lastRefusal.at >= runningSince;
+  if (!known && !isCrowd) return gate;
+  if (known && repeated && pass.calls > 0) return uncounted(gate, pass);
+
+  const unit = known?.unit ?? (NAMES_TOKENS.test(failure.message) ? "tokens" : "requests");
+  const size = Math.max(1, amountOf(unit, pass.size));
+  // Calls that were on their way when the gate last closed say only that less was accepted than it thought.
+  const isLate = known && pass.at <= known.since;
+  const isFirstPause = !known || (isLate && !known.measured && known.calls === 0 && known.strikes === 0);
+  const learnt = isFirstPause
+    ? guessRate(unit, gate.recentCalls, size, known?.since ?? now)
+    : isLate
+      ? known
+      : measureRate(known, pass, size, now);
+  const ownMs = isLate ? 0 : Math.min(PAUSE_MS * 2 ** learnt.strikes, LONGEST_PAUSE_MS);
+  const closedMs = Math.max(gate.closedMs, ownMs, failure.retryAfterMs ?? 0);
+  const pauseMs = Math.max(isLate ? known.pauseMs : 0, closedMs);
+  // It opens with no burst.
+  const debts = closedMs > 0 ? { ...gate.debts, learnt: closedMs + BURST_MS } : gate.debts;
+  return { ...gate, learnt: { ...learnt, pauseMs }, closedMs, debts };
+}

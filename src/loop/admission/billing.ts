@@ -1,0 +1,47 @@
+// Puts a run's calls on the bill.
+import { NO_USAGE, type Usage } from "../../core/usage.ts";
+import type { BilledCall } from "../../store/ledger/types.ts";
+import { chargeParents } from "../limits.ts";
+import type { Target } from "../model/target.ts";
+import type { Run } from "../run.ts";
+
+const { randomBytes } = process.getBuiltinModule("node:crypto");
+
+let processId: string | undefined;
+let calls = 0;
+
+/** The call that the run is about to make, with what it costs if nothing more is heard of it. */
+export function callOf(run: Run, { model, facts, promptTokens }: Target): BilledCall {
+  const usage: Usage = Object.assign({}, NO_USAGE, { input: promptTokens });
+  if (facts.costOf) usage.costUsd = facts.costOf(usage);
+  processId ??= randomBytes(9).toString("base64url");
+  return {
+    id: processId + (calls++).toString(36),
+    at: run.session.wallClock.now(),
+    ref: refOf(run),
+    model: model.ref,
+    tenant: run.session.state.run.request.tenant,
+    agent: agentOf(run),
+    usage,
+  };
+}
+
+/** After a crash, adds to the run's own usage the call that was under way. `since` is when its journal ends. */
+export async function chargeLostCall(run: Run, since: number): Promise<void> {
+  const call = await run.bill.unsettled(refOf(run), since).catch(() => undefined);
+  if (!call) return;
+  const { model, at: startedAt, usage } = call;
+  const attempt = { model, startedAt, usage, estimated: true, contextTokens: usage.input, contextWindow: 0 } as const;
+  run.session.record({ type: "spend", purpose: "crash", attempt });
+  await chargeParents(run, usage, 0);
+}
+
+/** The journal is committed before each call, so only the one after its last can be missing from it. */
+function refOf({ id, session }: Run): string {
+  return `${session.cacheKey.slice(0, 8)} ${id} ${session.state.run.calls ?? 0}`;
+}
+
+/** A child is billed to the agent of the run at the top. */
+function agentOf({ parent, session }: Run): string | undefined {
+  return parent ? agentOf(parent) : session.state.run.request.agent;
+}
