@@ -4,6 +4,8 @@ import { isObject } from "../core/json.ts";
 import { type Handler, HOOKS, type HookRegistry } from "./registry.ts";
 import type { HookContext, HookName, HookPayload, HookResult } from "./types.ts";
 
+const END_AFTER_ABORT_MS = 2_000;
+
 /** What a handler returned, or that a guard's handler failed. */
 export type Verdict<Name extends HookName> = Partial<HookResult<Name>> & { failed?: string };
 
@@ -28,9 +30,18 @@ export class HookDispatch {
     }
   }
 
-  /** Tells the observers. `agent_end` is heard even after an abort. */
+  /** Tells the observers. `agent_end` is heard even after an abort, but cannot hold up that or `close()` for long. */
   async tell<Name extends HookName>(name: Name, payload: () => HookPayload<Name>): Promise<void> {
-    const signal = name === "agent_end" ? undefined : this.context.signal;
+    if (name !== "agent_end") return this.#tellEach(name, payload, this.context.signal);
+    const giveUp = new AbortController();
+    const telling = this.#tellEach(name, payload, giveUp.signal);
+    if ((await race(telling, this.clock, Infinity, this.context.signal)) !== "aborted") return;
+    await race(telling, this.clock, END_AFTER_ABORT_MS);
+    giveUp.abort();
+    await telling;
+  }
+
+  async #tellEach(name: HookName, payload: () => unknown, signal: AbortSignal): Promise<void> {
     for (const handler of this.registry[name] ?? []) await this.#call(name, handler, payload(), signal);
   }
 

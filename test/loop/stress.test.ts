@@ -139,3 +139,13 @@ test.each(['<tool_call>\n{"name": "work", "arguments": {"step": 1}}\n</tool_call
     expect(events).toContainEqual(expect.objectContaining({ type: "compaction.end", method: "digest" }));
   },
 );
+
+test("an agent_end hook that never answers does not hold up close()", async () => {
+  const { run, runner, wait, clock } = await stage({ script: ["Done."], hooks: { agent_end: never } });
+  const running = run();
+  await wait(10);
+  const closedAt = clock.now();
+  await runner.close();
+  expect([clock.now() - closedAt, clock.pending]).toEqual([2_000, 0]);
+  expect(await running).toMatchObject({ status: "completed" });
+});

@@ -30,7 +30,7 @@ const NAMES_ACCOUNT = /\bkey\b|api_?key|credential|account|organi[sz]ation|\btok
 const NAMES_SIZE = /tokens|\b[io]?tp[md]\b|afford/i;
 
 /** Whether the failure could come from what this one request held, with nothing wrong for any other. */
-export function mayBeOwnFault({ reason, status, message, retryAfterMs }: Failure): boolean {
+function mayBeOwnFault({ reason, status, message, retryAfterMs }: Failure): boolean {
   switch (reason) {
     case "auth":
       // Firewalls and moderation answer 403 too.
