@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
@@ -104,7 +103,7 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
 
 async function startGeneration(options: RunnerOptions, resources: Resources): Promise<Generation> {
   const settings = await resolveConfig(options.config, resources.env);
-  if (!options.store) settings.secrets.paths.push(resolve(options.stateDir ?? defaultStateDir(resources.env)));
+  if (resources.store.folder) settings.secrets.paths.push(resources.store.folder);
   if (settings.tools.sandbox) {
     const { checkSandbox } = await import("../tools/builtins/sandbox/index.ts");
     await checkSandbox(options.cwd ?? ".", settings.tools, settings.secrets);

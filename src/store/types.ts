@@ -17,6 +17,8 @@ export interface Store {
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** Removes the journal and its saved output. False if there is none; refuses a session that is in use. */
   delete(sessionId: string): Promise<boolean>;
+  /** Where a store on this machine keeps its files. The sandbox hides it. */
+  readonly folder?: string;
   readonly health: HealthStore;
   readonly notes: NoteStore;
   /** Without one, each runner keeps its bill, budgets and gates in its own memory. */

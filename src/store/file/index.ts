@@ -73,6 +73,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   }
 
   return {
+    folder: root,
     async open(id, options) {
       const { path, outputs } = pathsOf(id);
       const waiting = busyOnce(options);
