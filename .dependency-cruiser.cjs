@@ -73,7 +73,7 @@ module.exports = {
       name: "no-development-dependencies",
       severity: "error",
       from: { path: "^src/" },
-      to: { dependencyTypes: ["npm-dev"], dependencyTypesNot: ["type-only"], pathNot: BUNDLED },
+      to: { dependencyTypes: ["npm-dev"], dependencyTypesNot: ["type-only", "npm-peer"], pathNot: BUNDLED },
     },
   ],
   options: {

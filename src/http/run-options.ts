@@ -90,6 +90,9 @@ export function checkOptions<Options extends RunRequest>(
   const fixed = caller.agents ? [...AGENTS_OWN, ...(agent.outputSchema ? ["outputSchema"] : [])] : [];
   const [replaced] = Object.entries(request).find(([key, value]) => value !== undefined && fixed.includes(key)) ?? [];
   if (replaced) throw forbidden(`You may run the agent only as it is. Leave out ${replaced.replace("clientT", "t")}.`);
+  // They run on the operator's account, where they can reach what other tenants have stored.
+  if (request.providerTools && !may(caller, "admin"))
+    throw forbidden("providerTools needs admin. Put them in an agent.");
   checkChoices(request, settings);
   checkCeilings(request, settings, agent);
   const retries = Object.entries(request.retries ?? {}).filter(([name]) => !BACKOFFS.has(name));

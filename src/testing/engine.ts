@@ -18,7 +18,7 @@ const PROTOCOLS: Record<Api, Protocol> = {
   anthropic,
   gemini,
 };
-export const APIS = Object.keys(PROTOCOLS) as Api[];
+const APIS = Object.keys(PROTOCOLS) as Api[];
 const MODEL_ID = "model";
 const DEFAULT_KEY = "scripted-key";
 const DEFAULT_WINDOW = 200_000;
