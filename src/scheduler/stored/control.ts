@@ -78,6 +78,7 @@ export async function resumeSession(
   const { id: runId, request, result, resumes } = run;
   if (wanted && wanted !== runId) throw nothingToResume("The run is not the last that its session began.");
   if (!runId || result?.status === "completed") throw nothingToResume("The session has nothing to resume.");
+  if (!run.prompted && !result) throw nothingToResume("The run stopped before its prompt was stored.");
 
   const earlier = await context.inbox.get(runId);
   if (earlier && earlier.sessionId !== sessionId) throw nothingToResume("A run of another session has the same id.");

@@ -45,13 +45,14 @@ export class Life {
   }
 
   /** Makes one write of `size` entries, or as much of it as the plan's fault lets through. */
-  async write(size: number, keep: (count: number) => void): Promise<void> {
+  async write(size: number, keep: (count: number) => void, undoesErrors = false): Promise<void> {
     if (!this.alive) return never();
     const { world } = this;
     const write = world.countWrite(size);
     const fault = world.plan.faults.find((planned) => planned.write === write);
     const kept = { before: 0, torn: Math.min(fault?.keep ?? 1, size - 1), after: size };
-    keep(fault && fault.kind !== "freeze" ? kept[fault.when] : size);
+    if (fault?.kind === "error" && undoesErrors) keep(0);
+    else keep(fault && fault.kind !== "freeze" ? kept[fault.when] : size);
     if (!fault || (fault.kind === "freeze" && world.plan.workers === 1)) return;
 
     world.losses.faults++;

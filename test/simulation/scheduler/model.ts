@@ -73,7 +73,9 @@ function hearResults(world: World, { messages, text }: ScriptedRequest): string[
   }
   for (const [task, told] of waiting) {
     world.seen.add("a waiting call was shown to the model");
-    world.check(!told.includes("It has not run") || !world.effects.has(task), "a call that ran was shown as waiting");
+    // A worker that thaws still sends the request that it had ready, and cannot store the reply.
+    const isTrue = !told.includes("It has not run") || !world.effects.has(task);
+    world.check(isTrue || world.seen.has("freeze"), "a call that ran was shown as waiting");
   }
   return [...waiting.keys()];
 }

@@ -15,7 +15,8 @@ export function checkNothingIsStuck(world: World, views: ReadonlyMap<Message, St
   const isDue = (time = Infinity): boolean => time < now - SLACK_MS;
   for (const [message, view] of views) {
     const job = world.inbox.jobs.get(view.runId);
-    if (view.status === "paused") {
+    if (view.status === "blocked") checkBlame(world, view);
+    else if (view.status === "paused") {
       world.check(view.waits?.length, "a run is paused, and waits for nothing");
       for (const wait of view.waits ?? []) {
         world.check(!isDue(wait.until) && !hasCome(world, view, wait), `a wake-up was lost: ${wait.kind}`);
@@ -52,7 +53,7 @@ export function signalsConsumed(world: World, sessionId: string): string[] {
 }
 
 /** Only a missing agent may block a run, or a worker that it has taken down or that was lost by other means too. */
-export function checkBlame(world: World, { reason, message, sessionId }: RunResult): void {
+function checkBlame(world: World, { reason, message, sessionId }: RunResult): void {
   const { faults, crashes } = world.losses;
   if (reason === "unknown_agent") {
     world.check(world.seen.has("deploy: no agent"), "an agent was unknown for no reason");

@@ -63,16 +63,17 @@ const gistOf = ({ input, result, bodyHash, agent, acceptedAt, updatedAt, ...job 
 
 function commit(life: Life, record: InboxRecord): Promise<void> {
   const { world } = life;
-  return life.write(1, (count) => {
+  const keep = (count: number): void => {
     if (count > 0) world.inbox.apply(record);
     world.log(`write ${world.writes.length} of the inbox`, () => [
       { ...record, jobs: record.jobs?.map(gistOf) },
       count,
     ]);
-  });
+  };
+  return life.write(1, keep, world.plan.workers === 1);
 }
 
-/** As on files: a change is made at once, and takes a while to be stored. */
+/** As on files: a change is made at once, takes a while to be stored, and is taken back if that fails. */
 function ownInbox(life: Life): RunInbox {
   return localInbox({
     state: life.world.inbox,

@@ -5,7 +5,7 @@ import type { PendingCall } from "../../../src/core/run.ts";
 import type { Runner, StoredRun } from "../../../src/index.ts";
 import { promptOf } from "./model.ts";
 import { DAY_MS, type Message, type Plan, type SignalPlan, type Task, type Version } from "./plan.ts";
-import { checkBlame, checkNothingIsStuck } from "./progress.ts";
+import { checkNothingIsStuck } from "./progress.ts";
 import type { Workers } from "./workers.ts";
 import type { World } from "./world.ts";
 
@@ -209,7 +209,6 @@ export class User {
       if (view.status === "paused")
         for (const call of view.pending ?? []) this.#meanwhile(this.#answer(view.runId, call));
       if (view.status !== "blocked") continue;
-      checkBlame(world, view);
       if (view.reason === "crash_loop") world.isMended = true;
       if (await this.#resume(id, view.runId)) return true;
     }
