@@ -15,9 +15,9 @@ const ENVIRONMENT = {
   PATH: process.env.PATH,
   SystemRoot: process.env.SystemRoot,
   DO_NOT_TRACK: "1",
+  NODE_NO_WARNINGS: "1",
   LANGCHAIN_TRACING_V2: "false",
   LANGSMITH_TRACING: "false",
-  OPENAI_AGENTS_DISABLE_TRACING: "1",
   OTEL_SDK_DISABLED: "true",
   PI_OFFLINE: "1",
   PI_SKIP_VERSION_CHECK: "1",
@@ -57,7 +57,7 @@ export async function openArena({ node, dist = join(root, "dist"), nodeFlags = [
     const result = await measure(pathOf("contend.mjs"), { ...workload, module: module.href });
     const { requests, answers, toolCalls, characters } = result;
     deepStrictEqual({ requests, answers, toolCalls, characters }, expectedWork(workload));
-    return { ...result, cpuMsPerStep: result.cpuMs / requests };
+    return { ...result, cpuMsPerStep: result.cpuMs / requests, stepsPerSecond: (1000 * requests) / result.elapsedMs };
   }
 
   return { scratch, measure, contend, close: () => provider.disconnect() };

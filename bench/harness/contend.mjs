@@ -16,9 +16,11 @@ const runSession = await prepare({
   },
 });
 
+const startedAt = performance.now();
 const before = process.cpuUsage();
 await Promise.all(Array.from({ length: job.sessions }, (_, index) => runSession(`session-${index}`)));
 const { user, system } = process.cpuUsage(before);
 
-const report = { ...work, cpuMs: (user + system) / 1000, peakMb: process.resourceUsage().maxRSS / 1024 };
+const elapsedMs = performance.now() - startedAt;
+const report = { ...work, elapsedMs, cpuMs: (user + system) / 1000, peakMb: process.resourceUsage().maxRSS / 1024 };
 process.stdout.write(`${JSON.stringify(report)}\n`, () => process.exit());

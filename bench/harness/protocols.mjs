@@ -1,28 +1,48 @@
 // One step's reply in each protocol, as a list of events with the fields that the real services send.
-import { DELTA, DELTAS_PER_STEP, MODEL, TOOL } from "./workload.mjs";
+import { DELTAS, MODEL, TEXT, TOOL } from "./workload.mjs";
 
+const LETTERS = "Qp7xLm2VdR9kTz4bWn8cYh3fJs6gAe5uXo1iKw0rZt";
+const OUTPUT_TOKENS = DELTAS.length + 10;
+
+const upTo = (limit) => Math.floor(Math.random() * (limit + 1));
 const data = (event) => `data: ${JSON.stringify(event)}\n\n`;
 const named = (type, fields) => `event: ${type}\n${data({ type, ...fields })}`;
-const deltas = (event) => Array(DELTAS_PER_STEP).fill(event);
-const TEXT = DELTA.repeat(DELTAS_PER_STEP);
-const OUTPUT_TOKENS = DELTAS_PER_STEP + 10;
+
+/** OpenAI hides the length of each token behind a field of random length. */
+function obfuscation() {
+  const start = upTo(LETTERS.length - 15);
+  return LETTERS.slice(start, start + upTo(15));
+}
+
+/** Anthropic does the same with spaces before an event's last brace. */
+const spaced = (type, fields) => `${named(type, fields).slice(0, -"}\n\n".length)}${" ".repeat(upTo(15))}}\n\n`;
 
 function chat({ id, call, inputTokens }) {
-  const head = { id: `chatcmpl-${id}`, object: "chat.completion.chunk", created: 1_700_000_000, model: MODEL };
-  const chunk = (delta, finish_reason = null) => data({ ...head, choices: [{ index: 0, delta, finish_reason }] });
+  const head = {
+    id: `chatcmpl-${id.padStart(29, "C")}`,
+    object: "chat.completion.chunk",
+    created: 1_700_000_000,
+    model: MODEL,
+    service_tier: "default",
+    system_fingerprint: "fp_0123456789",
+  };
+  const event = (choices, usage = null) => data({ ...head, choices, usage, obfuscation: obfuscation() });
+  const chunk = (delta, finish_reason = null) => event([{ index: 0, delta, logprobs: null, finish_reason }]);
   const piece = (fields) => chunk({ tool_calls: [{ index: 0, ...fields }] });
   const usage = {
     prompt_tokens: inputTokens,
     completion_tokens: OUTPUT_TOKENS,
     total_tokens: inputTokens + OUTPUT_TOKENS,
+    prompt_tokens_details: { cached_tokens: 0, audio_tokens: 0 },
+    completion_tokens_details: { reasoning_tokens: 0, audio_tokens: 0 },
   };
   return [
-    chunk({ role: "assistant", content: "" }),
-    deltas(chunk({ content: DELTA })),
+    chunk({ role: "assistant", content: "", refusal: null }),
+    DELTAS.map((content) => chunk({ content })),
     call && piece({ id: `call_${id}`, type: "function", function: { name: TOOL.name, arguments: "" } }),
     call && piece({ function: { arguments: JSON.stringify(call) } }),
     chunk({}, call ? "tool_calls" : "stop"),
-    data({ ...head, choices: [], usage }),
+    event([], usage),
     "data: [DONE]\n\n",
   ];
 }
@@ -40,7 +60,15 @@ function responses({ id, call, inputTokens }) {
     named("response.created", { response: { ...response, status: "in_progress", output: [] } }),
     named("response.output_item.added", { output_index: 0, item: { ...message, content: [] } }),
     named("response.content_part.added", { ...place, part: { ...content[0], text: "" } }),
-    deltas(named("response.output_text.delta", { ...place, delta: DELTA })),
+    DELTAS.map((delta, index) =>
+      named("response.output_text.delta", {
+        ...place,
+        delta,
+        logprobs: [],
+        obfuscation: obfuscation(),
+        sequence_number: index + 3,
+      }),
+    ),
     named("response.output_text.done", { ...place, text: TEXT }),
     named("response.content_part.done", { ...place, part: content[0] }),
     named("response.output_item.done", { output_index: 0, item: message }),
@@ -59,17 +87,19 @@ function anthropic({ id, call, inputTokens }) {
   const input = { type: "input_json_delta", partial_json: JSON.stringify(call) };
   const stop = { stop_reason: call ? "tool_use" : "end_turn" };
   return [
-    named("message_start", { message: { id: `msg_${id}`, role: "assistant", model: MODEL, content: [], usage } }),
-    named("content_block_start", { index: 0, content_block: { type: "text", text: "" } }),
-    deltas(named("content_block_delta", { index: 0, delta: { type: "text_delta", text: DELTA } })),
-    named("content_block_stop", { index: 0 }),
+    spaced("message_start", {
+      message: { id: `msg_${id}`, type: "message", role: "assistant", model: MODEL, content: [], usage },
+    }),
+    spaced("content_block_start", { index: 0, content_block: { type: "text", text: "" } }),
+    DELTAS.map((text) => spaced("content_block_delta", { index: 0, delta: { type: "text_delta", text } })),
+    spaced("content_block_stop", { index: 0 }),
     call && [
-      named("content_block_start", { index: 1, content_block: use }),
-      named("content_block_delta", { index: 1, delta: input }),
-      named("content_block_stop", { index: 1 }),
+      spaced("content_block_start", { index: 1, content_block: use }),
+      spaced("content_block_delta", { index: 1, delta: input }),
+      spaced("content_block_stop", { index: 1 }),
     ],
-    named("message_delta", { delta: stop, usage: { output_tokens: OUTPUT_TOKENS } }),
-    named("message_stop"),
+    spaced("message_delta", { delta: stop, usage: { output_tokens: OUTPUT_TOKENS } }),
+    spaced("message_stop"),
   ];
 }
 
@@ -80,7 +110,7 @@ function gemini({ id, call, inputTokens }) {
     return data({ candidates, usageMetadata, modelVersion: MODEL, responseId: id });
   };
   return [
-    deltas(chunk({ text: DELTA })),
+    DELTAS.map((text) => chunk({ text })),
     chunk(call ? { functionCall: { name: TOOL.name, args: call } } : { text: "" }, "STOP"),
   ];
 }

@@ -1,5 +1,6 @@
 // The loopback provider, in a process of its own. A message starts a trial, and is answered with the last one's tally.
 import { createServer } from "node:http";
+import { setTimeout as delay } from "node:timers/promises";
 import { eventsOf } from "./protocols.mjs";
 import { RESULT_MARK } from "./workload.mjs";
 
@@ -28,7 +29,20 @@ function sendStep(response, body) {
   if (!call) tally.answers += 1;
   const reply = { id: `n${tally.replies++}`, call, inputTokens: Math.ceil(body.length / 4) };
   response.writeHead(200, { "content-type": "text/event-stream" });
-  for (const event of eventsOf(trial.api, reply)) response.write(event);
+  const events = eventsOf(trial.api, reply);
+  if (trial.paceMs) return sendPaced(response, events);
+  for (const event of events) response.write(event);
+  response.end();
+}
+
+/** One event at a time, as a model makes them. A random first delay keeps the sessions from moving in step. */
+async function sendPaced(response, events) {
+  const { paceMs } = trial;
+  await delay(Math.random() * paceMs);
+  for (const event of events) {
+    response.write(event);
+    await delay(paceMs);
+  }
   response.end();
 }
 

@@ -24,8 +24,10 @@ export function printTable(rows) {
   console.log(`\n${[rows[0], rule, ...rows.slice(1)].map(line).join("\n")}`);
 }
 
+/** Returns the Node's version. */
 export function printMachine(node) {
   const version = execFileSync(node, ["--version"], { encoding: "utf8" }).trim();
   const hardware = `${availableParallelism()} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
   console.log(`Node ${version}, ${process.platform}, ${hardware}, load ${loadavg()[0].toFixed(1)} at the start`);
+  return version;
 }

@@ -1,6 +1,11 @@
 // The work that every contender does.
-export const DELTAS_PER_STEP = 100;
-export const DELTA = "word ";
+const SENTENCE = `The customer’s order left our warehouse on Monday, and the carrier marked it "delayed" two days later;
+a replacement would arrive sooner than a refund.\n`;
+const TOKENS = SENTENCE.match(/\s*\S+|\s+/g);
+
+/** A step's text, in pieces of a token's size, with the quotes, line ends and non-ASCII characters of real prose. */
+export const DELTAS = Array.from({ length: 100 }, (_, index) => TOKENS[index % TOKENS.length]);
+export const TEXT = DELTAS.join("");
 export const MODEL = "bench-model";
 export const KEY = "bench-key-0123456789";
 export const SYSTEM = "You are a careful assistant.";
@@ -29,6 +34,6 @@ export function expectedWork({ sessions, steps }) {
     requests: sessions * steps,
     answers: sessions,
     toolCalls: sessions * (steps - 1),
-    characters: sessions * steps * DELTAS_PER_STEP * DELTA.length,
+    characters: sessions * steps * TEXT.length,
   };
 }

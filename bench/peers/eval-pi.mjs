@@ -1,7 +1,7 @@
 import { Agent } from "@earendil-works/pi-agent-core";
 import { isRetryableAssistantError } from "@earendil-works/pi-ai";
 import { streamSimple } from "@earendil-works/pi-ai/api/openai-completions";
-import { piModel } from "./pi.mjs";
+import { piModel } from "./pi-model.mjs";
 
 /** pi's core retries nothing. Its coding agent takes a failed reply back and goes on, and so does this. */
 const RETRIES = 3;

@@ -1,3 +1,4 @@
+// LangChain's agent, which is a LangGraph graph, with a checkpoint in SQLite after each node.
 import { join } from "node:path";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { ChatOpenAI } from "@langchain/openai";
