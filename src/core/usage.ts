@@ -39,3 +39,8 @@ export function promptTokens(usage: Usage): number {
 export function totalTokens(usage: Usage): number {
   return promptTokens(usage) + usage.output;
 }
+
+/** The tokens of one call that are missing from any cost that it is added to. */
+export function unpricedTokens(usage: Usage): number {
+  return usage.costUsd === undefined ? totalTokens(usage) : 0;
+}

@@ -28,6 +28,8 @@ export interface SessionTotals {
   tenant?: string;
   /** The session whose call to an agent made this one. */
   parent?: string;
+  /** Some of its tokens had a price and some had none, so its cost is not the whole. */
+  partlyPriced?: true;
 }
 
 /** One call to a model. It ended at the entry's `at`. */
@@ -87,6 +89,10 @@ export type EntryBody =
   /** A message that arrived during a run. It joins the history at the next `steer.deliver`. */
   | { type: "steer"; message: UserMessage; id?: string; whileWaiting?: boolean }
   | { type: "steer.deliver" }
+  /** The messages that have not been delivered never will be, since their stored run was aborted. */
+  | { type: "steer.drop" }
+  /** The run is about to wait, for `waitMs` at most, until `model` may be asked. It has not failed itself. */
+  | { type: "delay"; reason: string; model: string; waitMs: number }
   /** `refused` holds, by call id, why a call's arguments must not be run. `mended` is what was put right in the reply. */
   | {
       type: "reply";
@@ -134,6 +140,8 @@ export type EntryBody =
       keep: number;
       tokensBefore: number;
       tokensAfter: number;
+      /** Of one that was asked for outside a run, so that a listing has what it cost. */
+      totals?: SessionTotals;
     }
   /** The whole folded state. Nothing before it is needed to open the session. */
   | { type: "checkpoint"; state: JsonObject }

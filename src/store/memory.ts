@@ -5,15 +5,19 @@ import { checkOutputName, checkScope, checkSessionId } from "./ids.ts";
 import type { RunInbox } from "./inbox.ts";
 import { memoryLedger } from "./ledger/memory.ts";
 import { fitNotes } from "./notes.ts";
-import { outline, pageOf, totalsBackTo } from "./summary.ts";
+import { searchedPrompt } from "./search.ts";
+import { type Listed, listed, outline, pageOf, totalsBackTo } from "./summary.ts";
 import { Turns } from "./turns.ts";
-import type { HealthRecord, HealthStore, Journal, NoteStore, SavedOutputs, SessionSummary, Store } from "./types.ts";
+import type { HealthRecord, HealthStore, Journal, NoteStore, SavedOutputs, Store } from "./types.ts";
 
 interface Session {
   header: Header;
   /** Kept as text, so that what is read back is a copy, exactly as from a file. */
   lines: string[];
   lastCheckpoint: number;
+  /** Tells it from a deleted session of the same id. */
+  serial: number;
+  prompt?: string;
   outputs: Map<string, Buffer[]>;
 }
 
@@ -24,6 +28,7 @@ export function memoryStore(): Store {
   const sessions = new Map<string, Session>();
   const journals = new Set<Journal>();
   const turns = new Turns();
+  let opened = 0;
   let inbox: Promise<RunInbox> | undefined;
 
   function journalOf(session: Session): Journal {
@@ -47,6 +52,7 @@ export function memoryStore(): Store {
           session.lines.push(line);
           sessions.set(id, session);
         }
+        session.prompt ??= searchedPrompt(added);
       },
       async close() {
         if (journals.delete(journal)) turns.pass(id);
@@ -56,10 +62,10 @@ export function memoryStore(): Store {
     return journal;
   }
 
-  function summaryOf({ header: { id, createdAt }, lines }: Session): SessionSummary {
+  function summaryOf({ header: { id, createdAt }, lines, prompt }: Session): Listed {
     const summary = { id, createdAt, ...outline(newestFirst(lines), createdAt) };
     if (summary.status === "running" && !turns.isTaken(id)) summary.status = "crashed";
-    return summary;
+    return listed(summary, prompt);
   }
 
   return {
@@ -70,12 +76,13 @@ export function memoryStore(): Store {
         header: newHeader(id, options.cwd, options.createdAt),
         lines: [],
         lastCheckpoint: 0,
+        serial: opened++,
         outputs: new Map(),
       };
       if (options.cwd !== undefined) session.header = { ...session.header, cwd: options.cwd };
       return journalOf(session);
     },
-    async read(id, { live, totalsFrom } = {}) {
+    async read(id, { live, totalsFrom, after } = {}) {
       checkSessionId(id);
       const session = sessions.get(id);
       if (!session) return undefined;
@@ -83,9 +90,12 @@ export function memoryStore(): Store {
         const marks = session.lines.filter((line) => line.includes('"totals"'));
         return { header: { ...session.header }, entries: totalsBackTo(newestFirst(marks), totalsFrom) };
       }
-      const stored = session.lines.slice(live ? session.lastCheckpoint : 0).map(parse);
+      const [serial, length] = after ? after.split(" ").map(Number) : [];
+      const continues = serial === session.serial;
+      const stored = session.lines.slice(continues ? length : live ? session.lastCheckpoint : 0).map(parse);
       const entries = live ? stored : stored.filter((entry) => entry.type !== "checkpoint");
-      return { header: { ...session.header }, entries };
+      const cursor = { at: `${session.serial} ${session.lines.length}`, continues };
+      return { header: { ...session.header }, entries, ...(after !== undefined && { cursor }) };
     },
     outputs: async (id) => memoryOutputs(sessions.get(id)?.outputs ?? new Map()),
     list: async (options) => pageOf([...sessions.values()].map(summaryOf), options),

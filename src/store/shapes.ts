@@ -125,6 +125,8 @@ const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   message: shape({ message, totals: optional(totals) }),
   steer: shape({ message: user, id: optional(text) }),
   "steer.deliver": isObject,
+  "steer.drop": isObject,
+  delay: shape({ reason: text, model: text, waitMs: number }),
   reply: shape({ attempt, message: assistant, refused: optional(isObject) }),
   failure: shape({ attempt, failure: shape({ reason: text }), decision: recovery }),
   correction: shape({ recovery, message: user }),

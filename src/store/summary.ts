@@ -1,5 +1,6 @@
 import { NO_USAGE } from "../core/usage.ts";
 import type { Entry, SessionTotals } from "./entries.ts";
+import { wordsIn } from "./search.ts";
 import type { ListOptions, SessionSummary } from "./types.ts";
 
 export type Standing = Pick<SessionSummary, "status" | "reason">;
@@ -40,32 +41,46 @@ export function outline(latestFirst: Iterable<Entry>, createdAt: number): Outlin
     standing = standingOf(entry);
     if (standing || totals?.runs === 0) break;
   }
-  const { title, runs, usage, tenant, parent } = totals ?? NO_TOTALS;
+  const { title, runs, usage, tenant, parent, partlyPriced } = totals ?? NO_TOTALS;
   return {
     title,
     runs,
     usage,
     ...(tenant && { tenant }),
     ...(parent && { parent }),
+    ...(partlyPriced && { partlyPriced }),
     updatedAt: updatedAt ?? createdAt,
     status: "idle",
     ...standing,
   };
 }
 
-export function pageOf(sessions: SessionSummary[], options: ListOptions = {}): SessionSummary[] {
+/** A session with what a search looks in, in lower case. */
+export interface Listed {
+  summary: SessionSummary;
+  searched: string;
+}
+
+export function listed(summary: SessionSummary, prompt = ""): Listed {
+  return { summary, searched: `${`${summary.id} ${summary.title}`.toLowerCase()} ${prompt}` };
+}
+
+export function pageOf(sessions: Listed[], options: ListOptions = {}): SessionSummary[] {
   const { offset = 0, limit } = options;
   return sessions
     .filter(matcher(options))
+    .map(({ summary }) => summary)
     .sort(newestFirst)
     .slice(offset, limit === undefined ? undefined : offset + limit);
 }
 
-export function matcher({ search = "", tenant }: ListOptions): (session: SessionSummary) => boolean {
-  const wanted = search.toLowerCase();
-  return ({ id, title, tenant: owner = null }) =>
+export function matcher({ search, tenant, ids, paused }: ListOptions): (session: Listed) => boolean {
+  const words = wordsIn(search);
+  return ({ summary: { id, status, tenant: owner = null }, searched }) =>
     (tenant === undefined || tenant === owner) &&
-    (id.toLowerCase().includes(wanted) || title.toLowerCase().includes(wanted));
+    (!ids || ids.includes(id)) &&
+    (!paused || status === "paused") &&
+    words.every((word) => searched.includes(word));
 }
 
 type Dated = Pick<SessionSummary, "id" | "updatedAt">;

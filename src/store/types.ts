@@ -10,7 +10,7 @@ export interface Store {
   /** Takes the session's lock, waiting its turn. A session that is new is stored with its first entry. */
   open(sessionId: string, options: OpenOptions): Promise<Journal>;
   /** Takes no lock. Gives the whole journal without its checkpoints, or with `live` the last checkpoint and what follows. */
-  read(sessionId: string, options?: ReadOptions): Promise<{ header: Header; entries: Entry[] } | undefined>;
+  read(sessionId: string, options?: ReadOptions): Promise<StoredJournal | undefined>;
   /** Reads a session's saved outputs without its lock. Without it, forking a session that has files waits for the lock. */
   outputs?(sessionId: string): Promise<Pick<SavedOutputs, "open"> | undefined>;
   /** Most recently changed first. */
@@ -30,8 +30,17 @@ export interface Store {
   close(): Promise<void>;
 }
 
+export interface StoredJournal {
+  header: Header;
+  entries: Entry[];
+  /** Answers `after`: where these entries end, and whether they follow the earlier ones or are the whole journal. */
+  cursor?: { at: string; continues: boolean };
+}
+
 export interface ReadOptions {
   live?: boolean;
+  /** The `cursor.at` of an earlier reading, or `""` for the first. Only what was added since is needed. */
+  after?: string;
   /** Only the entries that have `totals` are needed, from the last one that matches. A store may give more. */
   totalsFrom?(entry: Entry): boolean;
 }
@@ -91,8 +100,12 @@ export interface OutputReader {
 export interface ListOptions {
   limit?: number;
   offset?: number;
-  /** Found in the id or the title, whatever the case. */
+  /** Each of its words is found in the id, the title or the first prompt, whatever the case. */
   search?: string;
+  /** Only these sessions. An older custom store may ignore this and `paused`. */
+  ids?: readonly string[];
+  /** Only those whose last run is paused. */
+  paused?: boolean;
   /** `null` finds the sessions that have none. */
   tenant?: string | null;
 }

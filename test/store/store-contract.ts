@@ -142,6 +142,34 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
     ]);
   });
 
+  test("finds words anywhere in the first prompt and in any order, and sessions by id or by their pause", async () => {
+    const [one, two] = await pair();
+    const prompt = `${"filler ".repeat(2000)}Ärger with\nthe invoice`;
+    await write(one, "long", [started("Refund"), said(prompt), ended("Refund", 2, { status: "paused" })]);
+    await write(one, "long", [said("afterthought", 3)]);
+    await write(one, "short", [started("Invoice"), said("Invoice"), ended("Invoice", 9)]);
+    const ids = async (options) => (await two.list(options)).map(({ id }) => id);
+    expect(await ids({ search: " INVOICE  ärger refund " })).toEqual(["long"]);
+    expect(await ids({ search: "invoice" })).toEqual(["short", "long"]);
+    expect([await ids({ search: "invoice absent" }), await ids({ search: "role" })]).toEqual([[], []]);
+    expect([await ids({ ids: ["long", "none"] }), await ids({ paused: true })]).toEqual([["long"], ["long"]]);
+  });
+
+  test("reads on from a cursor, but not into a new session of the same id", async () => {
+    const [one, two] = await pair();
+    await write(one, "s", [said("a"), checkpoint(1)]);
+    const first = await two.read("s", { after: "" });
+    expect(first).toMatchObject({ entries: [said("a")], cursor: { continues: false } });
+    await write(one, "s", [said("b", 2), checkpoint(2)]);
+    const second = await two.read("s", { after: first.cursor.at });
+    expect(second).toMatchObject({ entries: [said("b", 2)], cursor: { continues: true } });
+    expect(await two.read("s", { after: second.cursor.at })).toMatchObject({ entries: [], cursor: second.cursor });
+    await one.delete("s");
+    await write(one, "s", [said("c", 3), checkpoint(3), said("d", 4)]);
+    const anew = await two.read("s", { after: first.cursor.at });
+    expect(anew).toMatchObject({ entries: [said("c", 3), said("d", 4)], cursor: { continues: false } });
+  });
+
   test("deletes a session with its outputs, but not while it is in use", async () => {
     const [one, two] = await pair();
     const journal = await one.open("s", {});

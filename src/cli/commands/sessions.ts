@@ -1,6 +1,7 @@
 import type { KeelsonError } from "../../core/errors.ts";
 import { suggest } from "../../core/nearest.ts";
 import { deleteWithChildren } from "../../runner/sessions/children.ts";
+import { itemAsOf, runAsOf } from "../../runner/sessions/projection/queries.ts";
 import { timelineOf } from "../../runner/sessions/timeline.ts";
 import { readWithFiles } from "../../store/attachments.ts";
 import type { Entry, Header } from "../../store/entries.ts";
@@ -18,7 +19,7 @@ import { table } from "../terminal/table.ts";
 
 const FLAGS = {
   session: { value: "ID", short: "s", help: "Another way to give the ID" },
-  search: { value: "TEXT", help: "list: only those with this in their id or title" },
+  search: { value: "TEXT", help: "list: only those with these words in their id or first prompt" },
   limit: { value: "N", help: "list: only the latest N" },
   model: { ...AGENT_FLAGS.model, help: "compact: the model that writes the summary" },
   ...JSON_FLAG,
@@ -91,6 +92,12 @@ async function list(store: Store, flags: Flags, search: string): Promise<void> {
 async function show(store: Store, flags: Flags, id: string): Promise<void> {
   const { header, entries } = await read(store, id);
   const timeline = timelineOf(entries);
+  const last = timeline.runs.at(-1);
+  if (last?.status === "open") {
+    const [listed] = await store.list({ ids: [id] });
+    const liveness = { isAtWork: listed?.status !== "crashed", now: Date.now() };
+    Object.assign(last, runAsOf(last, liveness), { items: last.items.map((item) => itemAsOf(item, last, liveness)) });
+  }
   if (flags.json) return printJson({ header, ...timeline });
   const seeded = timeline.seeded > 0 ? ` · ${count(timeline.seeded, "earlier message")}` : "";
   print(`Session ${header.id} · ${header.cwd} · ${count(timeline.runs.length, "run")}${seeded}`);

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { RunEvent } from "../../core/events.ts";
 import type { RunResult, RunStatus } from "../../core/run.ts";
-import { describeRemedy } from "../../runner/sessions/timeline.ts";
+import { describeRemedy } from "../../runner/sessions/projection/words.ts";
 import type { FileChange } from "../../tools/builtins/types.ts";
 import { print } from "../output.ts";
 import { type Colour, isLive } from "./colour.ts";

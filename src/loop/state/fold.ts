@@ -10,7 +10,7 @@ import {
 } from "../../context/rewrite.ts";
 import { callsOf, isProviderTool, type Message, type Source, textOf } from "../../core/messages.ts";
 import type { RunRequest, StoredRequest } from "../../core/run.ts";
-import { addUsage, promptTokens, type Usage } from "../../core/usage.ts";
+import { addUsage, promptTokens, type Usage, unpricedTokens } from "../../core/usage.ts";
 import type { Entry } from "../../store/entries.ts";
 import { noteOfWaiting } from "./call-reports.ts";
 import { copyOf } from "./checkpoint.ts";
@@ -84,6 +84,12 @@ const reducers: Reducers = {
     if (state.mustAnswer) state.mustAnswer = undefined;
     for (const message of state.steers.splice(0)) addMessage(state, message);
   },
+
+  "steer.drop"(state) {
+    state.steers = state.steers.filter(({ note }) => note);
+  },
+
+  delay: () => {},
 
   reply(state, { attempt, message, cut, refused = {}, mended = [] }) {
     const { run } = state;
@@ -244,5 +250,8 @@ function countCall(state: SessionState, usage: Usage): void {
 
 function spend(state: SessionState, usage: Usage): void {
   if (!state.run.result) state.run.usage = addUsage(state.run.usage, usage);
-  state.totals = { ...state.totals, usage: addUsage(state.totals.usage, usage) };
+  const before = state.totals.usage;
+  state.totals = { ...state.totals, usage: addUsage(before, usage) };
+  const hasUnpriced = unpricedTokens(before) + unpricedTokens(usage) > 0;
+  if (hasUnpriced && state.totals.usage.costUsd !== undefined) state.totals.partlyPriced = true;
 }

@@ -1,36 +1,100 @@
+// All that a page shows of a session. A long one is read once, and from then on only what has been added.
 import { LRUCache } from "lru-cache";
-import { fold } from "../../loop/state/fold.ts";
-import { outline } from "../../store/summary.ts";
-import type { Store } from "../../store/types.ts";
-import type { SessionOverview, Sessions } from "../types.ts";
-import { timelineOf } from "./timeline.ts";
+import type { Message, ToolResultMessage, UserMessage } from "../../core/messages.ts";
+import { apply } from "../../loop/state/fold.ts";
+import { createSessionState, type OpenCall } from "../../loop/state/state.ts";
+import { openCalls } from "../../loop/state/waits.ts";
+import type { Entry } from "../../store/entries.ts";
+import { outline, totalsOf } from "../../store/summary.ts";
+import { Turns } from "../../store/turns.ts";
+import type { SessionSummary, Store } from "../../store/types.ts";
+import { type RunTimeline, TimelineReader } from "./timeline.ts";
 
-const LONG = { entries: 200, chars: 1 << 20 };
+/** It may be shared with other readers, and grows when one of them reads on. Do not change it. */
+export interface SessionOverview {
+  summary: Omit<SessionSummary, "id">;
+  runs: RunTimeline[];
+  /** The whole conversation, compacted turns included. */
+  messages: Message[];
+  /** The calls whose results `messages` does not have yet. */
+  calls: CallStanding[];
+  /** Messages that the run has taken, and the model has not been given. */
+  steers: UserMessage[];
+}
+
+export interface CallStanding {
+  callId: string;
+  /** `next` has not had its turn. `started` is running, or was when its process ended. */
+  state: "next" | "started" | "approval" | "external" | "timer" | "signal" | "done";
+  result?: ToolResultMessage;
+}
+
+const LONG_CHARS = 100_000;
 const ENTRY_OVERHEAD_CHARS = 400;
-const KEPT = { max: 4, maxSize: 64 << 20, ttl: 60_000, ttlAutopurge: true, updateAgeOnGet: true };
+const KEPT = { max: 16, maxSize: 256 << 20, ttl: 600_000, ttlAutopurge: true, updateAgeOnGet: true };
 
-/** A console asks for the same long session page by page, so the last few are kept until they change. */
-export function overviewsOf(store: Store, readWhole: Sessions["read"]): Sessions["overview"] {
-  const cache = new LRUCache<string, { stamp: string; overview: SessionOverview }>(KEPT);
-  return async (id) => {
-    const live = await store.read(id, { live: true });
-    // A journal only grows, so the ends of its live part tell whether it has changed.
-    const stamp = [live?.header.createdAt, live?.entries[0]?.at, live?.entries.length, live?.entries.at(-1)?.at].join();
-    const kept = cache.get(id);
-    if (kept?.stamp === stamp) return kept.overview;
-    cache.delete(id);
+class Reading {
+  cursor = "";
+  chars = 0;
+  readonly #timeline = new TimelineReader();
+  readonly #state = createSessionState();
+  /** What a listing needs, oldest first: the entries with totals from the last run's on. */
+  #marks: Entry[] = [];
+  #updatedAt: number | undefined;
 
-    if (!live) return undefined;
-    const isWhole = !live.entries.some(({ type }) => type === "checkpoint" || type === "compaction");
-    const record = isWhole ? { ...live, messages: fold(live.entries).messages } : await readWhole(id);
-    if (!record) return undefined;
-    const { header, entries, messages } = record;
-    const summary = { createdAt: header.createdAt, ...outline(entries.toReversed(), header.createdAt) };
-    const overview = { summary, runs: timelineOf(entries).runs, messages };
-    const size = entries.length * ENTRY_OVERHEAD_CHARS + charsIn(messages);
-    if (entries.length >= LONG.entries || size >= LONG.chars) cache.set(id, { stamp, overview }, { size });
-    return overview;
+  read(entry: Entry): void {
+    this.#timeline.read(entry);
+    // The fold without its compactions is the whole conversation.
+    if (entry.type !== "compaction" && entry.type !== "checkpoint") apply(this.#state, entry);
+    if (entry.type === "run.start") this.#marks = [];
+    if (totalsOf(entry)) this.#marks.push(entry);
+    if (entry.type !== "damaged") this.#updatedAt = entry.at;
+    this.chars += ENTRY_OVERHEAD_CHARS + ("message" in entry ? charsIn(entry.message) : 0);
+  }
+
+  overview(createdAt: number): SessionOverview {
+    const { runs, usage, unpricedTokens } = this.#timeline.timeline;
+    const { messages, steers, batch } = this.#state;
+    const summary = {
+      createdAt,
+      ...outline(this.#marks.toReversed(), createdAt),
+      updatedAt: this.#updatedAt ?? createdAt,
+      // The totals in the journal are written only as a run starts and ends.
+      usage,
+      ...(usage.costUsd !== undefined && unpricedTokens > 0 && { partlyPriced: true as const }),
+    };
+    const calls = [...new Set([...openCalls(this.#state), ...(batch?.calls ?? [])])].map(standingOf);
+    return { summary, runs, messages, calls, steers: steers.filter(({ note }) => !note) };
+  }
+}
+
+function standingOf({ call, result, started, waits = [] }: OpenCall): CallStanding {
+  if (result) return { callId: call.id, state: "done", result };
+  const open = waits.filter(({ outcome }) => !outcome).map(({ kind }) => kind);
+  return {
+    callId: call.id,
+    state: open.find((kind) => kind === "approval") ?? open[0] ?? (started ? "started" : "next"),
   };
+}
+
+export function overviewsOf(
+  store: Store,
+  _read?: unknown,
+): (sessionId: string) => Promise<SessionOverview | undefined> {
+  const kept = new LRUCache<string, Reading>(KEPT);
+  const turns = new Turns();
+  return (id) =>
+    turns.during(id, async () => {
+      const earlier = kept.get(id);
+      kept.delete(id);
+      const stored = await store.read(id, { after: earlier?.cursor ?? "" });
+      if (!stored) return undefined;
+      const reading = (stored.cursor?.continues && earlier) || new Reading();
+      for (const entry of stored.entries) reading.read(entry);
+      reading.cursor = stored.cursor?.at ?? "";
+      if (reading.cursor && reading.chars >= LONG_CHARS) kept.set(id, reading, { size: reading.chars });
+      return reading.overview(stored.header.createdAt);
+    });
 }
 
 function charsIn(value: unknown): number {

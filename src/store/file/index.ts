@@ -20,7 +20,7 @@ import { type HeldFile, hold, type Locks } from "./lock.ts";
 import { fileNameOf } from "./names.ts";
 import { fileNotes } from "./notes.ts";
 import { fileOutputs } from "./outputs.ts";
-import { allEntries, liveEntries, normalHeader, readTop } from "./reading.ts";
+import { allEntries, entriesAfter, liveEntries, normalHeader, readTop } from "./reading.ts";
 import { fileRecords } from "./records.ts";
 import { type Loaded, load } from "./repair.ts";
 
@@ -96,7 +96,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       }
     },
 
-    async read(id, { live, totalsFrom } = {}) {
+    async read(id, { live, totalsFrom, after } = {}) {
       const { path } = pathsOf(id);
       return onDisk(`read ${path}`, () =>
         withSource(path, (source) => {
@@ -104,6 +104,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
           const top = readTop(source, path);
           const header = normalHeader(top, id);
           if (totalsFrom) return { header, entries: totalsBackTo(landmarks(source, top, path), totalsFrom) };
+          if (after !== undefined) return { header, ...entriesAfter(after, source, top, path, header.createdAt) };
           return { header, entries: (live ? liveEntries : allEntries)(source, top, path, header.createdAt) };
         }),
       );

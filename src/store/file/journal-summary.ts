@@ -1,21 +1,22 @@
-// What a listing shows of one journal, from its first line and its last few.
+// What a listing shows of one journal, from its first lines and its last.
 import type { Entry } from "../entries.ts";
-import { outline } from "../summary.ts";
-import type { SessionSummary } from "../types.ts";
+import { searchedPrompt } from "../search.ts";
+import { type Listed, listed, outline } from "../summary.ts";
 import { type Source, withSource } from "./lines.ts";
 import { idOfFileName } from "./names.ts";
-import { entriesBackward, readTop, type Top } from "./reading.ts";
+import { entriesBackward, firstMessages, readTop, type Top } from "./reading.ts";
 
 const TOTALS = Buffer.from('"totals"');
 
-export function summaryOf(path: string, name: string): SessionSummary | undefined {
+export function summaryOf(path: string, name: string): Listed | undefined {
   try {
     return withSource(path, (source) => {
       const top = readTop(source, path);
       const id = idOfFileName(name, top.fields.id);
       if (id === undefined || source.size === 0) return undefined;
       const createdAt = typeof top.fields.createdAt === "number" ? top.fields.createdAt : 0;
-      return { id, createdAt, ...outline(landmarks(source, top, path), createdAt) };
+      const summary = { id, createdAt, ...outline(landmarks(source, top, path), createdAt) };
+      return listed(summary, searchedPrompt(firstMessages(source, top)));
     });
   } catch {
     // One unreadable or newer journal must not hide the others. Opening it says what is wrong.

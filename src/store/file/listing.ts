@@ -1,7 +1,7 @@
 import { readdirSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { matcher, newestFirst } from "../summary.ts";
+import { type Listed, matcher, newestFirst, pageOf } from "../summary.ts";
 import { Turns } from "../turns.ts";
 import type { ListOptions, SessionSummary } from "../types.ts";
 import { unlessMissing } from "./disk.ts";
@@ -27,7 +27,7 @@ interface Row {
   /** Empty while the file is unread. */
   id: string;
   /** `null` for a file that is no readable journal. */
-  summary?: SessionSummary | null;
+  session?: Listed | null;
 }
 
 /** Lists a folder of journals. Of a large one it reads only what the page needs, and again only what has changed. */
@@ -46,6 +46,10 @@ export class Listing {
   }
 
   async list(options: ListOptions = {}): Promise<SessionSummary[]> {
+    if (options.ids) {
+      const named = [...new Set(options.ids)].flatMap((id) => summaryOf(this.#pathOf(id), fileNameOf(id)) ?? []);
+      return pageOf(named, options).map((summary) => this.#withLiveness(summary));
+    }
     const found = await this.#turns.during("", async () => {
       const changed = await this.#watch.take();
       await (changed ? this.#update(changed.filter(isJournal)) : this.#scan());
@@ -72,7 +76,7 @@ export class Listing {
     this.#byFile = new Map();
     await inTurns(files, (file) => {
       const [row, before] = [this.#unread(file), known.get(file)];
-      if (row) this.#byFile.set(file, before?.summary && before.version === row.version ? before : row);
+      if (row) this.#byFile.set(file, before?.session && before.version === row.version ? before : row);
     });
     this.#rows = [...this.#byFile.values()].sort(newestFirst);
   }
@@ -97,12 +101,12 @@ export class Listing {
     const matches = matcher(options);
     for (let batch = FEW_FILES; ; batch *= 4) {
       const found: SessionSummary[] = [];
-      const firstUnread = this.#rows.findIndex(({ summary }) => {
-        if (summary && matches(summary)) found.push(summary);
-        return summary === undefined || found.length >= offset + limit;
+      const firstUnread = this.#rows.findIndex(({ session }) => {
+        if (session && matches(session)) found.push(session.summary);
+        return session === undefined || found.length >= offset + limit;
       });
       if (firstUnread < 0 || found.length >= offset + limit) return found.slice(offset, offset + limit);
-      const unread = this.#rows.filter(({ summary }) => summary === undefined);
+      const unread = this.#rows.filter(({ session }) => session === undefined);
       await inTurns(unread.slice(0, batch), (row) => this.#read(row));
       this.#rows.sort(newestFirst);
     }
@@ -118,17 +122,21 @@ export class Listing {
   }
 
   #read(row: Row): void {
-    row.summary = summaryOf(this.folder + sep + row.file, row.file.slice(0, -JOURNAL_SUFFIX.length)) ?? null;
-    row.updatedAt = row.summary?.updatedAt ?? 0;
-    row.id = row.summary?.id ?? "";
+    row.session = summaryOf(this.folder + sep + row.file, row.file.slice(0, -JOURNAL_SUFFIX.length)) ?? null;
+    row.updatedAt = row.session?.summary.updatedAt ?? 0;
+    row.id = row.session?.summary.id ?? "";
+  }
+
+  #pathOf(id: string): string {
+    return this.folder + sep + fileNameOf(id) + JOURNAL_SUFFIX;
   }
 
   #withLiveness(session: SessionSummary): SessionSummary {
     if (session.status !== "running") return session;
-    const path = this.folder + sep + fileNameOf(session.id) + JOURNAL_SUFFIX;
+    const path = this.#pathOf(session.id);
     if ((this.locks ?? systemLocks()).isLocked(path)) return session;
     // Its run may have ended since the file was read.
-    const latest = summaryOf(path, fileNameOf(session.id)) ?? session;
+    const latest = summaryOf(path, fileNameOf(session.id))?.summary ?? session;
     return latest.status === "running" ? { ...latest, status: "crashed" } : latest;
   }
 }

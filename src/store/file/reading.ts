@@ -1,10 +1,11 @@
 // What a journal file says, whatever has happened to it.
+import { fingerprint } from "../../core/hash.ts";
 import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
 import { dateDamage, decodeLine, newHeader } from "../codec.ts";
 import { type Entry, type Header, JOURNAL_FORMAT } from "../entries.ts";
 import { newerFormat } from "../errors.ts";
 import { isEntry } from "../shapes.ts";
-import type { OpenOptions } from "../types.ts";
+import type { OpenOptions, StoredJournal } from "../types.ts";
 import { type Line, lineAt, linesBackward, type Source } from "./lines.ts";
 
 const HEADER_START = '{"type":"session"';
@@ -71,10 +72,43 @@ export function liveEntries(source: Source, top: Top, path: string, createdAt: n
   return dateDamage(entries.reverse(), createdAt);
 }
 
+const FIRST_LINES = 8;
+const MESSAGE = Buffer.from('{"type":"message"');
 const CHECKPOINT = Buffer.from('{"type":"checkpoint"');
 
 export function allEntries(source: Source, top: Top, path: string, createdAt: number): Entry[] {
   const wanted = ({ bytes }: Line): boolean => !bytes.subarray(0, CHECKPOINT.length).equals(CHECKPOINT);
   const entries = [...entriesBackward(source, top, path, wanted)].filter((entry) => entry.type !== "checkpoint");
   return dateDamage(entries.reverse(), createdAt);
+}
+
+/** Enough of a line to hold its time. */
+const MARKED_BYTES = 256;
+
+/** A cursor is a place after a line end, and a hash of the bytes before it, which an edit or a new journal changes. */
+export function entriesAfter(
+  after: string,
+  source: Source,
+  top: Top,
+  path: string,
+  createdAt: number,
+): Omit<StoredJournal, "header"> {
+  const cursorAt = (end: number): string =>
+    `${end} ${createdAt} ${fingerprint(source.read(Math.max(0, end - MARKED_BYTES), end).toString(), 16)}`;
+  const from = Number.parseInt(after, 10);
+  const continues = from <= source.size && after === cursorAt(from);
+  const entries = allEntries(source, continues ? { ...top, entriesStart: from } : top, path, createdAt);
+  const [last] = linesBackward(source, 0);
+  // An entry without its line end has just been read, and would be read again.
+  const at = last && (last.bytes.length === 0 || isTorn(last)) ? cursorAt(last.start) : "";
+  return { entries, cursor: { at, continues } };
+}
+
+/** The messages among a journal's first lines. A run's prompt is the line after its start. */
+export function* firstMessages(source: Source, top: Top): Generator<Entry> {
+  for (let start = top.entriesStart, lines = 0; start < source.size && lines < FIRST_LINES; lines++) {
+    const { bytes } = lineAt(source, start);
+    start += bytes.length + 1;
+    if (bytes.subarray(0, MESSAGE.length).equals(MESSAGE)) yield* decodeLine(bytes.toString(), () => "");
+  }
 }

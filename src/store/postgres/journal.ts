@@ -4,6 +4,7 @@ import { shared } from "../batch.ts";
 import { encodeEntry } from "../codec.ts";
 import type { Entry, Header } from "../entries.ts";
 import { journalClosed } from "../errors.ts";
+import { searchedPrompt } from "../search.ts";
 import { standingOf, totalsOf } from "../summary.ts";
 import type { Journal, SavedOutputs, WaitForStore } from "../types.ts";
 import { type Database, DatabaseAway, DatabaseFull, escapeText, leaseLost } from "./database.ts";
@@ -27,7 +28,8 @@ const APPEND = `
   with fenced as (
     update keelson.sessions set
       length = $4, updated_at = $6, checkpoint = coalesce($7, checkpoint), standing = coalesce($8, standing),
-      totals = coalesce($9, totals), search_title = coalesce($10, search_title), tenant = coalesce($11, tenant)
+      totals = coalesce($9, totals), search_title = coalesce($10, search_title), tenant = coalesce($11, tenant),
+      search_prompt = coalesce(search_prompt, $12)
     where key = $1 and epoch = $2 and length = $3
     returning key
   ), added as (
@@ -138,11 +140,12 @@ export class PostgresJournal implements Journal {
   }
 }
 
-/** What these entries change in the session's own row: its time, checkpoint, standing, totals and title. */
+/** What these entries change in the session's own row: its time, checkpoint, standing, totals, title and prompt. */
 function listedFacts(entries: Entry[], firstPosition: number): unknown[] {
   const checkpoint = entries.findLastIndex((entry) => entry.type === "checkpoint");
   const standing = entries.map(standingOf).findLast(Boolean);
   const totals = entries.map(totalsOf).findLast(Boolean);
+  const prompt = searchedPrompt(entries);
   return [
     entries.at(-1)?.at,
     checkpoint < 0 ? null : firstPosition + checkpoint,
@@ -150,5 +153,6 @@ function listedFacts(entries: Entry[], firstPosition: number): unknown[] {
     totals && JSON.stringify(totals),
     totals && searchable(totals.title),
     totals?.tenant && escapeText(totals.tenant),
+    prompt && searchable(prompt),
   ];
 }

@@ -116,6 +116,20 @@ const MIGRATIONS = [
    create index on keelson.calls (tenant, at);
    create index on keelson.calls using hash (ref) where ref is not null;
    create table keelson.records (id text primary key, value text not null, version integer not null) with (fillfactor = 50);`,
+  // An index on `updated_at` itself would be rewritten by every append. The minute changes only now and then.
+  String.raw`alter table keelson.sessions
+     add search_prompt text,
+     add updated_minute float8 generated always as (floor(updated_at / 60000)) stored;
+   update keelson.sessions set search_prompt = (
+     select lower(regexp_replace(left(substring(line from '"text":"((?:[^"\\]|\\.)*)"'), 20000), '\\[nrt]', ' ', 'g'))
+     from keelson.entries
+     where session = key and position < 8 and starts_with(line, '{"type":"message","message":{"role":"user"')
+     order by position limit 1
+   );
+   create index on keelson.sessions (updated_minute);
+   create index on keelson.sessions (updated_minute) where starts_with(standing, '{"status":"paused"');
+   create index on keelson.jobs (reason, accepted_at, position) where reason is not null;
+   create index on keelson.jobs (agent, accepted_at, position) where agent <> '';`,
 ];
 
 /** Safe when many processes start at once: one migrates, and the others find it done. */

@@ -3,6 +3,7 @@ import { dateDamage, decodeLine, newHeader } from "../codec.ts";
 import { type Entry, type Header, JOURNAL_FORMAT } from "../entries.ts";
 import { newerFormat } from "../errors.ts";
 import { continued, type Reading } from "../recent.ts";
+import { wordsIn } from "../search.ts";
 import { NO_TOTALS, totalsOf } from "../summary.ts";
 import type { ListOptions, ReadOptions, SessionSummary, Store } from "../types.ts";
 import { type Database, escapeText, unescapeText } from "./database.ts";
@@ -28,10 +29,7 @@ const READ_TOTALS = `
   select position, line from keelson.entries
   where session = $1 and position < $2 and (left(line, 13) = '{"type":"run.' or (left(line, 17) = '{"type":"message"' and strpos(line, '"totals"') > 0))
   order by position desc limit $3`;
-const LIST = `
-  select *, lease is not null as held from keelson.sessions
-  where length > 0 and (strpos(search_id, $1) > 0 or strpos(search_title, $1) > 0) and tenant = coalesce($4, tenant)
-  order by updated_at desc, id offset $2 limit $3`;
+const COLUMNS = "key, id, format, cwd, created_at, updated_at, epoch, length, checkpoint, totals, standing";
 
 export function searchable(text: string): string {
   return text.toLowerCase().toWellFormed().replaceAll("\0", "\ufffd");
@@ -39,7 +37,7 @@ export function searchable(text: string): string {
 
 /** Refuses a newer format. */
 export async function findSession(db: Database, id: string): Promise<SessionRow | undefined> {
-  const [row] = await db.query<SessionRow>("select * from keelson.sessions where id = $1", [escapeText(id)]);
+  const [row] = await db.query<SessionRow>(`select ${COLUMNS} from keelson.sessions where id = $1`, [escapeText(id)]);
   if (row && row.format > JOURNAL_FORMAT) throw newerFormat(`Session ${JSON.stringify(id)}`, row.format);
   return row;
 }
@@ -86,27 +84,42 @@ async function readTotals(db: Database, row: SessionRow, isFarEnough: (entry: En
 export async function readSession(
   db: Database,
   id: string,
-  { live, totalsFrom }: ReadOptions,
+  { live, totalsFrom, after }: ReadOptions,
 ): ReturnType<Store["read"]> {
   const row = await findSession(db, id);
   if (!row || row.length === 0) return undefined;
   if (totalsFrom) return { header: headerOf(row), entries: await readTotals(db, row, totalsFrom) };
   if (live) return { header: headerOf(row), entries: await readLiveEntries(db, row) };
-  const entries = await readEntries(db, row, 0);
-  return { header: headerOf(row), entries: entries.filter((entry) => entry.type !== "checkpoint") };
+  const [key, length] = after?.split(" ") ?? [];
+  const continues = key === row.key;
+  const entries = (await readEntries(db, row, continues ? Number(length) : 0)).filter(
+    ({ type }) => type !== "checkpoint",
+  );
+  const cursor = { at: `${row.key} ${row.length}`, continues };
+  return { header: headerOf(row), entries, ...(after !== undefined && { cursor }) };
 }
 
-export async function listSessions(
-  db: Database,
-  { search, offset, limit, tenant }: ListOptions,
-): Promise<SessionSummary[]> {
-  const page = [
-    searchable(search ?? ""),
-    offset ?? 0,
-    Number.isFinite(limit) ? limit : null,
-    tenant === undefined ? null : escapeText(tenant ?? ""),
+/** Only the conditions that are asked for are in the query, so that the planner can choose an index for them. */
+function listQuery({ search, offset = 0, limit, tenant, ids, paused }: ListOptions): [string, unknown[]] {
+  const values: unknown[] = [offset, Number.isFinite(limit) ? limit : null];
+  const given = (value: unknown): string => `$${values.push(value)}`;
+  const conditions = ["length > 0"];
+  if (tenant !== undefined) conditions.push(`tenant = ${given(escapeText(tenant ?? ""))}`);
+  if (ids) conditions.push(`id = any(${given(ids.map(escapeText))})`);
+  if (paused) conditions.push(`starts_with(standing, '{"status":"paused"')`);
+  for (const word of wordsIn(search).map((each) => given(searchable(each)))) {
+    const isIn = (column: string): string => `strpos(${column}, ${word}) > 0`;
+    conditions.push(`(${["search_id", "search_title", "search_prompt"].map(isIn).join(" or ")})`);
+  }
+  return [
+    `select ${COLUMNS}, lease is not null as held from keelson.sessions where ${conditions.join(" and ")}
+     order by updated_minute desc, updated_at desc, id offset $1 limit $2`,
+    values,
   ];
-  return (await db.query<SessionRow & { held: boolean }>(LIST, page)).map((row) => {
+}
+
+export async function listSessions(db: Database, options: ListOptions): Promise<SessionSummary[]> {
+  return (await db.query<SessionRow & { held: boolean }>(...listQuery(options))).map((row) => {
     const summary: SessionSummary = {
       id: unescapeText(row.id),
       createdAt: row.created_at,

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import type { Recovery } from "../../../src/core/run.ts";
 import type { SessionView } from "../../../src/http/routes/session-views.ts";
-import { describeRemedy } from "../../../src/runner/sessions/timeline.ts";
+import { describeRemedy } from "../../../src/runner/sessions/projection/words.ts";
 import { useAction } from "../data/action.ts";
 import { useApi } from "../data/api.ts";
 import { type Live, NOTHING_LIVE, type RecoveryEvent } from "../data/live.ts";

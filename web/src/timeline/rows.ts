@@ -1,7 +1,8 @@
 // How each kind of item reads as a row of the waterfall.
 import { promptTokens } from "../../../src/core/usage.ts";
-import type { ItemOf, TimelineItem } from "../../../src/runner/sessions/timeline.ts";
-import { count, dollars, duration, gistOf, oneLine, sentence, short, spending, words } from "../format.ts";
+import type { ItemOf, TimelineItem } from "../../../src/runner/sessions/projection/items.ts";
+import { isFailedAttempt, isFailedCall } from "../../../src/runner/sessions/projection/queries.ts";
+import { clockTime, count, dollars, duration, gistOf, oneLine, sentence, short, spending, words } from "../format.ts";
 import type { IconName } from "../parts/icon.tsx";
 
 export type Hue = "model" | "failed" | "wait" | "tool" | "compaction" | "mark";
@@ -13,7 +14,7 @@ export interface Row {
   detail?: string;
   /** A key's fingerprint. */
   key?: string;
-  /** Something to notice, such as an error. */
+  /** Something to notice. Only that of a failure is red. */
   flag?: string;
   /** The provider's words, or those of a tool that failed. */
   quote?: string;
@@ -27,7 +28,16 @@ const PURPOSES = {
   memory: "Memory notes",
   aborted: "Aborted attempt",
 };
-const FLAGS = { ok: undefined, error: "error", open: "no result yet", not_run: "not run" };
+const FLAGS = {
+  ok: undefined,
+  error: "error",
+  open: "running",
+  cut_off: "cut off",
+  suspended: "waits",
+  not_run: "not run",
+};
+const WAITS = { external: "Outside tool", timer: "Timer", signal: "Signal" };
+const ENDS = { answered: "came", timed_out: "time was up", dropped: "given up" };
 const COOLS = { key: "bench this key", key_on_model: "cool this key on this model", model: "cool this model" };
 
 function decisionOf({ decision, remedy }: ItemOf<"failure">): string {
@@ -35,15 +45,22 @@ function decisionOf({ decision, remedy }: ItemOf<"failure">): string {
   return sentence(`${capped}${decision.cools ? `${COOLS[decision.cools]}; ` : ""}${remedy}`);
 }
 
-function verdictOf({ approved, expired }: ItemOf<"approval">): string {
-  if (approved === undefined) return "Approval asked";
-  return `${approved ? "Approved" : "Denied"}${expired ? " on expiry" : ""}`;
+function verdictOf({ approved, expired, by, end }: ItemOf<"approval">): string {
+  if (approved === undefined) return end ? "Never decided" : "Approval asked";
+  if (expired) return "Approval expired";
+  return `${approved ? "Approved" : "Denied"}${by ? ` by ${by}` : ""}`;
 }
 
 export function rowOf(item: TimelineItem): Row {
   switch (item.kind) {
     case "message":
-      return { hue: "mark", icon: "message", title: SOURCES[item.source], detail: oneLine(item.text) };
+      return {
+        hue: "mark",
+        icon: "message",
+        title: SOURCES[item.source],
+        detail: oneLine(item.text),
+        flag: item.dropped && "not delivered",
+      };
     case "reply":
       return {
         hue: "model",
@@ -59,7 +76,7 @@ export function rowOf(item: TimelineItem): Row {
       return {
         hue: "failed",
         icon: "failure",
-        title: sentence(words(failure.reason)),
+        title: sentence(item.cause),
         detail: model,
         key,
         quote,
@@ -68,7 +85,7 @@ export function rowOf(item: TimelineItem): Row {
     }
     case "spend":
       return {
-        hue: item.purpose === "aborted" || item.purpose === "crash" || item.error ? "failed" : "compaction",
+        hue: isFailedAttempt(item) ? "failed" : "compaction",
         icon: "model",
         title: PURPOSES[item.purpose],
         detail: item.model,
@@ -83,16 +100,40 @@ export function rowOf(item: TimelineItem): Row {
         detail: `${count(item.steps, "step")}, ${spending(item.usage)}`,
       };
     case "wait":
-      return { hue: "wait", icon: "wait", title: "Wait", detail: `after ${words(item.reason)}` };
+      return {
+        hue: "wait",
+        icon: "wait",
+        title: "Wait",
+        detail: item.model ? `for ${item.model} (${words(item.reason)})` : `after ${words(item.reason)}`,
+      };
     case "correction":
       return { hue: "wait", icon: "again", title: sentence(words(item.reason)), decision: sentence(item.remedy) };
     case "tool": {
       const flag = FLAGS[item.outcome];
-      const quote = flag && oneLine(item.text, 300);
+      const quote = isFailedCall(item) ? oneLine(item.text, 300) : undefined;
       return { hue: "tool", icon: "tool", title: item.tool, detail: gistOf(item.args), flag, quote };
     }
+    case "tool_step": {
+      const quote = isFailedCall(item) ? oneLine(item.text, 300) : undefined;
+      return { hue: "tool", icon: "arrow", title: "Tool step", detail: item.name, flag: FLAGS[item.outcome], quote };
+    }
+    case "call_wait": {
+      const flag = !item.end
+        ? "waiting"
+        : item.end === "timed_out" && item.waitsFor === "timer"
+          ? undefined
+          : ENDS[item.end];
+      return { hue: "wait", icon: "wait", title: WAITS[item.waitsFor], detail: item.name, flag };
+    }
     case "approval":
-      return { hue: "mark", icon: "shield", title: verdictOf(item), detail: `${item.tool} ${gistOf(item.args)}` };
+      return {
+        hue: "mark",
+        icon: "shield",
+        title: verdictOf(item),
+        detail: `${item.tool} ${gistOf(item.args)}`,
+        flag: item.changedArgs === undefined ? undefined : "changed",
+        decision: item.reason,
+      };
     case "compaction":
       return {
         hue: "compaction",
@@ -105,7 +146,7 @@ export function rowOf(item: TimelineItem): Row {
         hue: "mark",
         icon: "again",
         title: "Resumed",
-        detail: item.after === "crash" ? "after a crash" : `after it was ${item.after}`,
+        detail: `${duration(item.awayMs)} after ${item.after === "crash" ? "a crash" : `it was ${item.after}`}`,
       };
     case "end":
       return {
@@ -127,14 +168,18 @@ export function factsOf(item: TimelineItem): [name: string, value: string][] {
       Step: count(step),
       Model: model,
       Key: key,
-      Context: `${count(contextTokens)} of ${count(contextWindow)}`,
+      Context: contextWindow > 0 ? `${count(contextTokens)} of ${count(contextWindow)}` : undefined,
       [estimated ? "Tokens, estimated" : "Tokens"]:
         `${count(promptTokens(usage))} in, ${count(usage.cacheRead)} of them cached, ${count(usage.output)} out`,
-      Cost: usage.costUsd === undefined ? undefined : dollars(usage.costUsd),
+      Cost: usage.costUsd === undefined ? "no price is known" : dollars(usage.costUsd),
     });
   }
   if (item.kind === "failure") facts.Code = item.failure.code;
   if (item.kind === "wait") facts.Planned = duration(item.waitMs);
+  if (item.kind === "call_wait" && item.until) facts.Until = clockTime(item.until);
+  if (item.kind === "tool" && item.ownMs < item.endedAt - item.startedAt && item.outcome !== "open") {
+    facts["Share of the run's time"] = duration(item.ownMs);
+  }
   if (item.kind === "compaction") facts.Cause = item.cause === "ahead" ? "ahead of need" : item.cause;
   if (item.kind === "end") facts.Message = item.message;
   if ("callId" in item) facts.Call = item.callId;

@@ -1,0 +1,65 @@
+// Questions that readers ask of a run's timeline.
+import { wordsIn } from "../../../store/search.ts";
+import type { RunTimeline, TimelineItem } from "./items.ts";
+import { wholeTextOf } from "./texts.ts";
+
+/** What the journal alone cannot say: whether a process has the run at `now`. */
+export interface Liveness {
+  isAtWork: boolean;
+  now: number;
+}
+
+/** The item as it stands in a run that is `open` in its journal. */
+export function itemAsOf(item: TimelineItem, { endedAt }: RunTimeline, { isAtWork, now }: Liveness): TimelineItem {
+  if (item.kind === "wait" && !isAtWork) return { ...item, endedAt: item.startedAt + item.ownMs };
+  if (!isOpenCall(item)) return item;
+  return isAtWork ? { ...item, endedAt: Math.max(now, endedAt) } : { ...item, outcome: "cut_off", endedAt };
+}
+
+/** The figures of a run that is `open` in its journal. The time since its last entry goes to what it was then doing. */
+export function runAsOf(run: RunTimeline, { isAtWork, now }: Liveness): RunTimeline {
+  if (!isAtWork) return { ...run, status: "crashed" };
+  const sinceMs = Math.max(0, now - run.endedAt);
+  const last = run.items.findLast((item) => item.kind === "reply" || item.kind === "wait" || isOpenCall(item));
+  const timeMs = { ...run.timeMs };
+  const waitMs = last?.kind === "wait" ? Math.min(sinceMs, Math.max(0, last.endedAt - run.endedAt)) : 0;
+  const use = last && isOpenCall(last) ? "tool" : "reply";
+  timeMs.wait = (timeMs.wait ?? 0) + waitMs;
+  timeMs[use] = (timeMs[use] ?? 0) + sinceMs - waitMs;
+  return { ...run, durationMs: run.durationMs + sinceMs, timeMs };
+}
+
+function isOpenCall(item: TimelineItem): item is Extract<TimelineItem, { kind: "tool" | "tool_step" }> {
+  return (item.kind === "tool" || item.kind === "tool_step") && item.outcome === "open";
+}
+
+export function isFailedAttempt(item: TimelineItem): boolean {
+  if (item.kind !== "spend") return item.kind === "failure";
+  return item.error !== undefined || item.purpose === "aborted" || item.purpose === "crash";
+}
+
+export function isFailedCall(item: TimelineItem): boolean {
+  return "outcome" in item && (item.outcome === "error" || item.outcome === "cut_off" || item.outcome === "not_run");
+}
+
+/** The places of the items that hold every word of `search`, in whole texts. */
+export function findItems(items: readonly TimelineItem[], search: string): number[] {
+  const words = wordsIn(search);
+  return items.flatMap((item, index) => {
+    const text = searchedIn(item).toLowerCase();
+    return words.every((word) => text.includes(word)) ? index : [];
+  });
+}
+
+function searchedIn(item: TimelineItem): string {
+  const parts = [wholeTextOf(item)];
+  if ("args" in item) parts.push(item.tool, item.callId, JSON.stringify(item.args));
+  if ("step" in item) parts.push(`step ${item.step}`, item.model, item.key ?? "");
+  if ("name" in item) parts.push(item.name);
+  if (item.kind === "failure") parts.push(item.cause, item.failure.message, `${item.failure.status ?? ""}`);
+  else if (item.kind === "spend") parts.push(item.purpose, item.error ?? "");
+  else if (item.kind === "end") parts.push(item.status, item.message ?? "");
+  else if (item.kind !== "reply" && item.kind !== "tool") parts.push(item.kind);
+  if ("reason" in item) parts.push(item.reason ?? "");
+  return parts.join("\n");
+}

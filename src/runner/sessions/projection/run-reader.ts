@@ -1,0 +1,168 @@
+// Follows the entries of one run.
+import { callsOf, type Message, textOf } from "../../../core/messages.ts";
+import { addUsage, NO_USAGE, unpricedTokens } from "../../../core/usage.ts";
+import type { Entry, EntryOf } from "../../../store/entries.ts";
+import { isForStep, readAttempt, spentIn } from "./attempts.ts";
+import { CallReader } from "./calls.ts";
+import type { ItemOf, RunTimeline } from "./items.ts";
+import { Rows } from "./rows.ts";
+import { describeRemedy } from "./words.ts";
+
+/** Seeded and imported calls have no item of their own. */
+function wordsOf(message: Message): string {
+  const calls = message.role === "assistant" ? callsOf(message) : [];
+  return textOf(message.content) || calls.map((call) => `${call.name} ${JSON.stringify(call.arguments)}`).join("\n");
+}
+
+/** Whether a later holder of the session wrote it, to close what the run had left open. */
+function isClosing(entry: Entry): boolean {
+  return entry.type === "tool.end" && entry.signature === "";
+}
+
+export class RunReader {
+  readonly run: RunTimeline;
+  readonly #rows: Rows;
+  readonly #calls: CallReader;
+  /** The wait that the run is sitting out. */
+  #wait: ItemOf<"wait"> | undefined;
+  #steers: ItemOf<"message">[] = [];
+
+  constructor({ runId, request, at }: EntryOf<"run.start">) {
+    const time = { startedAt: at, endedAt: at, durationMs: 0, timeMs: {}, pausedMs: 0, downMs: 0 };
+    const spent = { steps: 0, usage: NO_USAGE, unpricedTokens: 0 };
+    this.run = { runId, request, prompt: "", status: "open", ...time, ...spent, items: [] };
+    this.#rows = new Rows(this.run);
+    this.#calls = new CallReader(this.#rows);
+  }
+
+  /** Another run has begun, so this one is not at work. */
+  leave(): void {
+    if (this.run.status !== "open") return;
+    this.#stop();
+    this.run.status = "crashed";
+  }
+
+  read(entry: Entry): void {
+    if (entry.type === "run.resume") this.#resume(entry);
+    else if (entry.type === "run.end") this.#end(entry);
+    else this.#readWork(entry);
+  }
+
+  #readWork(entry: Entry): void {
+    if (isClosing(entry)) this.leave();
+    if (this.run.status === "open") this.#passTo(entry.at, "attempt" in entry ? entry.attempt.startedAt : undefined);
+    else this.#passAway(entry.at);
+    this.#readTalk(entry);
+    this.#readSpending(entry);
+    this.#calls.read(entry);
+  }
+
+  #passTo(at: number, attemptAt: number | undefined): void {
+    const wait = this.#wait;
+    if (wait) {
+      this.#rows.pass(Math.min(wait.endedAt, attemptAt ?? at), [wait]);
+      if (attemptAt !== undefined || at >= wait.endedAt) this.#endWait();
+    }
+    this.#rows.pass(attemptAt ?? at, this.#calls.atWork);
+    this.#rows.pass(at, []);
+  }
+
+  #passAway(at: number): number {
+    const { run } = this;
+    const awayMs = this.#rows.skip(at);
+    run[!run.result || run.result.reason === "shutdown" ? "downMs" : "pausedMs"] += awayMs;
+    return awayMs;
+  }
+
+  #startWait(body: Omit<ItemOf<"wait">, "kind" | "startedAt" | "endedAt" | "ownMs">): void {
+    this.#endWait();
+    this.#wait = this.#rows.add({ kind: "wait", ...body });
+    this.#wait.endedAt += body.waitMs;
+  }
+
+  #endWait(): void {
+    if (this.#wait) this.#wait.endedAt = this.#wait.startedAt + this.#wait.ownMs;
+    this.#wait = undefined;
+  }
+
+  #stop(): void {
+    this.#endWait();
+    this.#calls.stop(this.run.endedAt);
+  }
+
+  #resume({ changes, at }: EntryOf<"run.resume">): void {
+    const { run } = this;
+    this.#stop();
+    const after = run.result?.status ?? "crash";
+    const awayMs = this.#passAway(at);
+    this.#rows.add({ kind: "resume", after, changes, awayMs });
+    run.status = "open";
+    delete run.result;
+  }
+
+  #end({ result, at }: EntryOf<"run.end">): void {
+    const { run } = this;
+    const { status, reason, message } = result;
+    // The end of a crashed run may be written much later, by a compaction.
+    const isLate = reason === "shutdown" && run.durationMs >= result.durationMs;
+    if (!isLate && run.status === "open") this.#passTo(at, undefined);
+    this.#stop();
+    this.#passAway(at);
+    this.#rows.add({ kind: "end", status, ...(reason && { reason }), ...(message && { message }) });
+    Object.assign(run, { status, result });
+  }
+
+  #readTalk(entry: Entry): void {
+    const rows = this.#rows;
+    if (entry.type === "message") {
+      const { message } = entry;
+      const said = message.role === "user" && message.runId === this.run.runId ? "prompt" : "history";
+      const source = message.role === "user" && message.note ? "keelson" : said;
+      const { text } = rows.add({ kind: "message", role: message.role, source, text: "" }, wordsOf(message));
+      if (source === "prompt") this.run.prompt ||= text;
+    } else if (entry.type === "steer") {
+      this.#steers.push(rows.add({ kind: "message", role: "user", source: "steer", text: "" }, wordsOf(entry.message)));
+    } else if (entry.type === "steer.deliver" || entry.type === "steer.drop") {
+      for (const steer of this.#steers.splice(0)) if (entry.type === "steer.drop") steer.dropped = true;
+    } else if (entry.type === "correction") {
+      const { reason, action } = entry.recovery;
+      rows.add(
+        { kind: "correction", reason, action, remedy: describeRemedy(action), text: "" },
+        wordsOf(entry.message),
+      );
+    } else if (entry.type === "compaction") {
+      const { cause, method, tokensBefore, tokensAfter } = entry;
+      rows.addSince(entry.startedAt, { kind: "compaction", cause, method, tokensBefore, tokensAfter });
+    } else if (entry.type === "delay") {
+      this.#startWait({ reason: entry.reason, waitMs: entry.waitMs, model: entry.model });
+    }
+  }
+
+  #readSpending(entry: Entry): void {
+    const { run } = this;
+    const usage = spentIn(entry);
+    if (!usage) return;
+    run.usage = addUsage(run.usage, usage);
+    run.unpricedTokens += unpricedTokens(usage);
+    if (entry.type === "reply" || entry.type === "failure" || entry.type === "spend") this.#readAttempt(entry);
+    if (entry.type !== "spend.child") return;
+    const last = run.items.at(-1);
+    const child = last?.kind === "child" ? last : this.#rows.add({ kind: "child", usage: NO_USAGE, steps: 0 });
+    Object.assign(child, { usage: addUsage(child.usage, usage), steps: child.steps + entry.steps });
+  }
+
+  #readAttempt(entry: EntryOf<"reply" | "failure" | "spend">): void {
+    const { run } = this;
+    const item = readAttempt(this.#rows, entry, run.steps + 1);
+    if (entry.type === "reply") {
+      this.#calls.expect(entry.message);
+      run.steps++;
+    } else if (entry.type === "failure" && "waitMs" in entry.decision && entry.decision.waitMs > 0) {
+      this.#startWait({ reason: entry.decision.reason, waitMs: entry.decision.waitMs });
+    }
+    const { contextTokens: tokens, contextWindow: window } = item;
+    const peak = run.peakContext;
+    const isFuller = !peak || tokens * peak.window > peak.tokens * window;
+    if (isForStep(item) && isFuller) run.peakContext = { tokens, window };
+  }
+}
