@@ -16,7 +16,7 @@ const MAY_IMPORT = {
   runner,
   testing: [...parts, "config"],
   import: runner,
-  http: ["core", "config", "runner"],
+  http: ["core", "config", "context", "runner"],
   gateway: [...runner, "http"],
 };
 
@@ -41,7 +41,10 @@ module.exports = {
       name: "http-over-the-public-runner",
       severity: "error",
       from: { path: "^src/http/" },
-      to: { path: "^src/runner/", pathNot: "^src/runner/(runner|types|stored-types|agent-types)\\.ts$" },
+      to: {
+        path: "^src/(runner|context)/",
+        pathNot: "^src/(runner/(runner|types|stored-types|agent-types)|context/tokens)\\.ts$",
+      },
     },
     {
       name: "http-without-node-servers",

@@ -1,3 +1,4 @@
+import type { AssistantMessage, Message } from "./messages.ts";
 import type { PendingCall, Recovery, RunResult } from "./run.ts";
 import type { Usage } from "./usage.ts";
 import type { Wait } from "./waits.ts";
@@ -22,14 +23,21 @@ export interface ToolProgress {
 export type EventBody =
   /** `resumes` counts how often this run has been resumed. Unless it is a stored run, `seq` starts again. */
   | { type: "run.start"; sessionId: string; model: string; resumes: number }
-  /** `key` is a fingerprint. */
-  | { type: "attempt.start"; step: number; model: string; key?: string }
+  /** `key` is a fingerprint. `isLast` says that no other attempt follows if this one fails. */
+  | { type: "attempt.start"; step: number; model: string; key?: string; isLast?: true }
   | { type: "text.delta"; text: string }
   | { type: "reasoning.delta"; text: string }
   /** With an `outputSchema`: the answer so far, unchecked. It replaces the one before, and is taken back with the deltas. */
   | { type: "output.partial"; output: unknown }
-  /** The reply is whole and will not be taken back. */
-  | { type: "attempt.end"; step: number; model: string; usage: Usage; finish: string }
+  /** The reply is whole and will not be taken back. A chat client's run gives it as `reply`, with its protocol. */
+  | {
+      type: "attempt.end";
+      step: number;
+      model: string;
+      usage: Usage;
+      finish: string;
+      reply?: AssistantMessage & { api?: string };
+    }
   /** Take back this attempt's deltas. */
   | { type: "attempt.discarded"; step: number; model: string; reason: string; usage: Usage }
   /** `message` is the provider's words; `nextModel` is set when the run moves. */
@@ -45,7 +53,8 @@ export type EventBody =
   | { type: "child"; callId: string; tool: string; sessionId: string; event: RunEvent }
   | ({ type: "approval.needed" } & PendingCall)
   | { type: "compaction.start"; cause: CompactionCause; tokens: number }
-  | ({ type: "compaction.end" } & CompactionReport)
+  /** The run of a chat client with no session gives the `messages` that it now has. */
+  | ({ type: "compaction.end"; messages?: readonly Message[] } & CompactionReport)
   /** Every 15 seconds while the run lives. */
   | { type: "heartbeat"; step: number; elapsedMs: number }
   /** Worth telling a person: a busy session, a damaged journal line, a hook that failed. */

@@ -1,4 +1,5 @@
 // The neutral history. A message is never changed once it is in a session, so its renderings can be cached.
+import type { Wire } from "./client.ts";
 import type { JsonObject } from "./json.ts";
 
 /** Provider data, such as a signature, that goes back only to the message's `origin`. */
@@ -6,7 +7,11 @@ interface Sealed {
   opaque?: JsonObject;
 }
 
-export interface TextPart extends Sealed {
+interface FromClient {
+  wire?: Wire;
+}
+
+export interface TextPart extends Sealed, FromClient {
   type: "text";
   text: string;
   /** Set when the part stands for a file. `text` is then what a reader that cannot take the file is told. */
@@ -43,7 +48,8 @@ export interface Source {
 }
 
 /** `data` is base64. */
-export type ImagePart = { type: "image"; mimeType: string; data: string } | { type: "image"; url: string };
+export type ImagePart = ({ type: "image"; mimeType: string; data: string } | { type: "image"; url: string }) &
+  FromClient;
 
 /** What a model did on the way to its answer. It is never part of the answer, and nothing in it is run. */
 export interface ReasoningPart extends Sealed {
@@ -56,7 +62,7 @@ export interface ReasoningPart extends Sealed {
   providerTool?: string;
 }
 
-export interface ToolCallPart extends Sealed {
+export interface ToolCallPart extends Sealed, FromClient {
   type: "toolCall";
   id: string;
   name: string;
@@ -83,7 +89,7 @@ export interface AssistantMessage {
   resume?: JsonObject;
 }
 
-export interface ToolResultMessage {
+export interface ToolResultMessage extends FromClient {
   role: "toolResult";
   toolCallId: string;
   toolName: string;

@@ -1,6 +1,7 @@
 // What a run is asked and what it answers, as plain data.
 
 import type { Decision, RetryBudgets, ThinkingLevel } from "@keelson/policy";
+import type { ClientRequest } from "./client.ts";
 import type { JsonObject } from "./json.ts";
 import type { Source } from "./messages.ts";
 import type { Guards } from "./permissions.ts";
@@ -85,6 +86,7 @@ export interface StoredRequest extends RunRequest, RunOwner {
   externalTools?: readonly (ToolDescription & { needsApproval?: boolean })[];
   /** The tools of a chat client, whose calls pass to it unchecked. */
   clientTools?: readonly ToolDescription[];
+  client?: ClientRequest;
   /** From the config. No caller can set it. */
   guards?: Guards;
 }

@@ -93,10 +93,14 @@ export function checkOptions<Options extends RunRequest>(
   // They run on the operator's account, where they can reach what other tenants have stored.
   if (request.providerTools && !may(caller, "admin"))
     throw forbidden("providerTools needs admin. Put them in an agent.");
+  if (request.providerTools && !may(caller, "admin")) throw forbidden('providerTools needs the permission "admin".');
   checkChoices(request, settings);
   checkCeilings(request, settings, agent);
   const retries = Object.entries(request.retries ?? {}).filter(([name]) => !BACKOFFS.has(name));
-  return request.retries ? { ...request, retries: Object.fromEntries(retries) } : request;
+  // Not refused, since Anthropic's format must name a number.
+  const maxOutputTokens =
+    request.maxOutputTokens && Math.min(request.maxOutputTokens, agent.maxOutputTokens ?? Infinity);
+  return { ...request, maxOutputTokens, retries: request.retries && Object.fromEntries(retries) };
 }
 
 function checkChoices({ lane, model, memoryScope = "" }: RunRequest, settings: Settings): void {
@@ -113,16 +117,14 @@ function checkChoices({ lane, model, memoryScope = "" }: RunRequest, settings: S
 }
 
 function checkCeilings(request: RunRequest, settings: Settings, agent: AgentDefinition): void {
-  const refuse = (name: string, most: number): never => {
-    throw badRequest(`${name} must be at most ${most}: a request can lower the configured limits, not raise them.`);
-  };
   for (const section of ["limits", "retries", "timeouts"] as const) {
     const configured: Record<string, number | null | undefined> = { ...settings[section], ...agent[section] };
     for (const [name, asked] of Object.entries<number | null>(request[section] ?? {})) {
       const most = configured[name] ?? AUTOMATIC[name] ?? Number.POSITIVE_INFINITY;
-      if (asked !== configured[name] && (asked ?? Number.POSITIVE_INFINITY) > most) refuse(`${section}.${name}`, most);
+      if (asked === configured[name] || (asked ?? Number.POSITIVE_INFINITY) <= most) continue;
+      throw badRequest(
+        `${section}.${name} must be at most ${most}: a request can lower the configured limits, not raise them.`,
+      );
     }
   }
-  const { maxOutputTokens = Number.POSITIVE_INFINITY } = agent;
-  if ((request.maxOutputTokens ?? 0) > maxOutputTokens) refuse("maxOutputTokens", maxOutputTokens);
 }

@@ -1,10 +1,13 @@
 // What the requests of one handler share.
+
 import { LRUCache } from "lru-cache";
 import { messageOf } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import type { Log } from "../core/log.ts";
+import type { AssistantMessage } from "../core/messages.ts";
 import type { Runner } from "../runner/runner.ts";
 import { Admission } from "./admission.ts";
+import { Conversations } from "./chat/conversations.ts";
 import { type HttpError, toHttpError } from "./errors.ts";
 import { EventFrames } from "./event-frames.ts";
 import { logRunEvent } from "./log.ts";
@@ -21,6 +24,9 @@ export interface Services {
   frames: EventFrames;
   /** The latest requests that started a server tool and left no journal to say so, by hash. */
   toolStarts: LRUCache<string, true>;
+  conversations: Conversations;
+  /** The output of kept responses, by tenant and id. */
+  outputs: LRUCache<string, AssistantMessage["content"]>;
   /** Begins to observe the stored runs. */
   start(): Promise<void>;
   /** Tells the metrics and the log. */
@@ -54,6 +60,12 @@ export function createServices(
     admission: new Admission(runner, draining),
     frames: new EventFrames(),
     toolStarts: new LRUCache({ max: 10_000 }),
+    conversations: new Conversations(),
+    outputs: new LRUCache({
+      maxSize: 16 << 20,
+      ttl: 600_000,
+      sizeCalculation: (parts) => JSON.stringify(parts).length,
+    }),
     async start() {
       observing ??= runner.runs.observe(observe).catch((error: unknown) => {
         observing = undefined;

@@ -2,7 +2,7 @@
 import { Mistake } from "../config/mistake.ts";
 import * as is from "../config/shape.ts";
 import { imagePartOf } from "../core/images.ts";
-import { isObject } from "../core/json.ts";
+import { isObject, type JsonObject } from "../core/json.ts";
 
 export const anything: is.Shape = { expected: "any value", json: {}, read: (value) => value };
 
@@ -37,4 +37,38 @@ export function nonEmptyList(item: is.Shape): is.Shape {
 /** The gateway fetches nothing and reads no file: an `https:` URL goes to the provider as it is. */
 export const imageUrl = is.cleaned("an https: URL, or a data: URL of an image in base64", (text) =>
   imagePartOf(text.trim()) ? text.trim() : undefined,
+);
+
+/** Like `lenient`, but unknown keys are kept, to be passed on. */
+export function keeping(fields: Record<string, is.Shape>, required: string[] = []): is.Shape {
+  const known = lenient(fields, required);
+  return {
+    ...known,
+    read(value, path, expand) {
+      const checked = known.read(value, path, expand) as JsonObject;
+      const others = Object.entries(value as JsonObject).filter(
+        ([key, inner]) => inner !== null && !Object.hasOwn(fields, key),
+      );
+      return others.length > 0 ? { ...checked, ...Object.fromEntries(others) } : checked;
+    },
+  };
+}
+
+/** An object whose `type` says which shape it has. */
+export function byType(shapes: Record<string, is.Shape>, otherwise = keeping({ type: is.text }, ["type"])): is.Shape {
+  const known = new Map<unknown, is.Shape>(Object.entries(shapes));
+  return {
+    expected: "an object",
+    json: { anyOf: [...new Set([...known.values(), otherwise])].map(({ json }) => json) },
+    read: (value, path, expand) => ((isObject(value) && known.get(value.type)) || otherwise).read(value, path, expand),
+  };
+}
+
+export function textOrList(item: is.Shape): is.Shape {
+  return is.either(is.text, is.list(item), Array.isArray);
+}
+
+export const file = is.about(
+  "A PDF, an image or a text file: a `data:` or `https:` URL, or `{ data, mimeType, name }` with `data` in base64.",
+  is.either(is.text, is.object({ data: is.text, url: is.text, mimeType: is.text, name: is.text }), isObject),
 );

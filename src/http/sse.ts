@@ -10,6 +10,8 @@ const MOST_UNSENT_BYTES = 32 << 20;
 
 export const DONE = encodeData("[DONE]");
 
+export const comment = encodeComment;
+
 export function frame(value: unknown, fields?: { id?: number; event?: string }): string {
   return encode({ ...fields, data: JSON.stringify(value) });
 }

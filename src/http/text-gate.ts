@@ -17,6 +17,9 @@ export interface Released {
 /** For formats that cannot take text back: holds each model call's text until the call is whole, unless it is live. */
 export class TextGate {
   readonly #live: boolean;
+  readonly #liveReasoning: boolean;
+  /** Nothing can be retried any more, so there is no reason to hold back. */
+  #isLastAttempt = false;
   #held: Released[] = [];
   #leaked = false;
   /** Events were missed, so the text that follows may be only the end of an answer. */
@@ -26,8 +29,13 @@ export class TextGate {
   /** Text that was released has since been discarded. */
   broken = false;
 
-  constructor(streamHeader: string | undefined) {
+  constructor(streamHeader: string | undefined, { liveReasoning = false } = {}) {
+    this.#liveReasoning = liveReasoning;
     this.#live = streamHeader?.trim().toLowerCase() === "live";
+  }
+
+  get hasHeardAll(): boolean {
+    return !this.#isDeaf;
   }
 
   /** What may be sent now. */
@@ -59,6 +67,9 @@ export class TextGate {
   #release(event: RunEvent): Released[] {
     if (event.type === "text.delta") return this.#take("text", event.text);
     if (event.type === "reasoning.delta") return this.#take("reasoning", event.text);
+    // The run's own error follows, and says more.
+    if (event.type === "attempt.discarded" && this.#isLastAttempt) return [];
+    if (event.type === "attempt.start") this.#isLastAttempt = event.isLast === true;
     if (event.type === "attempt.discarded" || event.type === "attempt.start") this.broken ||= this.#leaked;
     else if (event.type !== "attempt.end") return [];
     this.#leaked = false;
@@ -67,7 +78,7 @@ export class TextGate {
   }
 
   #take(kind: Released["kind"], text: string): Released[] {
-    if (this.#live) {
+    if (this.#live || this.#isLastAttempt || (kind === "reasoning" && this.#liveReasoning)) {
       this.#leaked ||= kind === "text" && text.trim() !== "";
       return [{ kind, text }];
     }

@@ -7,6 +7,7 @@ import { loadProtocol } from "./load-protocol.ts";
 import { signsIn } from "./presets.ts";
 import type { Protocol } from "./protocol.ts";
 import { bodyFields, renderBody } from "./request/body.ts";
+import { isClientField } from "./request/client.ts";
 import { mergeHeaders } from "./request/headers.ts";
 import { restoreArguments } from "./request/parameter-names.ts";
 import { holdsParameter, leafOf } from "./request/parameters.ts";
@@ -53,7 +54,8 @@ export async function sendsParameter(request: ModelRequest, name: string): Promi
   if (adapter) return request.parameters?.[name] !== null;
   const protocol = await loadProtocol(request.model);
   if (holdsParameter(bodyFields(protocol, request), name)) return true;
-  return INNER_FIELDS.has(leafOf(name)) && Buffer.concat(renderBody(protocol, request)).includes(`"${leafOf(name)}":`);
+  const isInner = INNER_FIELDS.has(leafOf(name)) || isClientField(request, leafOf(name));
+  return isInner && Buffer.concat(renderBody(protocol, request)).includes(`"${leafOf(name)}":`);
 }
 
 async function callProtocol(

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { TextPart } from "../core/messages.ts";
+import { cite } from "../core/provider-tools.ts";
 import type { Usage } from "../core/usage.ts";
 import { asArguments, asCount, asList, asObject, asText } from "./response/fields.ts";
-import { cite } from "./response/provider-tools.ts";
 import { thrown } from "./response/thrown.ts";
 import type { Adapter, ModelRequest, Outcome, Reply, StreamObserver } from "./types.ts";
 

@@ -1,4 +1,5 @@
 import type { ParameterChange, ProviderError, ThinkingLevel } from "@keelson/policy";
+import type { ClientRequest } from "../core/client.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Message, ReasoningPart, TextPart, ToolCallPart } from "../core/messages.ts";
 import type { Sampling, ToolChoice } from "../core/run.ts";
@@ -109,6 +110,8 @@ export interface ModelRequest {
   tools: readonly ToolSpec[];
   /** Tools that the provider runs itself, in its own form. */
   providerTools?: readonly JsonObject[];
+  /** Set when a chat client asked in this model's own protocol. */
+  client?: ClientRequest;
   toolChoice?: ToolChoice;
   thinking?: ThinkingLevel;
   maxOutputTokens?: number;

@@ -1,4 +1,5 @@
 import type { Config } from "../config/types.ts";
+import type { ClientRequest } from "../core/client.ts";
 import type { Clock } from "../core/clock.ts";
 import type { CompactionReport, RunEvent } from "../core/events.ts";
 import type { FileInput } from "../core/files.ts";
@@ -84,6 +85,8 @@ export interface RunOptions<Output = unknown> extends Omit<RunRequest, "outputSc
   whilePaused?: WhilePaused;
   /** Like `externalTools`, but calls pass to them unchecked, and the pause has the text that came with the calls. */
   clientTools?: readonly ToolDescription[];
+  /** What a chat client sent in its own protocol. It reaches the provider unchecked. */
+  client?: ClientRequest;
   /**
    * Makes the call safe to repeat. If the session's last run has this id, then a run that crashed or was shut down
    * goes on, and one that ended gives its stored result.
@@ -136,8 +139,8 @@ export interface Sessions {
   /** With `files`, each stored file comes with its `data`. */
   read(sessionId: string, options?: { files?: boolean }): Promise<SessionRecord | undefined>;
   overview(sessionId: string): Promise<SessionOverview | undefined>;
-  /** Repairs the messages and adds them to the session, which need not exist yet. */
-  seed(sessionId: string, messages: readonly MessageInput[]): Promise<void>;
+  /** Repairs the messages and adds them to the session, which need not exist yet. A new one belongs to `tenant`. */
+  seed(sessionId: string, messages: readonly MessageInput[], options?: { tenant?: string }): Promise<void>;
   /** Copies the history to a new session and returns its id. Open calls are closed in the copy, never run. */
   fork(sessionId: string, newSessionId?: string): Promise<string>;
   /** Removes the sessions of its child agents too. */

@@ -1,7 +1,9 @@
 // What a session's journal says of its runs. It is read without its lock, and no further back than need be.
+import type { Message } from "../core/messages.ts";
 import type { RunResult } from "../core/run.ts";
-import { fold } from "../loop/state/fold.ts";
-import type { SessionState } from "../loop/state/state.ts";
+import { apply, fold } from "../loop/state/fold.ts";
+import { abandonCalls } from "../loop/state/fold-calls.ts";
+import { createSessionState, type SessionState } from "../loop/state/state.ts";
 import type { Entry, EntryOf, SessionTotals } from "../store/entries.ts";
 import { totalsOf } from "../store/summary.ts";
 import type { Store } from "../store/types.ts";
@@ -42,4 +44,12 @@ export async function findResult(store: Store, sessionId: string, runId: string)
   const last = own.findLast((entry) => entry.type === "run.end")?.result ?? result;
   const { pending, waits, ...spent } = last ?? emptyResult({ runId, sessionId }, STOPS.interrupted);
   return { ...spent, ...STOPS.interrupted, text: "" };
+}
+
+/** The fold without its compactions is the whole conversation. */
+export function conversationOf(entries: readonly Entry[], openCalls: "as_it_stands" | "closed"): Message[] {
+  const state = createSessionState();
+  for (const entry of entries) if (entry.type !== "compaction" && entry.type !== "checkpoint") apply(state, entry);
+  if (openCalls === "closed") abandonCalls(state);
+  return state.messages;
 }

@@ -14,6 +14,8 @@ export interface JobInput extends StoredRequest {
   images?: string[];
   /** Earlier messages, for a session that does not have them. */
   history?: Message[];
+  /** `history` takes the place of what the session has. */
+  replacesHistory?: true;
   mode?: Mode;
   whilePaused?: WhilePaused;
 }
@@ -27,7 +29,7 @@ export interface Interjection {
 }
 
 /** What a run that has begun gets when it goes on. */
-export interface JobResume extends RunRequest, Pick<StoredRequest, "clientTools">, Answers {
+export interface JobResume extends RunRequest, Pick<StoredRequest, "clientTools" | "client">, Answers {
   messages?: Interjection[];
   /** How often the run had been resumed when this was asked for. One that has stopped again since stays stopped. */
   resumes?: number;

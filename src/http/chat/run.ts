@@ -2,47 +2,16 @@
 import type { RunEvent } from "../../core/events.ts";
 import { fingerprint } from "../../core/hash.ts";
 import { canonicalJson } from "../../core/json.ts";
-import type { Message } from "../../core/messages.ts";
 import { Refusal } from "../../core/refusal.ts";
-import type { RunRequest, RunResult, ToolDescription } from "../../core/run.ts";
+import type { RunResult } from "../../core/run.ts";
 import { subtractUsage } from "../../core/usage.ts";
 import type { ChatOptions } from "../../runner/stored-types.ts";
-import { badRequest, HttpError, NO_RETRY } from "../errors.ts";
-import { idempotencyOf } from "../idempotency.ts";
+import { HttpError, NO_RETRY } from "../errors.ts";
 import type { Call } from "../route.ts";
-import { newRun } from "../run-options.ts";
-import { choose } from "./models.ts";
-
-/** What a client asks, in no format. */
-export interface Question {
-  model: string;
-  options: RunRequest;
-  tools: ToolDescription[];
-  history: Message[];
-}
 
 type Hear = (event: RunEvent) => void;
 
-export function chatOptionsOf(call: Call, { model: name, options, tools, history }: Question): ChatOptions {
-  const { model, agent, inheritTools } = choose(call, name);
-  if ((history.at(-1)?.role ?? "assistant") === "assistant") {
-    throw badRequest("The conversation must end with a user message or a tool result.");
-  }
-  const run = newRun(call, { ...options, model, agent, clientTools: tools.length > 0 ? tools : undefined });
-  // The server's system prompt goes with the server's tools.
-  const system = run.system ?? (inheritTools || run.agent ? undefined : "");
-  return {
-    ...run,
-    ...idempotencyOf(call, [{ ...options, system, externalTools: tools, model, agent, inheritTools }, history]),
-    system,
-    inheritTools,
-    clientTools: tools,
-    history,
-    sessionId: call.header("x-session-id"),
-    // OpenAI's and Anthropic's clients say when they send a request again by themselves, as after a timeout.
-    isRetry: Number(call.header("x-stainless-retry-count")) > 0,
-  };
-}
+export const givenUp = (): HttpError => new HttpError(499, "aborted", "The request was given up.");
 
 export function isStored({ sessionId, idempotencyKey }: ChatOptions): boolean {
   return (sessionId ?? idempotencyKey) !== undefined;
@@ -88,5 +57,5 @@ async function runStored(call: Call, options: ChatOptions, signal: AbortSignal, 
   // A client that sent a key can come back for the answer. A run that someone else began is theirs to stop.
   const isOwn = !options.ownRunsOnly || (await runner.runs.summary(runId))?.caller === options.caller;
   if (options.idempotencyKey === undefined && isOwn) await runner.runs.abort(runId);
-  throw new HttpError(499, "aborted", "The request was given up.");
+  throw givenUp();
 }

@@ -9,7 +9,7 @@ import { badRequest, notFound } from "../errors.ts";
 import { idempotencyOf, KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { MESSAGE_FIELDS, needsOfMessage, newRun, RUN_FIELDS } from "../run-options.ts";
-import { anything, imageUrl, words } from "../shapes.ts";
+import { anything, file, imageUrl, words } from "../shapes.ts";
 import { streamResponse } from "../sse.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
 
@@ -24,6 +24,7 @@ const submission = is.object<JsonObject>(
     sessionId: is.about("1 to 200 characters. A new session when absent.", is.text),
     prompt: words,
     images: is.list(imageUrl),
+    files: is.list(file),
     mode: is.about("What to do if the session is busy.", is.oneOf("followup", "steer", "collect", "interrupt")),
     ...MESSAGE_FIELDS,
     delayMs: is.about("The run starts no sooner than this.", is.integer(0)),

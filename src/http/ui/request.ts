@@ -1,10 +1,11 @@
 // What `useChat` sends: its whole conversation, as UI messages.
+
 import * as is from "../../config/shape.ts";
 import { imagePartOf } from "../../core/images.ts";
 import { isObject, type JsonObject } from "../../core/json.ts";
-import { type AssistantMessage, type Content, type Message, textContent } from "../../core/messages.ts";
+import { type AssistantMessage, type Message, textContent } from "../../core/messages.ts";
 import type { RunRequest, WhilePaused } from "../../core/run.ts";
-import { badRequest } from "../errors.ts";
+import { filePart, imagePart } from "../parts.ts";
 import { MESSAGE_FIELDS, runFields } from "../run-options.ts";
 import { anything, lenient, nonEmptyList } from "../shapes.ts";
 
@@ -12,6 +13,8 @@ export interface UiPart {
   type: string;
   text?: string;
   url?: string;
+  mediaType?: string;
+  filename?: string;
   toolName?: string;
   toolCallId?: string;
   state?: string;
@@ -42,6 +45,8 @@ const part = lenient(
     type: is.text,
     text: is.text,
     url: is.text,
+    mediaType: is.text,
+    filename: is.text,
     toolName: is.text,
     toolCallId: is.text,
     state: is.text,
@@ -74,21 +79,23 @@ export function textIn({ parts }: UiMessage): string {
   return parts.flatMap((each) => (each.type === "text" ? (each.text ?? []) : [])).join("\n\n");
 }
 
-export function imagesIn({ parts }: UiMessage): string[] {
-  const urls = parts.flatMap((each) => (each.type === "file" ? (each.url ?? "") : []));
-  if (urls.every((url) => imagePartOf(url))) return urls;
-  throw badRequest("A file must be an image, as a data: or https: URL.");
+export function attachedTo({ parts }: UiMessage): { images: string[]; files: { url: string }[] } {
+  const all = parts.flatMap(({ type, url = "", mediaType: mimeType, filename: name }) =>
+    type === "file" ? { url, mimeType, name } : [],
+  );
+  const isImage = ({ url, mimeType = "image/" }: (typeof all)[number]): boolean =>
+    mimeType.startsWith("image/") && imagePartOf(url) !== undefined;
+  return { images: all.filter(isImage).map(({ url }) => url), files: all.filter((each) => !isImage(each)) };
 }
 
 export function historyOf(messages: readonly UiMessage[]): Message[] {
   return messages.flatMap((each): Message[] => {
     if (each.role === "system") return [];
     if (each.role === "assistant") return stepsOf(each.parts).flatMap(messagesOfStep);
-    const images = each.parts.flatMap(({ type, url = "" }): Content => {
-      const image = type === "file" && imagePartOf(url);
-      return image ? [image] : [];
-    });
-    return [{ role: "user", content: [...textContent(textIn(each)), ...images] }];
+    const { images, files } = attachedTo(each);
+    return [
+      { role: "user", content: [...textContent(textIn(each)), ...images.map(imagePart), ...files.map(filePart)] },
+    ];
   });
 }
 

@@ -12,7 +12,7 @@ import { DONE, frame, streamResponse } from "../sse.ts";
 import { STREAM_HEADER, TextGate } from "../text-gate.ts";
 import { answersIn, type UiAnswers } from "./answers.ts";
 import { UiTranslator } from "./chunks.ts";
-import { historyOf, imagesIn, textIn, type UiMessage, type UiRequest, uiRequest } from "./request.ts";
+import { attachedTo, historyOf, textIn, type UiMessage, type UiRequest, uiRequest } from "./request.ts";
 
 const STREAM = { keepAliveMs: 2000, headers: { "x-vercel-ai-ui-message-stream": "v1" } };
 
@@ -75,9 +75,10 @@ function needsOf({ decisions, results }: UiAnswers): Need[] {
 async function submit(call: Call<UiRequest>, last: UiMessage): Promise<RunRef> {
   const { runner } = call;
   const { id: _, trigger: __, messageId: ___, messages, ...options } = call.body;
-  const images = imagesIn(last);
+  const { images, files } = attachedTo(last);
   const prompt = textIn(last);
-  if (!prompt.trim() && images.length === 0) throw badRequest("The last message has no text and no image.");
+  if (!prompt.trim() && images.length + files.length === 0)
+    throw badRequest("The last message has no text and no file.");
   const systemMessages = messages.filter((message) => message.role === "system").map(textIn);
   const run = newRun(call, { ...options, system: options.system ?? (systemMessages.join("\n\n") || undefined) });
 
@@ -85,7 +86,16 @@ async function submit(call: Call<UiRequest>, last: UiMessage): Promise<RunRef> {
   const earlier = messages.slice(0, -1);
   const history = earlier.length === 0 || (await runner.runs.ofSession(sessionId)) ? undefined : historyOf(earlier);
   const idempotency = idempotencyOf(call, [call.header("x-session-id") ?? null, call.body]);
-  return runner.submit({ ...run, sessionId, prompt, images, history, ...idempotency, ...call.admission.limit() });
+  return runner.submit({
+    ...run,
+    sessionId,
+    prompt,
+    images,
+    files,
+    history,
+    ...idempotency,
+    ...call.admission.limit(),
+  });
 }
 
 /**

@@ -23,6 +23,7 @@ export function stepRequest(run: Run, target: Target): ModelRequest {
     messages: state.messages,
     tools: run.toolbox.specs,
     providerTools: providerToolsFor(run, target),
+    client: clientFor(run, target),
     toolChoice: stepChoice(run, target),
     thinking: request.thinking ?? target.model.thinking,
     maxOutputTokens: request.maxOutputTokens,
@@ -51,6 +52,7 @@ export function buildRequest(run: Run, target: Target, streak: Streak, subject: 
     messages,
     tools,
     providerTools: subject.providerTools,
+    client: subject.client,
     toolChoice,
     sampling,
     outputSchema: outputSchema && lessons.refusedSchemas?.includes(schemaId(outputSchema)) ? undefined : outputSchema,
@@ -60,7 +62,7 @@ export function buildRequest(run: Run, target: Target, streak: Streak, subject: 
     origin: `${model.ref} ${key.id}`,
     thinking: mustNotThink ? "off" : resolveThinkingLevel(subject.thinking, lessons),
     maxOutputTokens: outputReservation(target, streak, subject.maxOutputTokens),
-    cacheKey: run.session.cacheKey,
+    cacheKey: run.session.state.run.request.client?.conversation?.cacheKey ?? run.session.cacheKey,
     portable: run.session.state.portable.includes(model.ref),
     parameters: lessons.parameters,
   };
@@ -73,6 +75,20 @@ function providerToolsFor(run: Run, { model }: Target): ModelRequest["providerTo
   const own = Object.entries(providerTools).find(([name]) => plain(name) === plain(model.provider.name));
   if (!own) tellOnce(run, `${model.ref} runs no tools itself, since providerTools has no "${model.provider.name}".`);
   return own?.[1];
+}
+
+function clientFor(run: Run, { model, lessons }: Target): ModelRequest["client"] {
+  const { client } = run.session.state.run.request;
+  if (!client || (!model.provider.adapter && client.api === (lessons.api ?? model.provider.api))) return client;
+  const { fields = {}, tools = {}, providerTools = [] } = client;
+  const dropped = new Set([
+    ...Object.keys(fields),
+    ...Object.values(tools).flatMap((tool) => (tool.strict ? "strict" : [])),
+    ...providerTools.map(({ type }) => `the tool ${type}`),
+  ]);
+  if (dropped.size > 0)
+    tellOnce(run, `${model.ref} speaks another protocol, so it was not sent: ${[...dropped].join(", ")}.`);
+  return undefined;
 }
 
 function tellOnce(run: Run, message: string): void {

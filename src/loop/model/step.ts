@@ -32,7 +32,10 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
     request.conversation = run;
   }
   const at = { step: session.state.run.steps + 1, model: target.model.ref };
-  const start = (): void => run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined });
+  const isLast =
+    run.chain.length === 1 && session.state.run.counters.streak.failed + 1 >= (run.budgets.maxAttempts ?? Infinity);
+  const start = (): void =>
+    run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined, ...(isLast && { isLast }) });
   const audience: Audience = {
     delta: (type, text) => run.emit({ type, text }),
     takeBack() {
@@ -64,7 +67,11 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
   if (result.tags) mends.add("reasoning_in_text");
   const mended = recoveriesOf(run, mends, at);
   session.record({ type: "reply", attempt: record, ...accepted, mended: mended.length > 0 ? mended : undefined });
-  run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish });
+  const { adapter, api } = request.model.provider;
+  const forClient = session.state.run.request.client && {
+    reply: { ...accepted.message, api: adapter ? undefined : api },
+  };
+  run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish, ...forClient });
   for (const recovery of mended) run.emit({ type: "recovery", ...recovery, message: MENDS[recovery.reason].says });
   if (run.parent) await chargeParents(run, usage, 1);
   if (result.tags === "unopened" && !target.lessons.opensInReasoning) {

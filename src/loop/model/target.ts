@@ -35,10 +35,11 @@ export async function chooseTarget(
   const { state } = run.session;
   await run.health.refresh();
   for (const model of chain) await loadRow(model);
+  const earlierKeys = state.run.request.client?.conversation?.keys;
   const route = chooseRoute({
     models: healthOf(run, chain),
     current: state.run.model ?? chain[0]?.ref ?? "",
-    sessionKeys: state.keys,
+    sessionKeys: earlierKeys ? { ...earlierKeys, ...state.keys } : state.keys,
     avoid: state.run.counters.avoid,
     streak,
     promptTokens,

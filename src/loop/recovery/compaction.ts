@@ -73,7 +73,8 @@ export async function compact(run: Run, target: Target, cause: CompactionCause):
   const report = { method: summary === undefined ? "digest" : "summary", tokensBefore, tokensAfter } as const;
   session.record({ type: "compaction", cause, startedAt, messages, keep: plan.keep, ...report });
   await session.commit();
-  run.emit({ type: "compaction.end", ...report });
+  const forClient = session.state.run.request.client?.conversation && { messages: [...session.state.messages] };
+  run.emit({ type: "compaction.end", ...report, ...forClient });
   await hooks.tell("after_compaction", () => ({
     messageCount: session.state.messages.length,
     tokenCount: tokensAfter,

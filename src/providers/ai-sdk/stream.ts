@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { providerToolPart } from "../../core/provider-tools.ts";
 import { asArguments, asCount, asObject, asText } from "../response/fields.ts";
-import { providerToolPart } from "../response/provider-tools.ts";
 import { type Part, ReplyReader, usageOf } from "../response/reader.ts";
 import type { Reply } from "../types.ts";
 

@@ -1,8 +1,8 @@
 // The blocks of tools that Anthropic runs itself: web search, web fetch, code execution and its MCP connector.
 import type { JsonObject } from "../../core/json.ts";
 import { isProviderTool, type ReasoningPart } from "../../core/messages.ts";
+import { providerToolPart } from "../../core/provider-tools.ts";
 import { asText } from "../response/fields.ts";
-import { providerToolPart } from "../response/provider-tools.ts";
 import type { Part } from "../response/reader.ts";
 
 export function isProviderBlock({ type }: JsonObject): boolean {

@@ -4,6 +4,7 @@ import { attachmentsOf, type Content, type ToolResultMessage } from "../../core/
 import { endpointUrl } from "../base-url.ts";
 import { claudeVersion, defaultMaxTokens, thinksBetweenTools, thinksUnasked } from "../families.ts";
 import type { Protocol } from "../protocol.ts";
+import { withWire } from "../request/client.ts";
 import { keyHeader } from "../request/headers.ts";
 import { CACHE_MARK } from "../request/history.ts";
 import { type Offer, offerOf } from "../request/offer.ts";
@@ -22,11 +23,16 @@ const FIRST_ADAPTIVE = 4.6;
 const FIRST_SILENT = 4.7;
 const FIRST_WITH_FORMAT = 4.5;
 
-const marksCache = (request: ModelRequest): boolean => !isDropped(request, "cache_control");
+const marksCache = (request: ModelRequest): boolean =>
+  !isDropped(request, "cache_control") && request.client?.marks !== "all";
 
 export const protocol: Protocol = {
   url: ({ model }) => endpointUrl(model.provider.baseUrl, "/messages"),
-  headers: (request) => ({ "anthropic-version": "2023-06-01", ...keyHeader(request, "x-api-key") }),
+  headers: (request) => ({
+    "anthropic-version": "2023-06-01",
+    ...(request.client?.beta && { "anthropic-beta": request.client.beta }),
+    ...keyHeader(request, "x-api-key"),
+  }),
   historyField: "messages",
   fields,
   reconcile,
@@ -43,8 +49,9 @@ function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
   const level = !adaptive && unsignedTurn ? undefined : request.thinking;
   const thinks = level !== undefined && level !== "off";
   const { system, tools, choice } = offerOf({ ...request, thinking: level }, "auto_when_thinking");
-  const mark = marksCache(request) ? CACHE_MARK : undefined;
-  const effort = thinks && adaptive ? (level === "minimal" ? "low" : level) : undefined;
+  const mark = marksCache(request) && !request.client?.marks ? CACHE_MARK : undefined;
+  const clients = clientsThinking(request, level);
+  const effort = thinks && adaptive && !clients ? (level === "minimal" ? "low" : level) : undefined;
   const schema =
     (version ?? Infinity) >= FIRST_WITH_FORMAT && closedSchema(request.outputSchema, { allRequired: false });
   // Claude otherwise holds an argument back until it is whole, which can take longer than the idle limit.
@@ -64,13 +71,30 @@ function fields(request: ModelRequest, unsignedTurn: boolean): JsonObject {
     max_tokens: request.maxOutputTokens ?? defaultMaxTokens(model),
     ...(!thinks && { temperature: sampling?.temperature, top_p: sampling?.top_p }),
     stop_sequences: sampling?.stop,
-    thinking: thinkingOf(request, level, adaptive),
+    thinking: clients ?? thinkingOf(request, level, adaptive),
     output_config:
       effort || schema ? { effort, format: schema ? { type: "json_schema", schema } : undefined } : undefined,
     tools: tools.length > 0 ? definitions : undefined,
     tool_choice: choice && choiceOf(choice),
-    system: system && [{ type: "text", text: system, cache_control: mark }],
+    system: system && systemBlocks(system, mark, request),
   };
+}
+
+/** A client's own blocks, unless a hook has rewritten the prompt, and then whatever the run has added. */
+function systemBlocks(system: string, mark: JsonObject | undefined, request: ModelRequest): JsonObject[] {
+  const given = request.client?.system ?? [];
+  const theirs = given.map(({ text }) => text).join("\n\n");
+  const isKept = theirs !== "" && system.startsWith(theirs);
+  const blocks = (isKept ? given : []).map((fields) => withWire({}, { wire: { api: "anthropic", fields } }, request));
+  const rest = isKept ? system.slice(theirs.length).trim() : system;
+  if (rest) blocks.push({ type: "text", text: rest });
+  return mark ? blocks.with(-1, { ...blocks.at(-1), cache_control: mark }) : blocks;
+}
+
+/** What the client asked for, until the model has refused it. */
+function clientsThinking({ client, parameters = {} }: ModelRequest, level?: ThinkingLevel): JsonObject | undefined {
+  const isRefused = Object.keys(parameters).some((name) => name.startsWith("thinking"));
+  return client?.thinking && client.thinking.level === level && !isRefused ? { ...client.thinking.value } : undefined;
 }
 
 function thinkingOf(
@@ -109,16 +133,19 @@ function reconcile(body: JsonObject, request: ModelRequest): void {
   body.thinking = budget >= LEAST_BUDGET ? { ...thinking, budget_tokens: budget } : undefined;
 }
 
-function renderTurn(turn: Turn): JsonObject[] {
+function renderTurn(turn: Turn, _previous: Turn | undefined, request: ModelRequest): JsonObject[] {
   if (turn.role === "user") {
     // A result that is an error may hold only text.
     const said = [...displaced(turn.results.filter((result) => result.isError)), ...turn.content];
-    return [{ role: "user", content: [...turn.results.map(resultBlock), ...inputBlocks(said)] }];
+    const results = turn.results.map((result) => withWire(resultBlock(result, request), result, request));
+    return [{ role: "user", content: [...results, ...inputBlocks(said, request)] }];
   }
   // Text after a call is read as standing where the result should be.
   const calls = turn.content.filter((part) => part.type === "toolCall");
   const said = turn.content.filter((part) => part.type !== "toolCall");
-  return [{ role: "assistant", content: (turn.foreign ? [...said, ...calls] : turn.content).map(outputBlock) }];
+  const parts = turn.foreign ? [...said, ...calls] : turn.content;
+  const content = parts.map((part) => withWire(outputBlock(part), "wire" in part ? part : undefined, request));
+  return [{ role: "assistant", content }];
 }
 
 function outputBlock(part: AssistantTurn["content"][number]): JsonObject {
@@ -129,18 +156,20 @@ function outputBlock(part: AssistantTurn["content"][number]): JsonObject {
   return data ? { type: "redacted_thinking", data } : { type: "thinking", thinking: part.text, signature };
 }
 
-function resultBlock(result: ToolResultMessage): JsonObject {
-  const content =
-    !result.isError && attachmentsOf(result.content).length > 0 ? inputBlocks(result.content) : resultText(result);
+function resultBlock(result: ToolResultMessage, request: ModelRequest): JsonObject {
+  const needsBlocks = attachmentsOf(result.content).length > 0 || result.content.some(({ wire }) => wire);
+  const content = !result.isError && needsBlocks ? inputBlocks(result.content, request) : resultText(result);
   return { type: "tool_result", tool_use_id: result.toolCallId, content, is_error: result.isError || undefined };
 }
 
-function inputBlocks(content: Content): JsonObject[] {
-  return content.map((part) => {
-    if (part.type === "image") return { type: "image", source: sourceOf(part) };
-    if (part.file) return { type: "document", source: sourceOf(part.file), title: part.file.name };
-    return { type: "text", text: part.text };
-  });
+function inputBlocks(content: Content, request: ModelRequest): JsonObject[] {
+  return content.map((part) => withWire(inputBlock(part), part, request));
+}
+
+function inputBlock(part: Content[number]): JsonObject {
+  if (part.type === "image") return { type: "image", source: sourceOf(part) };
+  if (part.file) return { type: "document", source: sourceOf(part.file), title: part.file.name };
+  return { type: "text", text: part.text };
 }
 
 function sourceOf({ url, mimeType, data }: { url?: string; mimeType?: string; data?: string }): JsonObject {

@@ -1,8 +1,8 @@
 import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
 import { isProviderTool } from "../../core/messages.ts";
+import { cite } from "../../core/provider-tools.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { asArguments, asCount, asList, asObject, asText } from "../response/fields.ts";
-import { cite } from "../response/provider-tools.ts";
 import { type Part, ReplyReader } from "../response/reader.ts";
 import type { RawToolCall, Reply } from "../types.ts";
 import { isProviderBlock, partOfBlock, unsealOpenCalls } from "./provider-tools.ts";

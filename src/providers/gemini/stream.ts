@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { providerToolPart } from "../../core/provider-tools.ts";
 import { asArguments, asCount, asList, asObject, asText } from "../response/fields.ts";
-import { providerToolPart } from "../response/provider-tools.ts";
 import { type Part, ReplyReader, usageOf } from "../response/reader.ts";
 import type { RawToolCall, Reply } from "../types.ts";
 

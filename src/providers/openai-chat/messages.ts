@@ -3,6 +3,7 @@ import { attachmentsOf, type Content, callsOf, textContent, textOf } from "../..
 import { isClaude } from "../families.ts";
 import { quirksOf } from "../presets.ts";
 import { wantsStrictHistory } from "../request/call-ids.ts";
+import { withWire } from "../request/client.ts";
 import { toJson } from "../request/encode.ts";
 import { isDropped } from "../request/parameters.ts";
 import {
@@ -20,12 +21,15 @@ import { asList } from "../response/fields.ts";
 import type { ModelRequest } from "../types.ts";
 
 export function marksCache(request: ModelRequest): boolean {
-  const { model } = request;
+  const { model, client } = request;
+  if (client?.marks) return false;
   return quirksOf(model.provider).cacheMarks === true && isClaude(model) && !isDropped(request, "cache_control");
 }
 
 export function renderTurn(turn: Turn, _previous: Turn | undefined, request: ModelRequest): JsonObject[] {
-  return turn.role === "assistant" ? [assistantMessage(turn, request)] : userMessages(turn, request);
+  if (turn.role === "user") return userMessages(turn, request);
+  const opening = turn.content.find((part) => part.type !== "reasoning");
+  return [withWire(assistantMessage(turn, request), opening, request, "message")];
 }
 
 function assistantMessage(turn: AssistantTurn, request: ModelRequest): JsonObject {
@@ -60,11 +64,13 @@ function reasoningContent(thoughts: string, request: ModelRequest): string | und
 }
 
 function userMessages({ results, content }: UserTurn, request: ModelRequest): JsonObject[] {
-  const asParts = marksCache(request);
   const messages: JsonObject[] = results.map((result) => ({
     role: "tool",
     tool_call_id: result.toolCallId,
-    content: contentOf(textContent(resultText(result)), asParts),
+    content: contentOf(
+      [{ type: "text", text: resultText(result), wire: result.content.findLast(isMarked)?.wire }],
+      request,
+    ),
   }));
   const said = [...displaced(results), ...content];
   if (said.length === 0) return messages;
@@ -73,17 +79,22 @@ function userMessages({ results, content }: UserTurn, request: ModelRequest): Js
       assistantMessage({ role: "assistant", content: [{ type: "text", text: BRIDGE }], foreign: true }, request),
     );
   }
-  return [...messages, { role: "user", content: contentOf(said, asParts) }];
+  return [...messages, withWire({ role: "user", content: contentOf(said, request) }, content[0], request, "message")];
 }
 
+const isMarked = ({ wire }: Content[number]): boolean => wire?.fields?.cache_control !== undefined;
+
 /** A plain string is what every server takes. */
-function contentOf(content: Content, asParts: boolean): string | JsonObject[] {
-  if (!asParts && attachmentsOf(content).length === 0) return joinText(content);
-  return content.map((part) => {
-    if (part.type === "image") return { type: "image_url", image_url: { url: imageUrl(part) } };
-    const { file, text } = part;
-    if (!file) return { type: "text", text };
-    // OpenRouter takes an address in this field. A server that does not refuses it, and gets the text.
-    return { type: "file", file: { filename: file.name, file_data: file.url ?? fileDataUrl(file) } };
-  });
+function contentOf(content: Content, request: ModelRequest): string | JsonObject[] {
+  const hasFields = content.some(({ wire }) => wire?.api === "openai-chat" && wire.fields);
+  if (!hasFields && !marksCache(request) && attachmentsOf(content).length === 0) return joinText(content);
+  return content.map((part) => withWire(partOf(part), part, request));
+}
+
+function partOf(part: Content[number]): JsonObject {
+  if (part.type === "image") return { type: "image_url", image_url: { url: imageUrl(part) } };
+  const { file, text } = part;
+  if (!file) return { type: "text", text };
+  // OpenRouter takes an address in this field. A server that does not refuses it, and gets the text.
+  return { type: "file", file: { filename: file.name, file_data: file.url ?? fileDataUrl(file) } };
 }

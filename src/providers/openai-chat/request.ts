@@ -8,6 +8,7 @@ import { keyHeader } from "../request/headers.ts";
 import { CACHE_MARK } from "../request/history.ts";
 import { offerOf } from "../request/offer.ts";
 import { openAiFormat } from "../request/output-schema.ts";
+import { isDropped } from "../request/parameters.ts";
 import type { Model, ModelRequest } from "../types.ts";
 import { marksCache, renderTurn } from "./messages.ts";
 import { ChatReader } from "./stream.ts";
@@ -64,5 +65,7 @@ function fields(request: ModelRequest): JsonObject {
 }
 
 function systemMessage(text: string, request: ModelRequest): JsonObject {
-  return { role: "system", content: marksCache(request) ? [{ type: "text", text, cache_control: CACHE_MARK }] : text };
+  const clients = isDropped(request, "cache_control") ? undefined : request.client?.system?.at(-1)?.cache_control;
+  const mark = marksCache(request) ? CACHE_MARK : clients;
+  return { role: "system", content: mark ? [{ type: "text", text, cache_control: mark }] : text };
 }

@@ -5,6 +5,7 @@ import { endpointUrl } from "../base-url.ts";
 import { reportedWindow } from "../catalogue/local-window.ts";
 import { presetOf } from "../presets.ts";
 import type { Protocol } from "../protocol.ts";
+import { withWire } from "../request/client.ts";
 import { toJson } from "../request/encode.ts";
 import { keyHeader } from "../request/headers.ts";
 import { offerOf } from "../request/offer.ts";
@@ -58,12 +59,12 @@ function fields(request: ModelRequest): JsonObject {
   };
 }
 
-function renderTurn(turn: Turn, _previous: Turn | undefined, { portable }: ModelRequest): JsonObject[] {
+function renderTurn(turn: Turn, _previous: Turn | undefined, request: ModelRequest): JsonObject[] {
   if (turn.role === "assistant") return turn.content.filter(isReplayable).map(outputItem);
-  const items = turn.results.map(resultItem);
+  const items = turn.results.map((result) => resultItem(result, request));
   if (turn.content.length === 0) return items;
-  if (portable && items.length > 0) items.push(outputItem({ type: "text", text: BRIDGE }));
-  return [...items, { type: "message", role: "user", content: inputParts(turn.content) }];
+  if (request.portable && items.length > 0) items.push(outputItem({ type: "text", text: BRIDGE }));
+  return [...items, { type: "message", role: "user", content: inputParts(turn.content, request) }];
 }
 
 /** The same model's reasoning may have come over Chat Completions. */
@@ -83,17 +84,19 @@ function outputItem(part: AssistantTurn["content"][number]): JsonObject {
   return { type: "message", role: "assistant", content, phase: part.opaque?.phase };
 }
 
-function resultItem(result: ToolResultMessage): JsonObject {
-  const output = attachmentsOf(result.content).length > 0 ? inputParts(result.content) : resultText(result);
+function resultItem(result: ToolResultMessage, request: ModelRequest): JsonObject {
+  const output = attachmentsOf(result.content).length > 0 ? inputParts(result.content, request) : resultText(result);
   return { type: "function_call_output", call_id: result.toolCallId, output };
 }
 
-function inputParts(content: Content): JsonObject[] {
-  return content.map((part) => {
-    if (part.type === "image") return { type: "input_image", image_url: imageUrl(part), detail: "auto" };
-    const { file, text } = part;
-    if (!file) return { type: "input_text", text };
-    const source = file.url ? { file_url: file.url } : { filename: file.name, file_data: fileDataUrl(file) };
-    return { type: "input_file", ...source };
-  });
+function inputParts(content: Content, request: ModelRequest): JsonObject[] {
+  return content.map((part) => withWire(inputPart(part), part, request));
+}
+
+function inputPart(part: Content[number]): JsonObject {
+  if (part.type === "image") return { type: "input_image", image_url: imageUrl(part), detail: "auto" };
+  const { file, text } = part;
+  if (!file) return { type: "input_text", text };
+  const source = file.url ? { file_url: file.url } : { filename: file.name, file_data: fileDataUrl(file) };
+  return { type: "input_file", ...source };
 }

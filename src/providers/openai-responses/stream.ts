@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { isProviderTool } from "../../core/messages.ts";
+import { cite, providerToolPart } from "../../core/provider-tools.ts";
 import { asArguments, asCount, asList, asObject, asText, joinParts } from "../response/fields.ts";
-import { cite, providerToolPart } from "../response/provider-tools.ts";
 import { type Part, ReplyReader, usageOf } from "../response/reader.ts";
 import type { Reply } from "../types.ts";
 

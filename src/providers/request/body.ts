@@ -2,6 +2,7 @@ import { isObject, type JsonObject } from "../../core/json.ts";
 import type { Protocol } from "../protocol.ts";
 import { asList } from "../response/fields.ts";
 import type { ModelRequest } from "../types.ts";
+import { clientTool } from "./client.ts";
 import { toWire } from "./encode.ts";
 import { History } from "./history.ts";
 import { changeParameters } from "./parameters.ts";
@@ -24,7 +25,7 @@ export function renderBody(protocol: Protocol, request: ModelRequest): Uint8Arra
   const { model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey } = request;
   const { unsignedTurn } = rendered.history;
   const inputs = [model, system, tools, toolChoice, thinking, maxOutputTokens, sampling, outputSchema, cacheKey];
-  const all = [...inputs, request.providerTools, thinking && unsignedTurn, resumeOf(request)];
+  const all = [...inputs, request.providerTools, request.client, thinking && unsignedTurn, resumeOf(request)];
   if (!rendered.head?.inputs.every((input, i) => input === all[i])) {
     rendered.head = { inputs: all, bytes: renderHead(protocol, request, unsignedTurn) };
   }
@@ -57,9 +58,12 @@ function renderHead(protocol: Protocol, request: ModelRequest, unsignedTurn: boo
 
 function finalFields(protocol: Protocol, request: ModelRequest, unsignedTurn: boolean): JsonObject {
   const { [protocol.historyField]: _history, tools, ...params } = structuredClone(request.model.params ?? {});
-  const fields = merge(protocol.fields(request, unsignedTurn), params);
+  const { client } = request;
+  const own = protocol.fields(request, unsignedTurn);
+  if (client?.tools && own.tools) own.tools = asList(own.tools).map((tool) => clientTool(tool, request));
+  const fields = merge(client?.fields ? merge(own, structuredClone(client.fields)) : own, params);
   // The config's tools are also the provider's own, such as web search, and stand beside the run's.
-  const providerTools = [...asList(tools), ...(request.providerTools ?? [])];
+  const providerTools = [...asList(tools), ...(request.providerTools ?? []), ...(client?.providerTools ?? [])];
   if (providerTools.length > 0) fields.tools = [...asList(fields.tools), ...providerTools];
   changeParameters(fields, request.parameters);
   protocol.reconcile?.(fields, request);

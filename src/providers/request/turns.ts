@@ -1,4 +1,5 @@
 // The neutral history as every protocol wants it: turns that alternate, with nothing blank and nothing foreign.
+import { clientOrigin } from "../../core/client.ts";
 import {
   type AssistantMessage,
   type AttachedFile,
@@ -88,17 +89,19 @@ export function fileDataUrl({ mimeType, data }: AttachedFile): string {
 }
 
 function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: CallIds): AssistantTurn | undefined {
-  const foreign = request.portable || message.origin !== request.origin;
+  const isOwn = !request.portable && message.origin === request.origin;
+  const foreign = !isOwn && (request.portable || message.origin !== clientOrigin(request.model.provider.api));
   const content: AssistantTurn["content"] = [];
   for (const part of message.content) {
     const opaque = foreign ? undefined : part.opaque;
     if (part.type === "toolCall") {
       content.push({
         type: "toolCall",
-        id: ids.ofCall(part, !foreign, request),
+        id: ids.ofCall(part, isOwn, request),
         name: wireName(part.name),
         arguments: shownArguments(request, part.name, part.arguments),
         opaque,
+        wire: part.wire,
       });
     } else if (isProviderTool(part)) {
       content.push(opaque ? part : { type: "text", text: `${part.text}\n\n` });
@@ -106,7 +109,7 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: Ca
       // Signed reasoning cannot be scrubbed without breaking its signature.
       if (opaque && !(part.text.includes(REFUSAL_TRIGGER) && isClaude(request.model))) content.push(part);
     } else if (hasWords(part.text) || opaque?.thoughtSignature) {
-      content.push({ type: part.type, text: part.text, opaque });
+      content.push({ type: part.type, text: part.text, opaque, wire: part.wire });
     }
   }
   // Reasoning is refused unless what it led to follows.
@@ -123,7 +126,9 @@ function sendable(content: Content): Content {
     .map((part) => {
       if (!("url" in part)) return part;
       const [prefix, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(part.url) ?? [];
-      return prefix && mimeType ? { type: "image", mimeType, data: part.url.slice(prefix.length) } : part;
+      return prefix && mimeType
+        ? { type: "image", mimeType, data: part.url.slice(prefix.length), wire: part.wire }
+        : part;
     });
 }
 

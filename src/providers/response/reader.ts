@@ -1,8 +1,8 @@
 import { type ArgumentStream, followArguments } from "@keelson/policy";
 import type { JsonObject } from "../../core/json.ts";
+import { cite } from "../../core/provider-tools.ts";
 import type { Usage } from "../../core/usage.ts";
 import type { RawToolCall, Reply, StreamObserver } from "../types.ts";
-import { cite } from "./provider-tools.ts";
 
 export type Part = Reply["content"][number];
 

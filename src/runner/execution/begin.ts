@@ -47,12 +47,12 @@ export async function beginRun(beginning: Beginning): Promise<Begun> {
   const { settings } = generation;
   const { secrets } = settings;
   const input = beginning.request as JobInput;
-  const { prompt: text, attachments, history: given = [], mode, whilePaused, ...options } = input;
+  const { prompt: text, attachments, history: given = [], replacesHistory, mode, whilePaused, ...options } = input;
   const history = plan.stored ? repairHistory(given) : given;
   const asked: Asked = { request: { cwd: generation.cwd, ...options }, prompt: contentOf(input) };
   checkToolChoice(asked.request, toolbox);
   if (settings.memory.enabled && !plan.ephemeral) asked.notes = await savedNotes(generation, asked.request);
-  const messages = [...session.state.messages, ...history];
+  const messages = [...(replacesHistory ? [] : session.state.messages), ...history];
   const { request, prompt, reply, blocked } = await openingHooks(hooks, settings, asked, messages);
   await generation.checkModels(request, plan.parent?.run);
   signal.throwIfAborted();
@@ -72,11 +72,13 @@ export async function beginRun(beginning: Beginning): Promise<Begun> {
   session.record({
     type: "run.start",
     runId,
+    ...(replacesHistory && !blocked && { replacesHistory }),
     request: withGuards(request, {}, settings),
     totals: { ...totals, title, runs: totals.runs + 1, tenant: options.tenant, parent },
   });
   if (blocked) return { ending, stored: true };
 
+  if (replacesHistory) session.callIds.clear();
   const added = withFreshIds(history, session.callIds);
   if (prompt.length > 0) added.push({ role: "user", content: prompt, runId });
   if (reply) added.push({ role: "assistant", content: textContent(reply) });

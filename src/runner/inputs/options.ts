@@ -92,9 +92,10 @@ export function storableContext(context: unknown): unknown {
 
 function readCommon(
   runId: string | undefined,
-  options: LiveOptions & Pick<RunOptions, "clientTools">,
+  options: LiveOptions & Pick<RunOptions, "clientTools" | "client">,
 ): { request: StoredRequest; live: LiveOptions } {
-  const { signal, tools, externalTools, context, outputSchema, onEvent, approve, clientTools, ...stored } = options;
+  const { signal, tools, externalTools, context, outputSchema, onEvent, approve, clientTools, client, ...stored } =
+    options;
   if (runId !== undefined && !(typeof runId === "string" && /^[\w.:-]{1,100}$/.test(runId))) {
     throw misuse("`runId` must be 1 to 100 letters, digits, dots, colons, hyphens or underscores.");
   }
@@ -106,6 +107,7 @@ function readCommon(
   if (outputSchema) request.outputSchema = compileSchema(outputSchema).json;
   if (clientTools && !Array.isArray(clientTools)) throw misuse("`clientTools` must be an array.");
   if (clientTools) request.clientTools = clientTools;
+  if (client) request.client = client;
   return { request, live: { signal, tools, externalTools, context, outputSchema, onEvent, approve } };
 }
 

@@ -4,15 +4,12 @@ import { newId } from "../../core/ids.ts";
 import { type Message, textOf } from "../../core/messages.ts";
 import { chooseTarget } from "../../loop/model/target.ts";
 import { compact } from "../../loop/recovery/compaction.ts";
-import { apply } from "../../loop/state/fold.ts";
-import { abandonCalls } from "../../loop/state/fold-calls.ts";
 import type { Session } from "../../loop/state/session.ts";
-import { createSessionState } from "../../loop/state/state.ts";
 import { createToolbox } from "../../loop/tools/toolbox.ts";
 import { closeOpenCalls } from "../../loop/waits/abandon.ts";
+import { conversationOf } from "../../scheduler/journal.ts";
 import { LanePlace } from "../../scheduler/lanes.ts";
 import { mapSavedFiles, readWithFiles, saveFile } from "../../store/attachments.ts";
-import type { Entry } from "../../store/entries.ts";
 import { checkSessionId } from "../../store/ids.ts";
 import { totalsOf } from "../../store/summary.ts";
 import { assembleRun } from "../execution/assemble.ts";
@@ -68,11 +65,11 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
       return overviews(sessionId);
     },
 
-    async seed(sessionId, messages) {
+    async seed(sessionId, messages, { tenant } = {}) {
       const history = repairHistory(messages).map((message) => redacted(current().settings.secrets, message));
       await holding(sessionId, undefined, async (session) => {
         await closeOpenCalls(session);
-        addHistory(session, history);
+        addHistory(session, history, session.state.totals.runs === 0 ? tenant : undefined);
       });
     },
 
@@ -87,8 +84,10 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
           saveFile(copy.journal.outputs, file, bytes),
         );
         addHistory(copy, conversationOf(entries, "closed"), stored.entries.map(totalsOf).findLast(Boolean)?.tenant);
-        const compaction = stored.entries.findLast((entry) => entry.type === "compaction");
-        if (!compaction) return;
+        const compaction = stored.entries.findLast(
+          (entry) => entry.type === "compaction" || "replacesHistory" in entry,
+        );
+        if (compaction?.type !== "compaction") return;
         const before = conversationOf(stored.entries.slice(0, stored.entries.indexOf(compaction)), "as_it_stands");
         copy.record({ ...compaction, keep: compaction.keep + copy.state.messages.length - before.length });
       });
@@ -143,12 +142,4 @@ function addHistory(session: Session, history: readonly Message[], tenant?: stri
   for (const [index, message] of withFreshIds(history, session.callIds).entries()) {
     session.record({ type: "message", message, ...(index === history.length - 1 && { totals: { ...totals, title } }) });
   }
-}
-
-/** The fold without its compactions is the whole conversation. */
-function conversationOf(entries: readonly Entry[], openCalls: "as_it_stands" | "closed"): Message[] {
-  const state = createSessionState();
-  for (const entry of entries) if (entry.type !== "compaction" && entry.type !== "checkpoint") apply(state, entry);
-  if (openCalls === "closed") abandonCalls(state);
-  return state.messages;
 }

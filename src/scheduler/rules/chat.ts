@@ -1,4 +1,5 @@
 // What a chat request means for its session. Its client holds the conversation, and after a failure sends it again.
+
 import { KeelsonError } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
 import { canonicalJson } from "../../core/json.ts";
@@ -6,6 +7,7 @@ import { type Message, textContent, textOf } from "../../core/messages.ts";
 import type { SessionState } from "../../loop/state/state.ts";
 import { openWaits } from "../../loop/state/waits.ts";
 import { type Job, type JobInput, type JobResume, labelOf } from "../../store/inbox.ts";
+import { isEndOf } from "./shown.ts";
 
 export interface ChatRequest {
   /** Its `history` ends with user messages or tool results. */
@@ -18,6 +20,8 @@ export interface ChatRequest {
 /** A session, as a chat request finds it. */
 export interface ChatSession {
   state?: SessionState;
+  /** The whole conversation, compacted turns included, if the request has earlier messages to compare with it. */
+  conversation?: readonly Message[];
   /** Whether it has an open job. */
   isBusy: boolean;
   /** The last of those, or else the job of the journal's last run. */
@@ -35,11 +39,14 @@ export type ChatMove =
 export function planChat({ input, hasKey, isRetry }: ChatRequest, session: ChatSession): ChatMove {
   const { history = [] } = input;
   const { state, isBusy, latest, keyed } = session;
-  // The session has everything up to its last reply, whether or not the client sends that again.
-  const news = history.slice(history.findLastIndex(({ role }) => role === "assistant") + 1);
+  // The session has everything up to its last reply, unless the client has edited or compacted that.
+  const earlier = earlierIn(history);
+  const news = history.slice(earlier.length);
+  const isEdited = session.conversation !== undefined && !isEndOf(session.conversation, earlier);
   const marks = marksOf(news);
   const asked = marks.at(-1) ?? "";
   const start = (messages: Message[]): ChatMove => ({ kind: "start", asked, input: { ...input, history: messages } });
+  const startOver: ChatMove = { kind: "start", asked, input: { ...input, replacesHistory: true } };
   const resume = (stopped: SessionState): ChatMove => ({
     kind: "resume",
     asked,
@@ -52,7 +59,7 @@ export function planChat({ input, hasKey, isRetry }: ChatRequest, session: ChatS
 
   if (keyed) return keyed.turn?.asked === asked ? repeat(keyed) : { kind: "follow", job: keyed };
   if (!state && !isBusy) return start(history);
-  if (state && !isBusy && answersWaitingCall(news, state)) return resume(state);
+  if (state && !isBusy && answersWaitingCall(news, state)) return isEdited ? startOver : resume(state);
 
   // How many of the new messages the latest run was given.
   const heard = marks.indexOf(latest?.turn?.asked ?? "") + 1;
@@ -63,9 +70,15 @@ export function planChat({ input, hasKey, isRetry }: ChatRequest, session: ChatS
     const isRetried = isRetry && !stoppedShort(latest);
     if (hasResults || (!hasKey && (isUnanswered || isRetried))) return repeat(latest);
   }
-  if (heard > 0 && heard < news.length && (hasResults || canResume(latest))) return start(news.slice(heard));
+  const goesOn = heard > 0 && heard < news.length;
+  if (goesOn && (hasResults || canResume(latest))) return start(news.slice(heard));
+  if (isEdited && !goesOn) return startOver;
   if (!news.every(isResult)) return start(news);
   throw new KeelsonError("usage", "No call in the session waits for these tool results. Send a user message.");
+}
+
+export function earlierIn(history: readonly Message[]): Message[] {
+  return history.slice(0, history.findLastIndex(({ role }) => role === "assistant") + 1);
 }
 
 const isResult = ({ role }: Message): boolean => role === "toolResult";

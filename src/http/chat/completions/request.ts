@@ -1,69 +1,88 @@
-// A Chat Completions request, and what it means as a run.
-import type { ThinkingLevel } from "@keelson/policy";
-import { thinking } from "../../../config/run-shape.ts";
+// A Chat Completions request.
 import * as is from "../../../config/shape.ts";
-import { imagePartOf } from "../../../core/images.ts";
-import { isObject, type JsonObject, parseJson } from "../../../core/json.ts";
-import { type Content, type Message, type ToolCallPart, textContent, textOf } from "../../../core/messages.ts";
-import type { RunRequest, Sampling, ToolDescription } from "../../../core/run.ts";
-import { isTooDeep } from "../../body.ts";
+import { isObject, type JsonObject } from "../../../core/json.ts";
+import { type AssistantMessage, type Content, type Message, textContent, textOf } from "../../../core/messages.ts";
+import type { Sampling } from "../../../core/run.ts";
 import { badRequest } from "../../errors.ts";
+import { argumentsOf, filePart, imagePart, unknownPart, unlessEmpty, withFields } from "../../parts.ts";
 import { RUN_FIELDS } from "../../run-options.ts";
-import { imageUrl, lenient, nonEmptyList } from "../../shapes.ts";
+import { imageUrl, keeping, lenient, nonEmptyList, textOrList } from "../../shapes.ts";
+import type { Question } from "../codec.ts";
+import {
+  type Effort,
+  effort,
+  FUNCTION_FIELDS,
+  type FunctionTool,
+  functionTools,
+  schemaOf,
+  thinkingOf,
+} from "../openai.ts";
 
-interface ChatMessage {
+const API = "openai-chat";
+
+type ChatPart = JsonObject & {
+  text?: string;
+  refusal?: string;
+  image_url?: string | { url: string };
+  file?: { file_data?: string; filename?: string };
+};
+
+type ChatMessage = JsonObject & {
   role: "system" | "developer" | "user" | "assistant" | "tool";
-  content?: string | { type: string; text?: string; refusal?: string; image_url?: string | { url: string } }[];
-  tool_calls?: { id: string; function: { name: string; arguments?: string } }[];
+  content?: string | ChatPart[];
+  reasoning_content?: string;
+  tool_calls?: { id: string; function: { name: string; arguments?: string }; extra_content?: JsonObject }[];
   tool_call_id?: string;
-}
+};
 
-export interface ChatRequest extends Omit<Sampling, "stop"> {
+export interface ChatRequest extends Omit<Sampling, "stop">, JsonObject {
   model: string;
   messages: ChatMessage[];
   stream?: boolean;
   stream_options?: { include_usage?: boolean };
-  tools?: { function: { name: string; description?: string; parameters?: JsonObject } }[];
+  tools?: { function: FunctionTool }[];
   tool_choice?: "auto" | "none" | "required" | { function: { name: string } };
   response_format?: { type: string; json_schema?: { schema?: JsonObject } };
   max_tokens?: number;
   max_completion_tokens?: number;
-  reasoning_effort?: ThinkingLevel | "none";
+  reasoning_effort?: Effort;
   stop?: string | string[];
   n?: number;
   functions?: unknown[];
 }
 
-const part = lenient(
+const part = keeping(
   {
-    type: is.oneOf("text", "image_url", "refusal"),
+    type: is.oneOf("text", "image_url", "file", "refusal"),
     text: is.text,
     refusal: is.text,
-    image_url: is.either(imageUrl, lenient({ url: imageUrl }, ["url"]), isObject),
+    image_url: is.either(imageUrl, keeping({ url: imageUrl }, ["url"]), isObject),
+    file: keeping({ file_data: is.text, filename: is.text }),
   },
   ["type"],
 );
 
-const toolCall = lenient({ id: is.text, function: lenient({ name: is.text, arguments: is.text }, ["name"]) }, [
-  "id",
-  "function",
-]);
+const toolCall = lenient(
+  { id: is.text, function: lenient({ name: is.text, arguments: is.text }, ["name"]), extra_content: is.anyObject },
+  ["id", "function"],
+);
 
-const message = lenient(
+const message = keeping(
   {
     role: is.oneOf("system", "developer", "user", "assistant", "tool"),
-    content: is.either(is.text, is.list(part), Array.isArray),
+    content: textOrList(part),
+    reasoning_content: is.text,
     tool_calls: is.list(toolCall),
     tool_call_id: is.text,
   },
   ["role"],
 );
 
-const definition = lenient({ name: is.text, description: is.text, parameters: is.anyObject }, ["name"]);
+const definition = keeping(FUNCTION_FIELDS, ["name"]);
 
-export const chatRequest = lenient(
+export const chatRequest = keeping(
   {
-    model: is.about("`keelson`, `keelson/agent`, or a model of the config.", is.text),
+    model: is.about("`keelson`, `keelson/agent`, `keelson/agent/NAME`, or a model of the config.", is.text),
     messages: nonEmptyList(message),
     stream: is.boolean,
     stream_options: lenient({ include_usage: is.boolean }),
@@ -79,72 +98,93 @@ export const chatRequest = lenient(
     ),
     max_tokens: is.integer(1),
     max_completion_tokens: is.integer(1),
-    reasoning_effort: is.either(thinking, is.oneOf("none"), (value) => value === "none"),
+    reasoning_effort: effort,
     ...RUN_FIELDS.sampling?.fields,
-    stop: is.either(is.text, is.list(is.text), Array.isArray),
+    stop: textOrList(is.text),
     n: is.about("Only 1.", is.integer(1)),
     functions: is.about("Refused: use `tools`.", is.list(is.anyObject)),
   },
   ["model", "messages"],
 );
 
-export function optionsOf(request: ChatRequest): RunRequest & { externalTools: ToolDescription[] } {
-  const { temperature, top_p, seed, presence_penalty, frequency_penalty, stop, tools = [] } = request;
-  const { tool_choice: choice, response_format: format, reasoning_effort: effort } = request;
-  if ((request.n ?? 1) > 1) throw badRequest("n must be 1. Send a request for each answer.");
-  if (request.functions?.length) throw badRequest("functions is not supported. Send them as tools.");
-  const system = request.messages.filter(isSystem).map((each) => textOf(contentOf(each)));
-  const maxOutputTokens = request.max_completion_tokens ?? request.max_tokens;
+export function questionOf(request: ChatRequest): Question {
+  const { model, messages, stream, stream_options, n = 1, functions, tools: given = [], ...options } = request;
+  const { temperature, top_p, seed, presence_penalty, frequency_penalty, stop, ...more } = options;
+  const { tool_choice: choice, response_format: format, reasoning_effort, ...rest } = more;
+  const { max_tokens, max_completion_tokens, ...fields } = rest;
+  if (n > 1) throw badRequest("n must be 1. Send a request for each answer.");
+  if (functions?.length) throw badRequest("functions is not supported. Send them as tools.");
+  const prompts = messages.filter(isSystem).map(contentOf);
+  const system = prompts.map(textOf).join("\n\n") || undefined;
+  const mark = prompts.flat().findLast(({ wire }) => wire?.fields?.cache_control)?.wire?.fields;
+  const [tools, others] = functionTools(given.map((tool) => tool.function));
   const stops = typeof stop === "string" ? [stop] : stop;
   return {
-    system: system.join("\n\n") || undefined,
-    externalTools: tools.map(({ function: { name, description = "", parameters } }) => ({
-      name,
-      description,
-      parameters: parameters ?? { type: "object", properties: {} },
-    })),
-    toolChoice: typeof choice === "object" ? { name: choice.function.name } : choice,
-    outputSchema: format && format.type !== "text" ? (format.json_schema?.schema ?? { type: "object" }) : undefined,
-    thinking: effort === "none" ? "off" : effort,
-    sampling: { temperature, top_p, seed, presence_penalty, frequency_penalty, stop: stops },
-    maxOutputTokens,
-    // A client that caps the answer wants it cut there, not continued.
-    retries: maxOutputTokens ? { continuations: 0 } : undefined,
+    model,
+    tools,
+    history: historyOf(messages),
+    client: { api: API, fields: unlessEmpty(fields), tools: others, system: mark && [{ ...mark, text: "" }] },
+    options: {
+      system,
+      toolChoice: typeof choice === "object" ? { name: choice.function.name } : choice,
+      outputSchema: schemaOf(format?.type, format?.json_schema?.schema),
+      thinking: thinkingOf(reasoning_effort),
+      sampling: { temperature, top_p, seed, presence_penalty, frequency_penalty, stop: stops },
+      maxOutputTokens: max_completion_tokens ?? max_tokens,
+    },
   };
 }
 
 const isSystem = ({ role }: ChatMessage): boolean => role === "system" || role === "developer";
 
-/** As the client sent it. The runner repairs what providers would reject. */
-export function historyOf({ messages }: ChatRequest): Message[] {
-  const toolNames = new Map<string, string>();
+function historyOf(messages: readonly ChatMessage[]): Message[] {
   return messages.flatMap((each): Message[] => {
-    const content = contentOf(each);
     if (isSystem(each)) return [];
-    if (each.role === "user") return [{ role: "user", content }];
-    if (each.role === "tool") {
-      const toolCallId = each.tool_call_id ?? "";
-      return [{ role: "toolResult", toolCallId, toolName: toolNames.get(toolCallId) ?? "unknown", content }];
-    }
-    const calls = (each.tool_calls ?? []).map(callOf);
-    for (const call of calls) toolNames.set(call.id, call.name);
-    return [{ role: "assistant", content: [...content.filter((piece) => piece.type === "text"), ...calls] }];
+    if (each.role === "assistant") return [replyOf(each)];
+    const { role, content: _, tool_calls, tool_call_id: toolCallId = "", ...others } = each;
+    const content = contentOf(each);
+    if (role === "tool") return [{ role: "toolResult", toolCallId, toolName: "unknown", content }];
+    return [{ role: "user", content: openedBy(content, others) }];
   });
 }
 
-function callOf({
-  id,
-  function: { name, arguments: text = "" },
-}: NonNullable<ChatMessage["tool_calls"]>[0]): ToolCallPart {
-  const parsed = isTooDeep(text) ? undefined : parseJson(text);
-  return { type: "toolCall", id, name, arguments: isObject(parsed) ? parsed : {} };
+/** What the SDKs put on a reply for their own use. Providers refuse it. */
+const LOCAL_FIELDS = new Set(["parsed", "refusal", "annotations", "audio", "function_call", "reasoning"]);
+
+function replyOf(given: ChatMessage): AssistantMessage {
+  const { role, content: _, tool_calls = [], reasoning_content, reasoning_details: details, ...others } = given;
+  const opaque = Array.isArray(details) ? { details } : reasoning_content && { field: "reasoning_content" };
+  const calls = tool_calls.map(({ id, function: { name, arguments: text }, extra_content }) => ({
+    type: "toolCall" as const,
+    id,
+    name,
+    arguments: argumentsOf(text),
+    ...(extra_content && { opaque: { extra_content } }),
+  }));
+  const said = [...contentOf(given).filter((piece) => piece.type === "text"), ...calls];
+  const fields = Object.fromEntries(Object.entries(others).filter(([name]) => !LOCAL_FIELDS.has(name)));
+  const reasoning = opaque ? [{ type: "reasoning" as const, text: reasoning_content ?? "", opaque }] : [];
+  return { role: "assistant", content: [...reasoning, ...openedBy(said, fields)] };
+}
+
+/** A message's other fields, such as `name`, travel with its first part. */
+function openedBy<Part extends Content[number] | { type: "toolCall"; wire?: undefined }>(
+  parts: Part[],
+  others: JsonObject,
+): Part[] {
+  const message = unlessEmpty(others);
+  return parts.map((each, at) => (message && at === 0 ? { ...each, wire: { ...each.wire, api: API, message } } : each));
 }
 
 function contentOf({ content = "" }: ChatMessage): Content {
   if (typeof content === "string") return content ? textContent(content) : [];
-  return content.flatMap(({ text, refusal, image_url: image }): Content => {
-    const picture = image && imagePartOf(typeof image === "string" ? image : image.url);
+  return content.flatMap((block): Content => {
+    const { type, text, refusal, image_url: image, file, ...others } = block;
+    if (file && !file.file_data) return [unknownPart(API, block)];
+    if (file) return [withFields(filePart({ data: file.file_data, name: file.filename }), API, others)];
     const words = text ?? refusal;
-    return picture ? [picture] : words ? textContent(words) : [];
+    if (!image) return words ? [withFields({ type: "text" as const, text: words }, API, others)] : [];
+    const { url, ...details } = typeof image === "string" ? { url: image } : image;
+    return [withFields(imagePart(url), API, { ...others, image_url: unlessEmpty(details) })];
   });
 }

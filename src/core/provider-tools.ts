@@ -1,8 +1,7 @@
 // What all protocols share of the tools that a provider runs itself, and of citations.
-import type { JsonObject } from "../../core/json.ts";
-import type { ReasoningPart, Source, TextPart } from "../../core/messages.ts";
-import { clipMiddle, headOf } from "../../core/text.ts";
-import { asText } from "./fields.ts";
+import type { JsonObject } from "./json.ts";
+import type { ReasoningPart, Source, TextPart } from "./messages.ts";
+import { clipMiddle, headOf } from "./text.ts";
 
 const LONGEST_ACCOUNT = 4000;
 const LONGEST_QUOTE = 1000;
@@ -24,9 +23,9 @@ export function cite(part: TextPart, given: { url?: unknown; title?: unknown; qu
   const fields = Object.entries({
     url: given.url,
     title: given.title,
-    quote: headOf(asText(given.quote), LONGEST_QUOTE),
+    quote: typeof given.quote === "string" && headOf(given.quote, LONGEST_QUOTE),
   });
-  const source: Source = Object.fromEntries(fields.filter(([, value]) => asText(value) !== ""));
+  const source: Source = Object.fromEntries(fields.filter(([, value]) => typeof value === "string" && value !== ""));
   if (!source.url && !source.title) return;
   part.sources ??= [];
   part.sources.push(source);

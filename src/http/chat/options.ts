@@ -1,0 +1,54 @@
+// From a client's question to the options of a run.
+import type { RunEvent } from "../../core/events.ts";
+import type { ChatOptions } from "../../runner/stored-types.ts";
+import { may } from "../access.ts";
+import { badRequest } from "../errors.ts";
+import { idempotencyOf } from "../idempotency.ts";
+import type { Call } from "../route.ts";
+import { newRun } from "../run-options.ts";
+import type { Question } from "./codec.ts";
+import { withoutCacheMarks } from "./conversations.ts";
+import { choose } from "./models.ts";
+import { cacheMarksOf, checkPassThrough, completed } from "./pass-through.ts";
+
+/** `hear` wants the run's events. */
+export function chatOptionsOf(call: Call, question: Question): { options: ChatOptions; hear?(event: RunEvent): void } {
+  const { caller, runner } = call;
+  const { model, agent, inheritTools } = choose(call, question.model);
+  const { tools } = question;
+  const sent = completed(question.history, question.client);
+  if ((sent.at(-1)?.role ?? "assistant") === "assistant") {
+    throw badRequest("The conversation must end with a user message or a tool result.");
+  }
+  // A client that caps the answer wants it cut there, not continued.
+  const asked = { ...question.options, retries: question.options.maxOutputTokens ? { continuations: 0 } : undefined };
+  const run = newRun(call, { ...asked, model, agent, clientTools: tools.length > 0 ? tools : undefined });
+  if (!may(caller, "admin")) checkPassThrough(question);
+  // The server's system prompt goes with the server's tools.
+  const system = run.system ?? (inheritTools || run.agent ? undefined : "");
+  const request = { ...asked, system, externalTools: tools, model, agent, inheritTools };
+  const idempotency = idempotencyOf(call, [request, sent.map((message) => ({ ...message, origin: undefined }))]);
+
+  const sessionId = call.header("x-session-id");
+  const found = sessionId === undefined ? call.conversations.find([caller.tenant, run.agent], sent) : undefined;
+  const history = found?.history ?? withoutCacheMarks(sent);
+  // An unknown field could replace what makes an agent what it is.
+  const given = caller.agents ? { api: question.client.api } : question.client;
+  // The journal holds no secret, and these blocks repeat the system prompt.
+  const blocks = given.system?.map((block) => ({ ...block, text: runner.settings.secrets.redact(block.text) }));
+  const client = { ...given, system: blocks, marks: cacheMarksOf(given, history), conversation: found?.conversation };
+  // OpenAI's and Anthropic's clients say when they send a request again by themselves, as after a timeout.
+  const isRetry = Number(call.header("x-stainless-retry-count")) > 0;
+  const options = {
+    ...run,
+    ...idempotency,
+    system,
+    inheritTools,
+    clientTools: tools,
+    client,
+    history,
+    sessionId,
+    isRetry,
+  };
+  return { options, hear: found?.hear };
+}
