@@ -1,7 +1,8 @@
 // What a seed asks of the scheduler. Marks name its parts: M for a message, T for a task, and W for the wish for one.
+
+import { APIS } from "../../../";
 import type { Mode, WhilePaused } from "../../../src/core/run.ts";
 import type { Api } from "../../../src/providers/types.ts";
-import { APIS } from "../../../src/testing/engine.ts";
 import type { Dice } from "../dice.ts";
 import type { WriteFault } from "../plan.ts";
 
