@@ -1,6 +1,5 @@
 // What a seed asks of the scheduler. Marks name its parts: M for a message, T for a task, and W for the wish for one.
 
-import { APIS } from "../../../";
 import type { Mode, WhilePaused } from "../../../src/core/run.ts";
 import type { Api } from "../../../src/providers/types.ts";
 import type { Dice } from "../dice.ts";
@@ -150,7 +149,7 @@ export function drawPlan(dice: Dice): Plan {
     drainMs: dice.pick([0, 0, 500]),
   });
   return {
-    api: dice.pick(APIS),
+    api: dice.pick(["openai-chat", "openai-responses", "anthropic", "gemini"]),
     workers: dice.pick([1, 2]),
     lanes: dice.pick([1, 4, 4]),
     storeMs: dice.pick([0, 5, 20]),
