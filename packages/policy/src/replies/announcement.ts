@@ -7,14 +7,21 @@ const ACTION =
   "explore|fetch|find|fix|generate|get|grep|implement|inspect|install|investigate|invoke|list|load|look|make|modify|move|open|" +
   "proceed|push|query|re-?run|read|remove|rename|replace|retrieve|retry|review|run|save|scan|search|send|start|take a look|test|" +
   "try|update|upload|use|verify|write";
-const FILLER = "(?:(?:now|first|next|then|also|just|quickly|go ahead and|need to) ){0,3}";
+const STARTS_WITH_ACTION = new RegExp(
+  `^(?:(?:now|first|next|then|also|just|quickly|go ahead and|need to) )*(?:${ACTION})\\b`,
+  "i",
+);
 const LEAD = "(?:^|[,;:—–] ?|\\b(?:now|so|next|first|then|and) )";
 
-const ANNOUNCEMENTS: readonly RegExp[] = [
+/** What comes before an action. Joined to it in one pattern, these take 30 ms to compile. */
+const INTENTS: readonly RegExp[] = [
   // "Now I will write the file:", "Let me check the logs.", "I'm going to run the tests."
-  new RegExp(`${LEAD}(?:I(?:'ll| will|(?:'m| am) (?:now )?(?:going|about) to)|let me) ${FILLER}(?:${ACTION})\\b`, "i"),
+  new RegExp(`${LEAD}(?:I(?:'ll| will|(?:'m| am) (?:now )?(?:going|about) to)|let me) `, "gi"),
   // These also open advice to the user, so they need a "now" or a colon that leads nowhere.
-  new RegExp(`${LEAD}(?=.*:$|(?:now|next)\\b)(?:(?:now|next),? )?(?:let's|I need to) ${FILLER}(?:${ACTION})\\b`, "i"),
+  new RegExp(`${LEAD}(?=.*:$|(?:now|next)\\b)(?:(?:now|next),? )?(?:let's|I need to) `, "gi"),
+];
+
+const ANNOUNCEMENTS: readonly RegExp[] = [
   // "Running the tests now:", "Checking the stock..."
   /^(?:now )?(?:call|check|creat|fetch|look|read|runn|sav|search|send|updat|writ)ing\b[^,;]{0,80}(?::|\.\.\.|…)$/i,
   // "Launching the tests now."
@@ -36,12 +43,18 @@ export function announcesAction(text: string): boolean {
   const tail = text.trimEnd().slice(-LONGEST_PREAMBLE).replaceAll("’", "'").replace(PATIENCE, "");
   if (text.length > LONGEST_PREAMBLE && !/[:：]$/.test(tail)) return false;
   const sentence = tail.split(/(?<=[.!?])\s+|(?<=[。！])(?!$)|\n/).at(-1) ?? "";
+  if (sentence.length > LONGEST_SENTENCE || !isAnnouncement(sentence)) return false;
   // A list item or a quotation is not the model's own voice, and words after a colon are what was announced.
   const isContent = /^(?:[-*>"“|]|\d+[.)]|\s)|["”]$|: \S+.*[^:]$/.test(sentence) || /\n\s*\d+[.)] [^\n]*$/.test(tail);
-  if (isContent || sentence.length > LONGEST_SENTENCE || HANDS_OVER.test(sentence) || WAITS_FOR_USER.test(tail)) {
-    return false;
-  }
-  return ANNOUNCEMENTS.some((pattern) => pattern.test(sentence));
+  return !isContent && !HANDS_OVER.test(sentence) && !WAITS_FOR_USER.test(tail);
+}
+
+function isAnnouncement(sentence: string): boolean {
+  const intents = INTENTS.flatMap((pattern) => [...sentence.matchAll(pattern)]);
+  return (
+    intents.some(({ index, 0: intent }) => STARTS_WITH_ACTION.test(sentence.slice(index + intent.length))) ||
+    ANNOUNCEMENTS.some((pattern) => pattern.test(sentence))
+  );
 }
 
 const ASKS_FOR_WORDS =
