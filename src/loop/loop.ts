@@ -30,6 +30,9 @@ async function turn(run: Run): Promise<Ending | undefined> {
     const ending = await runTools(run);
     if (ending || state.batch || run.signal.aborted) return ending;
   }
+  const fetching = run.fetchSteers?.();
+  if (fetching) await fetching;
+  if (run.signal.aborted) return undefined;
   if (state.steers.length > 0 && !state.run.cut) session.record({ type: "steer.deliver" });
   if (hasAnswer(state)) return state.deferred && !state.run.cut ? pause(run) : judgeAnswer(run);
 

@@ -61,6 +61,8 @@ export interface Run extends Omit<Services, "health"> {
   idle<Value>(waiting: Promise<Value>): Promise<Value>;
   /** Pending while a steering message is on its way to the journal. */
   steersStored?(): Promise<void> | undefined;
+  /** Pending while the messages that waited in the inbox for this moment are brought to the journal. */
+  fetchSteers?(): Promise<void> | undefined;
   /** Set while tracing: starts a tool inside its span. */
   withinCall?<Value>(callId: string, start: () => Value): Value;
   /** Told when a tool or a durable step has finished. */

@@ -72,13 +72,15 @@ export interface StoredRuns {
   decideAll(runId: string, decision: Approval): Promise<StoredRun>;
   /** Gives the results of external tools, as text or JSON. */
   answer(runId: string, results: Readonly<Record<string, unknown>>): Promise<StoredRun>;
-  /** Until the run has taken the message, `abort(messageId)` withdraws it. */
+  /** The run takes the message before its next call to a model. */
   steer(
     runId: string,
     text: string,
     options?: QueueLimit & { idempotencyKey?: string },
   ): Promise<StoredRun & { messageId: string }>;
   abort(runId: string): Promise<StoredRun>;
+  /** Takes back a queued run or a steering message. Once a run has it, this is refused and stops nothing. */
+  withdraw(messageId: string): Promise<StoredRun>;
   resume(runId: string, changes?: StoredResume): Promise<ActiveRun>;
   /** Goes on with the session's last run as a stored run, whoever started it. */
   resumeSession(sessionId: string, changes?: StoredResume): Promise<ActiveRun>;

@@ -142,6 +142,7 @@ function storedRuns(use: Use): StoredRuns {
       return view as Promise<StoredRun & { messageId: string }>;
     },
     abort: (runId) => narrowed(use((service, context) => service.abort(context, runId))),
+    withdraw: (messageId) => narrowed(use((service, context) => service.withdraw(context, messageId))),
     resume: (runId, changes) => use((service, context) => service.resume(context, runId, readChanges(changes))),
     async resumeSession(sessionId, changes) {
       checkSessionId(sessionId);

@@ -22,8 +22,9 @@ import type { Entry, Header } from "../store/entries.ts";
 import type { HealthRecord, ListOptions, SessionSummary, Store } from "../store/types.ts";
 import type { ExternalTool, Schema, Tool } from "../tools/types.ts";
 import type { AgentMap } from "./agent-types.ts";
-import type { RunTimeline } from "./sessions/timeline.ts";
+import type { SessionOverview } from "./sessions/overview.ts";
 
+export type { CallStanding, SessionOverview } from "./sessions/overview.ts";
 export type { RunTimeline, TimelineItem } from "./sessions/timeline.ts";
 
 export interface RunnerOptions {
@@ -127,13 +128,6 @@ export interface SessionRecord {
   entries: Entry[];
 }
 
-/** All that a page about a session shows. It may be shared with other readers, so do not change it. */
-export interface SessionOverview {
-  summary: Omit<SessionSummary, "id">;
-  runs: RunTimeline[];
-  messages: Message[];
-}
-
 export interface Sessions {
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** With `files`, each stored file comes with its `data`. */
@@ -149,8 +143,8 @@ export interface Sessions {
 }
 
 export interface KeyReport {
-  /** Every key of the providers in use, by fingerprint. */
-  keys: { provider: string; key: string; position: number }[];
+  /** Every key of the providers in use, by fingerprint. `endsWith` is the last four characters of a long one. */
+  keys: { provider: string; key: string; position: number; endsWith?: string }[];
   /** The configured chain, primary first. */
   models: string[];
   /** Cooldowns, past ones included until a success clears them, and lessons. */

@@ -20,6 +20,15 @@ export interface Execution {
   abort(reason: "interrupted" | undefined): void;
   /** Resolves to whether the journal has the message. `undefined` when the run has ended or is full. */
   steer(content: Content, id: string): Promise<boolean> | undefined;
+  /** Has `fetch` called and awaited once, when the run could next give a message to its model. */
+  beforeNextTurn(fetch: () => Promise<void>): void;
+}
+
+interface Current {
+  job: Job;
+  execution: Execution;
+  /** The messages that it has been handed. */
+  offered: Set<string>;
 }
 
 /** An inbox, and what runs its jobs. */
@@ -39,7 +48,7 @@ export class SessionDrain implements Drain {
   readonly done: Promise<void>;
   readonly #scheduler: Scheduler;
   readonly #sessionId: string;
-  #current: { job: Job; execution: Execution; offered: Set<string> } | undefined;
+  #current: Current | undefined;
   #looking: Promise<void> = Promise.resolve();
   #isLookDue = false;
   #wasNudged = false;
@@ -102,12 +111,35 @@ export class SessionDrain implements Drain {
   /** Hands the running job its abort, or the messages that are to steer it. */
   #passOn(open: readonly Job[]): void {
     if (!this.#current) return;
-    const { job: host, execution, offered } = this.#current;
+    const current = this.#current;
+    const { job: host, execution } = current;
     const abort = open.find(({ runId }) => runId === host.runId)?.abort;
     if (abort && !host.abort) execution.abort(abort === "interrupted" ? abort : undefined);
     if (abort) return;
-    for (const { runId, input } of steersFor(open, host, this.#situation().now)) {
-      if (!input || runId === host.runId || offered.has(runId)) continue;
+    const messages = this.#unoffered(current, open);
+    // What was sent to this very run stays in the inbox while it can, since only there can it be withdrawn.
+    const due = messages.findLastIndex(({ steers }) => !steers) + 1;
+    this.#offer(current, messages.slice(0, due));
+    if (due < messages.length) execution.beforeNextTurn(() => this.#fetch(current));
+  }
+
+  #unoffered({ job: host, offered }: Current, open: readonly Job[]): Job[] {
+    const messages = steersFor(open, host, this.#situation().now);
+    return messages.filter(({ runId }) => runId !== host.runId && !offered.has(runId));
+  }
+
+  async #fetch(current: Current): Promise<void> {
+    const take: Rule = (open) => ({ jobs: this.#unoffered(current, open).map((job) => ({ ...job, taken: true })) });
+    try {
+      this.#offer(current, (await this.#update(take)).jobs);
+    } catch {
+      // The messages stay in the inbox, and get their own turn if no later look finds them.
+    }
+  }
+
+  #offer({ job: host, execution, offered }: Current, messages: readonly Job[]): void {
+    for (const { runId, input } of messages) {
+      if (!input) continue;
       // Not awaited: a run that waits for its lane stores nothing yet, and must still hear an abort.
       const stored = execution.steer(contentOf(input), runId);
       if (!stored) return;

@@ -64,6 +64,8 @@ export interface Job extends RunOwner {
   starts: number;
   /** The run that this job's prompt is meant to steer. If that run ends first, the job runs by itself. */
   steers?: string;
+  /** The run that it steers has come for it, so it can no longer be withdrawn. */
+  taken?: boolean;
   /** It may steer, replace or interrupt only the runs of its own `caller`. */
   ownRunsOnly?: boolean;
   /** Set once someone has asked for the run to stop. */

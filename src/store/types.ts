@@ -119,9 +119,12 @@ export interface SessionSummary extends SessionTotals {
   reason?: string;
 }
 
+/** What the provider said when the cooldown began. */
+type LastRefusal = { status?: number; message?: string };
+
 /** `key` is a fingerprint; `model` is `provider/model`. With no `model` the key is benched for every model. */
 export type HealthRecord =
-  | ({ kind: "cooldown"; provider: string; key?: string; model?: string } & Cooldown)
+  | ({ kind: "cooldown"; provider: string; key?: string; model?: string } & Cooldown & LastRefusal)
   | { kind: "lessons"; provider: string; model: string; lessons: Lessons; until: number };
 
 /** Cooldowns and lessons, shared by every process that uses the store. */

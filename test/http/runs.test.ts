@@ -180,10 +180,32 @@ describe("a message for a busy session", () => {
     const gateway = await busy();
     const { call, result, first, open } = gateway;
     expect((await call(`/v1/runs/${first}/steer`, { text: "also this" })).status).toBe(202);
-    await steered(gateway);
     open();
     expect((await result(first)).text).toBe("re: also this");
     expect((await call(`/v1/runs/${first}/steer`, { message: "late" })).status).toBe(409);
+  });
+
+  test("can be withdrawn until the run takes it, and a late withdrawal stops nothing", async () => {
+    const { runner, result, first, open } = await busy();
+    const [unwanted, wanted] = [await runner.runs.steer(first, "oops"), await runner.runs.steer(first, "also this")];
+    for (const _ of [1, 2]) expect((await runner.runs.withdraw(unwanted.messageId)).status).toBe("aborted");
+    await expect(runner.runs.withdraw(first)).rejects.toThrow(/too late/);
+    open();
+    expect(await result(first)).toMatchObject({ status: "completed", text: "re: also this" });
+    await expect(runner.runs.withdraw(wanted.messageId)).rejects.toThrow(/too late/);
+    expect(JSON.stringify(await runner.store.read("s"))).not.toContain("oops");
+  });
+
+  test("that has not reached the model goes with an abort", async () => {
+    const gateway = await busy();
+    const { runner, result, submit, first, open } = gateway;
+    await submit("in the journal", { mode: "steer" });
+    await steered(gateway);
+    await runner.runs.steer(first, "in the inbox");
+    await runner.runs.abort(first);
+    open();
+    await result(await submit("next"));
+    expect(JSON.stringify((await runner.sessions.read("s")).messages)).not.toMatch(/in the (journal|inbox)/);
   });
 
   test("in the mode steer joins the run, and shares its events and its result", async () => {

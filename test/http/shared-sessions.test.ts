@@ -80,7 +80,7 @@ test("going on with a session reads only its live part", async () => {
   expect(read.mock.calls.filter(([, options]) => !options?.live && !options?.totalsFrom)).toEqual([]);
 });
 
-test("a long session's history is read again only when it has changed", async () => {
+test("a long session's history is read once, and then only what was added", async () => {
   const { runner, call, submit, result } = await serve(() => "Fine.");
   const roles = ["user", "assistant"] as const;
   const turns = Array.from({ length: 150 }, () => roles.map((role) => ({ role, content: "Words. ".repeat(40) })));
@@ -90,9 +90,10 @@ test("a long session's history is read again only when it has changed", async ()
   const read = vi.spyOn(runner.store, "read");
   expect((await call("/v1/sessions/s")).body.total).toBe(302);
   expect((await call("/v1/sessions/s/timeline")).status).toBe(200);
-  expect(read.mock.calls.filter(([, options]) => !options)).toHaveLength(1);
   await result(await submit("More."));
   expect((await call("/v1/sessions/s")).body.total).toBe(304);
+  const readings = await Promise.all(read.mock.results.map(({ value }) => value));
+  expect(readings.filter(({ entries }) => entries.length > 300)).toHaveLength(1);
   await runner.sessions.delete("s");
   expect((await call("/v1/sessions/s")).status).toBe(404);
 });

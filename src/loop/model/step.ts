@@ -21,6 +21,9 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
   const { session, hooks } = run;
   const deadline = deadlineOf(run);
   askForChoice(run, target);
+  if (target.waitMs > 0) {
+    session.record({ type: "delay", reason: "cooldown", model: target.model.ref, waitMs: target.waitMs });
+  }
   await session.commit();
   // The loop chooses again after the wait, as another run may have learnt more in the meantime.
   if (target.waitMs > 0) return void (await pause(run, target.waitMs, deadline));

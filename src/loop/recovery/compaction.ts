@@ -71,7 +71,8 @@ export async function compact(run: Run, target: Target, cause: CompactionCause):
   const kept = session.state.messages.slice(plan.old.length);
   const tokensAfter = estimatePrompt([...messages, ...kept], undefined, run.fixedTokens);
   const report = { method: summary === undefined ? "digest" : "summary", tokensBefore, tokensAfter } as const;
-  session.record({ type: "compaction", cause, startedAt, messages, keep: plan.keep, ...report });
+  const totals = cause === "manual" && { totals: session.state.totals };
+  session.record({ type: "compaction", cause, startedAt, messages, keep: plan.keep, ...report, ...totals });
   await session.commit();
   const forClient = session.state.run.request.client?.conversation && { messages: [...session.state.messages] };
   run.emit({ type: "compaction.end", ...report, ...forClient });

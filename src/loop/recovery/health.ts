@@ -57,6 +57,8 @@ export class HealthBook {
       ...(subject !== "model" && key && { key }),
       ...(subject !== "key" && { model: model.ref }),
       ...blame(this.#cooldownIn(record), failure, witness, this.clock.now()),
+      status: failure.status,
+      message: failure.message,
     }));
   }
 

@@ -11,8 +11,13 @@ import { recordMessage } from "./resume.ts";
 
 const HEARTBEAT_MS = 15_000;
 
-/** With an `early` ending, no model is called. */
-export async function drive(run: HostedRun, liveRun: LiveRun, early: Ending | undefined): Promise<RunResult> {
+/** With an `early` ending, no model is called. The abort of a stored run takes its undelivered messages with it. */
+export async function drive(
+  run: HostedRun,
+  liveRun: LiveRun,
+  early: Ending | undefined,
+  isStored: boolean,
+): Promise<RunResult> {
   const { session, generation } = run;
   const stopHeartbeat = beat(run);
   let ending: Ending;
@@ -35,6 +40,9 @@ export async function drive(run: HostedRun, liveRun: LiveRun, early: Ending | un
   stopHeartbeat();
   liveRun.steering.close();
   await liveRun.steering.settled();
+
+  const isStopped = ending.status === "aborted" && ending.reason !== "shutdown";
+  if (isStored && isStopped && session.state.steers.some(({ note }) => !note)) session.record({ type: "steer.drop" });
 
   let result = resultOf(run, ending);
   // Whoever hears of the end may ask for the bill at once.
@@ -66,7 +74,7 @@ async function loopUntilQuiet(run: Run, { steering }: LiveRun): Promise<Ending> 
     await steering.settled();
     const ending = await runLoop(run);
     const hasAnswered = ending.status === "completed" || (ending.status === "paused" && !state.batch);
-    if (hasAnswered && (steering.busy || state.steers.length > 0)) continue;
+    if (hasAnswered && (steering.busy || steering.expects || state.steers.length > 0)) continue;
     steering.close();
     return ending;
   }
@@ -83,6 +91,7 @@ function acceptSteers(run: HostedRun, { steering }: LiveRun): void {
     () => session.state.steers.length,
   );
   run.steersStored = () => (steering.busy ? steering.settled() : undefined);
+  run.fetchSteers = () => (steering.expects ? steering.fetchExpected() : undefined);
 }
 
 function beat(run: Run): () => void {

@@ -28,6 +28,7 @@ export function execute(generation: Generation, plan: LivePlan, liveRun: LiveRun
     abort: (reason) => liveRun.abort(reason),
     steer: (content, id) =>
       steering.open && !steering.full && !signal.aborted ? steering.send(content, id) : undefined,
+    beforeNextTurn: (fetch) => steering.expect(fetch),
   };
 }
 
@@ -51,7 +52,8 @@ async function live(
     const started = await startRun({ generation, plan, liveRun, session, place, execute });
     run = "run" in started ? started.run : undefined;
     record = "run" in started ? "in_journal" : started.record;
-    result = "run" in started ? await drive(started.run, liveRun, started.ending) : started.result;
+    result =
+      "run" in started ? await drive(started.run, liveRun, started.ending, plan.stored !== undefined) : started.result;
   } catch (error) {
     misuse = error instanceof KeelsonError && error.code !== "store" ? error : undefined;
     const message = generation.settings.secrets.redact(messageOf(error));

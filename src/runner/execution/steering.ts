@@ -10,6 +10,7 @@ export class Steering {
   #last: Promise<unknown>;
   #attach: (store: Store | undefined) => void = () => {};
   #stored: () => number = () => 0;
+  #fetch: (() => Promise<void>) | undefined;
   readonly #store = new Promise<Store | undefined>((resolve) => {
     this.#attach = resolve;
   });
@@ -56,6 +57,23 @@ export class Steering {
   attach(store: Store, stored: () => number): void {
     this.#stored = stored;
     this.#attach(store);
+  }
+
+  /** Whether messages wait elsewhere, to be fetched. */
+  get expects(): boolean {
+    return this.#fetch !== undefined;
+  }
+
+  /** `fetch` sends the messages that are still wanted. */
+  expect(fetch: () => Promise<void>): void {
+    this.#fetch = fetch;
+  }
+
+  async fetchExpected(): Promise<void> {
+    const fetch = this.#fetch;
+    this.#fetch = undefined;
+    await fetch?.();
+    await this.settled();
   }
 
   async settled(): Promise<void> {

@@ -77,10 +77,7 @@ function standingOf({ call, result, started, waits = [] }: OpenCall): CallStandi
   };
 }
 
-export function overviewsOf(
-  store: Store,
-  _read?: unknown,
-): (sessionId: string) => Promise<SessionOverview | undefined> {
+export function overviewsOf(store: Store): (sessionId: string) => Promise<SessionOverview | undefined> {
   const kept = new LRUCache<string, Reading>(KEPT);
   const turns = new Turns();
   return (id) =>

@@ -61,7 +61,7 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     read,
 
     async overview(sessionId) {
-      overviews ??= (await import("./overview.ts")).overviewsOf(store, read);
+      overviews ??= (await import("./overview.ts")).overviewsOf(store);
       return overviews(sessionId);
     },
 
@@ -89,7 +89,11 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
         );
         if (compaction?.type !== "compaction") return;
         const before = conversationOf(stored.entries.slice(0, stored.entries.indexOf(compaction)), "as_it_stands");
-        copy.record({ ...compaction, keep: compaction.keep + copy.state.messages.length - before.length });
+        copy.record({
+          ...compaction,
+          totals: undefined,
+          keep: compaction.keep + copy.state.messages.length - before.length,
+        });
       });
       return copyId;
     },

@@ -79,7 +79,7 @@ export function emptyResult({ runId, sessionId }: Pick<Job, "runId" | "sessionId
 /** Without what only a worker needs. */
 export function bare(job: Job): Job {
   const { input, steers, resume, abort, notBefore, wakeAt, awaitedSignals, crashes, retrying, ...rest } = job;
-  const { label, result, heldBack, ...kept } = rest;
+  const { label, result, heldBack, taken, ...kept } = rest;
   return kept;
 }
 

@@ -37,6 +37,12 @@ export function abortRun(open: readonly Job[], runId: string, abort: NonNullable
     });
 }
 
+/** Takes back a message that no run has begun or taken. Unlike an abort, it can never stop a run. */
+export function withdrawMessage(open: readonly Job[], runId: string): Job[] {
+  const message = open.find((job) => job.runId === runId);
+  return message && isNew(message) && !message.taken ? abortRun(open, runId, "requested") : [];
+}
+
 /** What the message does about a paused run. One that may not disturb it waits. */
 export function whilePausedOf(message: Job, paused?: Job): WhilePaused {
   if (message.steers || (paused && !mayDisturb(message, paused))) return "wait";

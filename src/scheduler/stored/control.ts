@@ -6,7 +6,7 @@ import { mergeRequest } from "../../loop/state/fold.ts";
 import { dueAt, type Job, type JobInput, type JobResume } from "../../store/inbox.ts";
 import { lastRunOf, liveState } from "../journal.ts";
 import { bare } from "../rules/jobs.ts";
-import { abortRun } from "../rules/messages.ts";
+import { abortRun, withdrawMessage } from "../rules/messages.ts";
 import { decide } from "./answers.ts";
 import { type Context, changeJobs, wake } from "./context.ts";
 import { awaitResult } from "./follow.ts";
@@ -28,6 +28,15 @@ export async function abort(context: Context, runId: string): Promise<RunView> {
   await changeJobs(context, job.sessionId, (open) => ({ jobs: abortRun(open, job.runId, "requested") }));
   await wake(context, job.sessionId);
   return (await awaitResult(context, runId, SETTLE_MS)) ?? view;
+}
+
+export async function withdraw(context: Context, messageId: string): Promise<RunView> {
+  const { sessionId } = (await requireRun(context, messageId)).job;
+  const { jobs } = await changeJobs(context, sessionId, (open) => ({ jobs: withdrawMessage(open, messageId) }));
+  if (jobs.length > 0) await wake(context, sessionId);
+  const { job, view } = await requireRun(context, messageId);
+  if (job.runId === messageId && job.result?.status === "aborted") return view;
+  throw new Refusal("conflict", "It is too late: a run has already taken the message.");
 }
 
 /** If the run ends before it can take the message, that becomes a run of its own, with this run's options. */

@@ -7,7 +7,7 @@ import { EventFeed } from "./feed.ts";
 
 export { answer, decide } from "./answers.ts";
 export { submitChat } from "./chat.ts";
-export { abort, forgetSession, resume, resumeSession, steer } from "./control.ts";
+export { abort, forgetSession, resume, resumeSession, steer, withdraw } from "./control.ts";
 export { awaitResult, followEvents } from "./follow.ts";
 export { sendSignal } from "./signals.ts";
 export { submit } from "./submit.ts";

@@ -9,6 +9,8 @@ import { type Context, changeJobs, wake } from "./context.ts";
 import type { RunSummary, RunView, SessionRuns } from "./types.ts";
 
 const RUN_ID = /^[\w.:-]{1,200}$/;
+/** Journals that a list reads at once. It leaves most of a database's connections to the runs. */
+const READ_TOGETHER = 4;
 
 export interface Seen {
   job: Job;
@@ -101,12 +103,12 @@ export function summaryOf({ job, view }: Seen): RunSummary {
 }
 
 export async function listRuns(context: Context, filter: JobFilter): Promise<RunSummary[]> {
-  const summaries: RunSummary[] = [];
-  for (const job of await context.inbox.list(filter)) {
-    const seen = await glance(context, job);
-    if ((filter.status ?? seen.view.status) === seen.view.status) summaries.push(summaryOf(seen));
+  const jobs = await context.inbox.list(filter);
+  const seen: Seen[] = [];
+  for (let start = 0; start < jobs.length; start += READ_TOGETHER) {
+    seen.push(...(await Promise.all(jobs.slice(start, start + READ_TOGETHER).map((job) => glance(context, job)))));
   }
-  return summaries;
+  return seen.filter(({ view }) => (filter.status ?? view.status) === view.status).map(summaryOf);
 }
 
 /** The session's open jobs, once a pause that was ended from outside has been taken out. */

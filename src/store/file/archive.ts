@@ -1,5 +1,5 @@
 // The closed jobs of a file inbox.
-import { closeSync, constants, readdirSync, readFileSync, renameSync, utimesSync } from "node:fs";
+import { appendFileSync, closeSync, constants, readdirSync, readFileSync, renameSync, utimesSync } from "node:fs";
 import { rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
@@ -7,16 +7,20 @@ import { decodeText } from "../../core/decode.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import type { Job } from "../inbox.ts";
+import { Turns } from "../turns.ts";
 import { onDisk, openPrivate, syncData, syncFolder, unlessMissing, writeAll } from "./disk.ts";
 
 /** Synchronous reads are several times quicker, so they are done in turns short enough for a server. */
 const FILES_PER_TURN = 200;
 
-/** A file for each job, whose modification time is the job's. */
+const HEADS = "heads.jsonl";
+
+/** A file for each job, whose modification time is the job's, and one file of their heads for lists. */
 export class Archive {
   readonly #folder: string;
   /** Read when first listed, since a start does not need them. */
-  #listed: Promise<Map<string, Job>> | undefined;
+  #heads: Map<string, Job> | undefined;
+  readonly #turns = new Turns();
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -32,55 +36,89 @@ export class Archive {
     });
   }
 
-  async put(jobs: readonly Job[]): Promise<void> {
-    for (const job of jobs) {
-      const path = this.#pathOf(job.runId);
-      closeSync((await replaceFile(path, JSON.stringify(job))).fd);
-      utimesSync(path, job.updatedAt / 1000, job.updatedAt / 1000);
-      (await this.#listed)?.set(job.runId, job);
-    }
-    if (jobs.length > 0) await Promise.all([this.#folder, dirname(this.#folder)].map(syncFolder));
+  put(jobs: readonly Job[]): Promise<void> {
+    return this.#turns.during("", async () => {
+      if (jobs.length === 0) return;
+      for (const job of jobs) {
+        const path = this.#pathOf(job.runId);
+        closeSync((await replaceFile(path, JSON.stringify(job))).fd);
+        utimesSync(path, job.updatedAt / 1000, job.updatedAt / 1000);
+        this.#heads?.set(job.runId, headOf(job));
+      }
+      // The log keeps these jobs until this returns, so a crash before their heads are written loses nothing.
+      appendFileSync(join(this.#folder, HEADS), `\n${linesOf(jobs)}`, { mode: 0o600, flush: true });
+      await Promise.all([this.#folder, dirname(this.#folder)].map(syncFolder));
+    });
   }
 
-  async all(): Promise<Iterable<Job>> {
-    this.#listed ??= onDisk(`list ${this.#folder}`, () => this.#readAll()).catch((error: unknown) => {
-      this.#listed = undefined;
-      throw error;
-    });
-    return (await this.#listed).values();
+  async heads(): Promise<Iterable<Job>> {
+    const load = async (): Promise<Map<string, Job>> => {
+      this.#heads ??= await onDisk(`list ${this.#folder}`, () => this.#readHeads());
+      return this.#heads;
+    };
+    return (this.#heads ?? (await this.#turns.during("", load))).values();
   }
 
   prune(before: number): Promise<number> {
     return onDisk(`clear ${this.#folder}`, async () => {
       let count = 0;
-      for (const path of this.#paths()) {
+      for (const path of this.#names().map((name) => join(this.#folder, name))) {
         if ((await stat(path)).mtimeMs >= before) continue;
         await rm(path);
-        this.#listed = undefined;
+        this.#heads = undefined;
         count++;
       }
       return count;
     });
   }
 
-  async #readAll(): Promise<Map<string, Job>> {
-    const jobs = new Map<string, Job>();
-    for (const [index, path] of this.#paths().entries()) {
-      if (index % FILES_PER_TURN === FILES_PER_TURN - 1) await breathe();
-      const job = parseJson(decodeText(unlessMissing(() => readFileSync(path)) ?? new Uint8Array()));
-      if (isJob(job)) jobs.set(job.runId, job);
+  /** The folder says which jobs there are. Those without a head, as an older release left them, are read once. */
+  async #readHeads(): Promise<Map<string, Job>> {
+    const path = join(this.#folder, HEADS);
+    const known = textOf(path).split("\n").map(parseJson).filter(isJob);
+    const byName = new Map(known.map((head) => [nameOf(head.runId), head]));
+    const heads = new Map<string, Job>();
+    let read = 0;
+    for (const name of this.#names()) {
+      if (!byName.has(name) && ++read % FILES_PER_TURN === 0) await breathe();
+      const job = byName.get(name) ?? parseJson(textOf(join(this.#folder, name)));
+      if (isJob(job)) heads.set(job.runId, headOf(job));
     }
-    return jobs;
+    if (read > 0 || known.length > 2 * heads.size) {
+      // A full disk only means that they are read again at the next start.
+      await replaceFile(path, linesOf([...heads.values()])).then(
+        ({ fd }) => closeSync(fd),
+        () => {},
+      );
+    }
+    return heads;
   }
 
-  #paths(): string[] {
-    const names = unlessMissing(() => readdirSync(this.#folder)) ?? [];
-    return names.filter((name) => name.endsWith(".json")).map((name) => join(this.#folder, name));
+  #names(): string[] {
+    return (unlessMissing(() => readdirSync(this.#folder)) ?? []).filter((name) => name.endsWith(".json"));
   }
 
   #pathOf(runId: string): string {
-    return join(this.#folder, `${encodeURIComponent(runId)}.json`);
+    return join(this.#folder, nameOf(runId));
   }
+}
+
+function nameOf(runId: string): string {
+  return `${encodeURIComponent(runId)}.json`;
+}
+
+function textOf(path: string): string {
+  return decodeText(unlessMissing(() => readFileSync(path)) ?? new Uint8Array());
+}
+
+function headOf(job: Job): Job {
+  const { runId, sessionId, state, acceptedAt, updatedAt, starts, steers, tenant, agent, result } = job;
+  const label = job.label ?? (result && { status: result.status, reason: result.reason });
+  return { runId, sessionId, state, acceptedAt, updatedAt, starts, steers, tenant, agent, label };
+}
+
+function linesOf(jobs: readonly Job[]): string {
+  return jobs.map((job) => JSON.stringify(headOf(job))).join("\n");
 }
 
 /** Leaves the new file open. */

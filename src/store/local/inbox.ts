@@ -11,7 +11,8 @@ export interface InboxLog {
   /** Closed jobs that the log has moved out of `state`. */
   archive?: {
     get(runId: string): Promise<Job | undefined>;
-    all(): Promise<Iterable<Job>>;
+    /** Of each job, only what a list filters and sorts by. */
+    heads(): Promise<Iterable<Job>>;
     prune(before: number): Promise<number>;
   };
 }
@@ -70,10 +71,14 @@ export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
       }),
 
     async list(filter) {
-      const archived = [...((await archive?.all()) ?? [])].filter(({ runId }) => !state.jobs.has(runId));
+      const archived = [...((await archive?.heads()) ?? [])].filter(({ runId }) => !state.jobs.has(runId));
       const found = [...archived, ...state.jobs.values()].filter((job) => matches(job, filter));
       const newestFirst = found.reverse().sort((a, b) => b.acceptedAt - a.acceptedAt);
-      return newestFirst.slice(filter.offset, filter.offset + filter.limit);
+      const page = newestFirst.slice(filter.offset, filter.offset + filter.limit);
+      // A damaged file must not hide the other runs.
+      return (await Promise.all(page.map(({ runId }) => get(runId).catch(() => undefined)))).flatMap(
+        (job) => job ?? [],
+      );
     },
 
     sessionsWithWork: async (now) =>
