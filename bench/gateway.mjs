@@ -1,16 +1,15 @@
 // Many sessions at once, each streaming to its own client: node bench/gateway.mjs [--sessions N] [--seconds N]
 // The provider and the clients are in this process, so its own delays count against the gateway.
-import { spawn } from "node:child_process";
+
 import { once } from "node:events";
-import { existsSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { createServer, request } from "node:http";
-import { availableParallelism, loadavg, tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { createInterface } from "node:readline";
+import { availableParallelism, loadavg } from "node:os";
 import { json, text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { createParser } from "eventsource-parser";
+import { startGateway, TOKEN } from "./harness/gateway.mjs";
 
 const option = (value) => ({ type: "string", default: String(value) });
 const { values } = parseArgs({ options: { sessions: option(1000), seconds: option(30), ramp: option(10) } });
@@ -18,7 +17,6 @@ const [SESSIONS, SECONDS, RAMP_SECONDS] = [values.sessions, values.seconds, valu
 const TOKENS_PER_SECOND = 5;
 const TOKENS = SECONDS * TOKENS_PER_SECOND;
 const TARGET = { megabytes: 400, p99Ms: 100 };
-const TOKEN = "a-token-for-this-benchmark";
 
 const streams = { now: 0, most: 0 };
 const delays = [];
@@ -40,21 +38,6 @@ const provider = createServer((incoming, outgoing) => {
     outgoing.end("data: [DONE]\n\n");
   }, 1000 / TOKENS_PER_SECOND);
 });
-
-async function startGateway(dir) {
-  const baseUrl = `http://127.0.0.1:${provider.address().port}/v1`;
-  const config = { model: "bench/m", providers: { bench: { api: "openai-chat", baseUrl } }, lanes: { main: SESSIONS } };
-  writeFileSync(join(dir, "config.json"), JSON.stringify(config));
-  const cli = resolve(process.env.KEELSON_CLI ?? "dist/cli.js");
-  const child = spawn(process.execPath, [cli, "serve", "--port", "0", "--config", "config.json", "--state-dir", "."], {
-    cwd: dir,
-    env: { KEELSON_TOKEN: TOKEN },
-    stdio: ["ignore", "pipe", openSync(join(dir, "log"), "w")],
-  });
-  const [line] = await Promise.race([once(createInterface(child.stdout), "line"), once(child, "exit")]);
-  if (typeof line !== "string") throw new Error(readFileSync(join(dir, "log"), "utf8"));
-  return { child, url: line.replace("listening on ", "") };
-}
 
 async function send(url, body) {
   const options = { method: body ? "POST" : "GET", headers: { authorization: `Bearer ${TOKEN}` } };
@@ -99,9 +82,9 @@ function cpuMicrosOf({ child }) {
 }
 
 await once(provider.listen({ port: 0, host: "127.0.0.1", backlog: SESSIONS }), "listening");
-const dir = mkdtempSync(join(tmpdir(), "keelson-bench-"));
 const load = loadavg()[0];
-const gateway = await startGateway(dir);
+const bench = { api: "openai-chat", baseUrl: `http://127.0.0.1:${provider.address().port}/v1` };
+const gateway = await startGateway({ model: "bench/m", providers: { bench }, lanes: { main: SESSIONS } });
 try {
   const cpuAtStart = cpuMicrosOf(gateway);
   const outcomes = await Promise.allSettled(Array.from({ length: SESSIONS }, (_, index) => follow(gateway.url, index)));
@@ -122,8 +105,6 @@ try {
   console.log(`${met ? "Met" : "Missed"}: none lost, under ${TARGET.megabytes} MB, p99 under ${TARGET.p99Ms} ms.`);
   process.exitCode = met ? 0 : 1;
 } finally {
-  gateway.child.kill("SIGTERM");
-  await once(gateway.child, "exit");
+  await gateway.stop();
   provider.close().closeAllConnections();
-  rmSync(dir, { recursive: true, force: true });
 }

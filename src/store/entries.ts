@@ -81,7 +81,8 @@ export interface StepOutcome {
 }
 
 export type EntryBody =
-  | { type: "run.start"; runId: string; request: StoredRequest; totals: SessionTotals }
+  /** With `replacesHistory`, a chat client has edited the conversation, and its own version follows. */
+  | { type: "run.start"; runId: string; request: StoredRequest; totals: SessionTotals; replacesHistory?: true }
   | { type: "run.resume"; changes: StoredRequest; totals: SessionTotals }
   | { type: "run.end"; result: RunResult; totals: SessionTotals }
   /** A prompt, an instruction of ours, or seeded history. Seeding ends with `totals`. */

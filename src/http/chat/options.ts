@@ -29,7 +29,7 @@ export function chatOptionsOf(call: Call, question: Question): { options: ChatOp
   const request = { ...asked, system, externalTools: tools, model, agent, inheritTools };
   const idempotency = idempotencyOf(call, [request, sent.map((message) => ({ ...message, origin: undefined }))]);
 
-  const sessionId = call.header("x-session-id");
+  const sessionId = sessionOf(call);
   const found = sessionId === undefined ? call.conversations.find([caller.tenant, run.agent], sent) : undefined;
   const history = found?.history ?? withoutCacheMarks(sent);
   // An unknown field could replace what makes an agent what it is.
@@ -51,4 +51,10 @@ export function chatOptionsOf(call: Call, question: Question): { options: ChatOp
     isRetry,
   };
   return { options, hear: found?.hear };
+}
+
+/** A client that repeats the id as a routing hint keeps its own history, and sends side requests under the same id. */
+function sessionOf({ header }: Call): string | undefined {
+  const id = header("x-session-id");
+  return id === header("x-session-affinity") ? undefined : id;
 }

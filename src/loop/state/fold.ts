@@ -31,8 +31,9 @@ const SMALLEST_GUESSED_WINDOW = 16_000;
 const reducers: Reducers = {
   ...callReducers,
 
-  "run.start"(state, { runId, request, totals, at }) {
+  "run.start"(state, { runId, request, totals, replacesHistory, at }) {
     abandonCalls(state);
+    if (replacesHistory) rewriteHistory(state, []);
     if (state.run.result?.reason === "content_policy") rewriteHistory(state, withoutRefusedInput(state.messages));
     state.run = createRunState(runId, request, at);
     state.totals = totals;
