@@ -26,6 +26,7 @@ export type * from "./core/spending.ts";
 export type { Usage } from "./core/usage.ts";
 export type { Approval, ApprovalDecision, Wait, WaitKind } from "./core/waits.ts";
 export type * from "./hooks/types.ts";
+export type { TenantSettings } from "./loop/tenant.ts";
 export { fromAiSdkModel } from "./providers/ai-sdk/adapter.ts";
 export type * from "./providers/ai-sdk/types.ts";
 export type * from "./providers/types.ts";

@@ -11,13 +11,17 @@ const MEGABYTE = 1024 * 1024;
 const LARGEST_INPUT_MB = 32;
 const NO_PROMPT = 'There is no prompt. Give one in quotes, as in: keelson run "Fix the failing test", or pipe it in.';
 
-async function readAll(source: AsyncIterable<Buffer>, what: string): Promise<Buffer> {
+export async function readAll(
+  source: AsyncIterable<Buffer>,
+  what: string,
+  largestMb = LARGEST_INPUT_MB,
+): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {
     for await (const chunk of source) {
       size += chunk.length;
-      if (size > LARGEST_INPUT_MB * MEGABYTE) throw usageError(`${what} is over ${LARGEST_INPUT_MB} MB. Send less.`);
+      if (size > largestMb * MEGABYTE) throw usageError(`${what} is over ${largestMb} MB. Send less.`);
       chunks.push(chunk);
     }
   } catch (error) {

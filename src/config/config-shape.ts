@@ -5,6 +5,7 @@ import { isObject, type JsonObject } from "../core/json.ts";
 import { parseRule, RULE_FORM, type Rules, type SandboxSettings } from "../core/permissions.ts";
 import type { ModelConfig, Price, ProviderConfig } from "../providers/types.ts";
 import { tokenCaller } from "./caller-shape.ts";
+import { budgets, rateLimit } from "./limits-shape.ts";
 import { mcpServerShape } from "./mcp-shape.ts";
 import { cleanKey, cleanUrl, unwrap } from "./pasted.ts";
 import { limits, modelRef, retries, thinking, timeouts } from "./run-shape.ts";
@@ -58,6 +59,7 @@ const model = is.object<ModelConfig>(
     thinking,
     idleMs: is.about("Time with no content from this model.", is.integer(1)),
     cost: is.about("Dollars per million tokens.", price),
+    rateLimit,
     pdf: is.about("Whether it takes PDFs as they are. If not, it gets their text.", is.boolean),
     params: is.about("Merged into the body of each request.", is.anyObject),
   },
@@ -78,6 +80,7 @@ const provider = is.object<ProviderConfig>(
     entra: is.about("For azure: signs in with Microsoft Entra when there is no key.", is.boolean),
     headers: is.about("Added to each request.", headers),
     models: is.about("By model id, what the catalogue lacks or has wrong.", is.named(model)),
+    rateLimit,
     sign: is.libraryFunction,
     adapter: is.libraryFunction,
   },
@@ -119,6 +122,7 @@ export const configShape = is.object<Config>(
     system: is.about("The system prompt.", is.text),
     timeouts,
     limits: is.about("For each run; null means no limit.", limits),
+    budgets,
     retries: is.about("Every cap and wait of the recovery table.", retries),
     compaction,
     memory: is.object<Settings["memory"]>({

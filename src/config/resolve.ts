@@ -82,6 +82,7 @@ function withDefaults(config: Config, file: string | undefined, env: NodeJS.Proc
       env,
     ),
     system: config.system,
+    ...(config.budgets && { budgets: config.budgets }),
     mcpServers: mapValues(config.mcpServers ?? {}, (server) =>
       "command" in server && server.cwd ? { ...server, cwd: cleanPath(server.cwd, folder) } : server,
     ),

@@ -3,6 +3,7 @@ import type { TokenCaller } from "../core/callers.ts";
 import type { ToolSettings } from "../core/permissions.ts";
 import type { Limits, Timeouts } from "../core/run.ts";
 import type { Secrets } from "../core/secrets.ts";
+import type { Budget } from "../core/spending.ts";
 import type { ProviderConfig } from "../providers/types.ts";
 import type { McpServerConfig } from "../tools/types.ts";
 
@@ -55,6 +56,7 @@ interface TopLevel {
   mcpServers: Record<string, McpServerConfig>;
   plugins: string[];
   lanes: Record<string, number>;
+  budgets?: Budget[];
 }
 
 /** What a user writes. */

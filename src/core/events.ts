@@ -19,10 +19,23 @@ export interface ToolProgress {
   total?: number;
 }
 
+/** What a call to a model waits for: its turn under a rate limit, or other calls to settle a budget. */
+export type GateCause = "rate" | "budget";
+
+/** `name` is the budget's, and is absent for the limits of a parent run. */
+export interface GateWait {
+  cause: GateCause;
+  model: string;
+  name?: string;
+}
+
 /** Every `attempt.start` is closed by one `attempt.end` or one `attempt.discarded`. */
 export type EventBody =
   /** `resumes` counts how often this run has been resumed. Unless it is a stored run, `seq` starts again. */
   | { type: "run.start"; sessionId: string; model: string; resumes: number }
+  /** Only for a wait of more than a moment. */
+  | ({ type: "gate.wait" } & GateWait)
+  | ({ type: "gate.end"; waitedMs: number } & GateWait)
   /** `key` is a fingerprint. `isLast` says that no other attempt follows if this one fails. */
   | { type: "attempt.start"; step: number; model: string; key?: string; isLast?: true }
   | { type: "text.delta"; text: string }

@@ -1,5 +1,5 @@
 // What keeps a run from running away.
-import { judgeLoop } from "@keelson/policy";
+import { judgeLoop, judgeSpending } from "@keelson/policy";
 import type { Limits } from "../core/run.ts";
 import { NO_USAGE, totalTokens, type Usage } from "../core/usage.ts";
 import { TO_MODEL } from "./instructions.ts";
@@ -17,7 +17,7 @@ const METERS: { limit: keyof Limits; unit: string; used(run: Run): number }[] = 
 export function checkLimits(run: Run): Ending | undefined {
   for (const { limit, unit, used } of METERS) {
     const allowed = run.limits[limit];
-    if (allowed === null || used(run) < allowed) continue;
+    if (allowed === null || judgeSpending(allowed, used(run), 0) !== "spent") continue;
     const spent = `${Number(used(run).toPrecision(6))} ${used(run) === 1 ? unit.replace(/(?<!m)s$/, "") : unit}`;
     return {
       status: "blocked",
@@ -25,7 +25,7 @@ export function checkLimits(run: Run): Ending | undefined {
       message: `The run has used ${spent}, and \`limits.${limit}\` is ${allowed}. Resume it with a higher limit to go on.`,
     };
   }
-  return run.parent && checkLimits(run.parent);
+  return run.budgetStop ?? (run.parent && checkLimits(run.parent));
 }
 
 /** How many tokens of output would use up what is left to the run, or to a parent. */
@@ -61,10 +61,13 @@ function timeLeftMs(run: Run): number {
   return run.parent ? Math.min(own, timeLeftMs(run.parent)) : own;
 }
 
-export async function chargeParents({ parent }: Run, usage: Usage, steps: number): Promise<void> {
-  if (!parent) return;
-  parent.session.record({ type: "spend.child", usage, steps });
-  await Promise.all([parent.session.commit(), chargeParents(parent, usage, steps)]);
+export function chargeParents({ parent }: Run, usage: Usage, steps: number): void {
+  parent?.session.record({ type: "spend.child", usage, steps });
+  if (parent) chargeParents(parent, usage, steps);
+}
+
+export async function commitParents({ parent }: Run): Promise<void> {
+  if (parent) await Promise.all([parent.session.commit(), commitParents(parent)]);
 }
 
 /** Warns a model that repeats itself, and stops one that does not listen. */

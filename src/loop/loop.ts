@@ -50,7 +50,7 @@ async function turn(run: Run): Promise<Ending | undefined> {
   if (cause) return void (await compact(run, target, cause));
 
   const failed = await attemptStep(run, target);
-  if (!failed) return undefined;
+  if (!failed || "status" in failed) return failed;
 
   const decision = await decide(run, failed);
   return carryOut(run, failed, decision);

@@ -11,11 +11,13 @@ import type { WaitRecord } from "../store/entries.ts";
 import type { Bill } from "../store/ledger/types.ts";
 import type { NoteStore } from "../store/types.ts";
 import type { CompiledSchema } from "../tools/types.ts";
+import type { Limiter } from "./admission/limiter.ts";
 import type { Models } from "./model/models.ts";
 import type { HealthBook } from "./recovery/health.ts";
 import type { RunHealth } from "./recovery/run-health.ts";
 import type { Session } from "./state/session.ts";
 import type { Batch, CallWait } from "./state/state.ts";
+import type { Tenant } from "./tenant.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
 
 /** What all the runs of a runner share. */
@@ -27,6 +29,7 @@ export interface Services {
   health: HealthBook;
   notes: NoteStore;
   bill: Bill;
+  limiter: Limiter;
 }
 
 /** The surroundings of one run. What it has done so far is in `session.state`. */
@@ -40,6 +43,9 @@ export interface Run extends Omit<Services, "health"> {
   /** An estimate of the system prompt and the tools. */
   fixedTokens: number;
   limits: Limits;
+  tenant: Tenant;
+  /** Set once a shared budget has refused a call of this run, or of a child. */
+  budgetStop?: Ending;
   budgets: RetryBudgets;
   timeouts: Timeouts;
   cwd: string;

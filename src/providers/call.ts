@@ -1,6 +1,6 @@
 import type { ProviderError } from "@keelson/policy";
 import { messageOf } from "../core/errors.ts";
-import { isObject } from "../core/json.ts";
+import { isObject, parseJson } from "../core/json.ts";
 import { onDemand } from "../core/on-demand.ts";
 import { callAdapter, untilAborted } from "./custom-adapter.ts";
 import { loadProtocol } from "./load-protocol.ts";
@@ -13,7 +13,7 @@ import { restoreArguments } from "./request/parameter-names.ts";
 import { holdsParameter, leafOf } from "./request/parameters.ts";
 import { CUT, ResponseReader } from "./response/response.ts";
 import { thrown } from "./response/thrown.ts";
-import type { HttpRequest, ModelRequest, Outcome, Provider, StreamObserver, Transport } from "./types.ts";
+import type { HttpRequest, ModelRequest, Outcome, Provider, Reply, StreamObserver, Transport } from "./types.ts";
 
 const loadSignIn = onDemand(() => import("./clouds/sign-in.ts"));
 
@@ -87,10 +87,17 @@ async function callProtocol(
   if ("reply" in outcome) restoreArguments(request, outcome.reply);
   if ("reply" in outcome && outcome.reply.finish === "stop" && outcome.usage) {
     // Gateways of every protocol lose the reason of a reply that met the output limit.
-    const metLimit = outcome.usage.output === request.maxOutputTokens;
+    const metLimit = outcome.usage.output === request.maxOutputTokens && !endsWhole(outcome.reply);
     if (metLimit || protocol.hidesCut?.(request, outcome.usage)) outcome.reply.finish = "length";
   }
   return outcome;
+}
+
+/** A reply that ends a sentence or a call bears its provider out, though it took every token. */
+function endsWhole({ content }: Reply): boolean {
+  const last = content.at(-1);
+  if (last?.type === "toolCall") return isObject(parseJson(last.arguments));
+  return last?.type === "text" && /[^\d.][.!?。]$/.test(last.text.slice(-2));
 }
 
 async function exchange(
@@ -106,6 +113,7 @@ async function exchange(
   try {
     await transport(http, {
       onResponse(status, headers) {
+        observer.onHeaders?.(headers);
         response = new ResponseReader(status, headers, protocol.createReader(observer));
         if (String(headers["content-type"]).includes("amazon.eventstream")) unframe = protocol.createUnframer?.();
       },

@@ -21,6 +21,7 @@ const FINISHES: readonly Reply["finish"][] = [
 export async function callAdapter(adapter: Adapter, request: ModelRequest, observer: StreamObserver): Promise<Outcome> {
   let live = true;
   const guarded: StreamObserver = {
+    onHeaders: observer.onHeaders,
     signal: observer.signal,
     onText: (text) => void (live && asText(text) && observer.onText(text)),
     onReasoning: (text) => void (live && asText(text) && observer.onReasoning(text)),

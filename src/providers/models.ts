@@ -64,7 +64,7 @@ export function resolveModel(ref: string, providers: Record<string, ProviderConf
     throw mistake(`The model "${ref}" is not in the form provider/model. Write it like "${exampleFor(id || given)}".`);
   }
 
-  const name = configuredName(given, Object.keys(providers)) ?? presetName(given);
+  const name = providerNameOf(given, providers);
   if (!name) {
     const choices = [...new Set([...Object.keys(providers), ...Object.keys(PRESETS)])].join(", ");
     throw mistake(
@@ -86,6 +86,11 @@ export function speaking(model: Model, api: Api | undefined): Model {
   const other = otherProtocol.get(model) ?? { ...model, provider: { ...model.provider, api, apiIsGuess: true } };
   otherProtocol.set(model, other);
   return other;
+}
+
+/** The name under which the config or the presets have a provider. */
+export function providerNameOf(given: string, providers: Record<string, ProviderConfig>): string | undefined {
+  return configuredName(given, Object.keys(providers)) ?? presetName(given);
 }
 
 function configuredName(given: string, names: string[]): string | undefined {

@@ -3,6 +3,7 @@ import type { ClientRequest } from "../core/client.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Message, ReasoningPart, TextPart, ToolCallPart } from "../core/messages.ts";
 import type { Sampling, ToolChoice } from "../core/run.ts";
+import type { RateLimit } from "../core/spending.ts";
 import type { Usage } from "../core/usage.ts";
 
 export type Api = "openai-chat" | "openai-responses" | "anthropic" | "gemini";
@@ -24,6 +25,8 @@ export interface ModelConfig {
   thinking?: ThinkingLevel;
   idleMs?: number;
   cost?: Price;
+  /** Laid over its provider's. */
+  rateLimit?: RateLimit;
   /** Whether it takes PDFs as they are. If not, it gets their text. */
   pdf?: boolean;
   /** Merged into the body of each request. */
@@ -44,6 +47,8 @@ export interface ProviderConfig {
   entra?: boolean;
   headers?: Record<string, string>;
   models?: Record<string, ModelConfig>;
+  /** For each key and model. */
+  rateLimit?: RateLimit;
   /** Returns headers to add to a request, or adds them to `request.headers`. */
   sign?(request: SignableRequest): SignedHeaders | Promise<SignedHeaders>;
   /** Replaces the wire protocol and the transport. */
@@ -152,12 +157,17 @@ export interface Reply {
 /** A cut stream and a network fault are errors with no status. `usage` is whatever the provider reported. */
 export type Outcome = ({ reply: Reply } | { error: ProviderError }) & { usage?: Usage };
 
+/** Names are in lower case. */
+export type ResponseHeaders = Record<string, string | string[] | undefined>;
+
 export interface StreamObserver {
   signal: AbortSignal;
   onText(text: string): void;
   onReasoning(text: string): void;
   /** Content that is neither text nor reasoning, such as arguments. Never a keep-alive. `text` counts against the limits. */
   onProgress(text?: string): void;
+  /** The gate reads the provider's rate limits from these. */
+  onHeaders?(headers: ResponseHeaders): void;
 }
 
 /** One attempt, with no retries of its own. A failure is an outcome; anything thrown is classified by its text. */

@@ -2,6 +2,7 @@ import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
 import type { NarrowedResult } from "../core/run.ts";
+import { Limiter } from "../loop/admission/limiter.ts";
 import { createHttpTransport } from "../providers/transport.ts";
 import { defaultStateDir, fileStore } from "../store/file/index.ts";
 import { memoryLedger } from "../store/ledger/memory.ts";
@@ -26,11 +27,14 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
   const env = options.env ?? process.env;
   const http = createHttpTransport(env);
   const store = options.store ?? fileStore(options.stateDir ?? defaultStateDir(env));
+  const ledger = store.ledger ?? memoryLedger();
+  const clock = options.clock ?? systemClock;
   const resources: Resources = {
     env,
     store,
-    ledger: store.ledger ?? memoryLedger(),
-    clock: options.clock ?? systemClock,
+    ledger,
+    limiter: new Limiter(ledger.records, clock),
+    clock,
     transport: options.transport ?? http,
   };
   let generation = await startGeneration(options, resources);
@@ -60,6 +64,7 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     if (drainMs > 0) await race(Promise.all([handedOver, generation.quiet()]), resources.clock, drainMs);
     await Promise.all([generation.close(), awaited.ended(), handedOver]);
     await stored.close();
+    await resources.limiter.close();
     http.close();
     if (!given.store) await resources.store.close();
   }
@@ -71,8 +76,9 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     start: <Output>(run: RunOptions<Output>) => start(run, true),
     startResume: (run) => resume(run, true),
     ...{ submit, submitChat, signal, work, runs, sessions },
-    usage: (query) => usageOf(resources.ledger.bill, query),
-    spending: (query) => spendingOf(resources.ledger.bill, query),
+    usage: (query) => usageOf(ledger.bill, query),
+    spending: (query) => spendingOf(ledger.bill, query),
+    limits: async (query) => (await import("./limits-report.ts")).limitsReport(generation, query?.tenant),
     keys: {
       report: () => keyReport(generation, resources.store),
       reset: (match) => resetKeys(resources.store, match),

@@ -9,10 +9,12 @@ import { sharedController } from "../core/signals.ts";
 import { HookDispatch } from "../hooks/dispatch.ts";
 import { type HookRegistry, registerHooks } from "../hooks/registry.ts";
 import type { HookContext } from "../hooks/types.ts";
+import type { Limiter } from "../loop/admission/limiter.ts";
 import { Models } from "../loop/model/models.ts";
 import { HealthBook } from "../loop/recovery/health.ts";
 import type { Run, Services } from "../loop/run.ts";
 import { asStoreError, Session } from "../loop/state/session.ts";
+import type { Tenant } from "../loop/tenant.ts";
 import { loadFacts } from "../providers/catalogue/facts.ts";
 import type { Model, Transport } from "../providers/types.ts";
 import { type LanePlace, Lanes } from "../scheduler/lanes.ts";
@@ -22,6 +24,7 @@ import type { NoteStore, Store } from "../store/types.ts";
 import { Agents } from "./agents.ts";
 import type { LiveRun } from "./execution/live-run.ts";
 import type { LivePlan } from "./execution/plan.ts";
+import { tenantOf } from "./tenants.ts";
 import { SharedTools } from "./tools/shared-tools.ts";
 import type { RunnerOptions } from "./types.ts";
 
@@ -32,6 +35,7 @@ export interface Resources {
   store: Store;
   /** The store's, or one in memory for a store that has none. */
   ledger: Ledger;
+  limiter: Limiter;
   clock: Clock;
   transport: Transport;
   env: NodeJS.ProcessEnv;
@@ -43,6 +47,8 @@ export class Generation implements Services {
   readonly transport: Transport;
   readonly notes: NoteStore;
   readonly bill: Bill;
+  readonly limiter: Limiter;
+  readonly tenant: (name: string | undefined) => Promise<Tenant>;
   readonly models: Models;
   readonly health: HealthBook;
   readonly lanes: Lanes;
@@ -67,6 +73,8 @@ export class Generation implements Services {
     this.transport = resources.transport;
     this.notes = resources.store.notes;
     this.bill = resources.ledger.bill;
+    this.limiter = resources.limiter;
+    this.tenant = (name) => tenantOf(options.tenants, name, settings);
     this.models = new Models(settings);
     this.health = new HealthBook(resources.store.health, resources.clock);
     this.lanes = new Lanes(settings.lanes);
@@ -132,7 +140,7 @@ export class Generation implements Services {
   async openSession(
     { sessionId, input, resume, ephemeral }: Omit<LivePlan, "live">,
     { signal, emit }: Pick<LiveRun, "signal" | "emit">,
-    place?: LanePlace,
+    place?: Pick<LanePlace, "idle">,
   ): Promise<Session> {
     const store = ephemeral ? memoryStore() : this.store;
     let onBusy = (): void => {};

@@ -1,6 +1,6 @@
 import type { Settings } from "../config/types.ts";
 import type { NarrowedResult } from "../core/run.ts";
-import type { Spending, UsageQuery } from "../core/spending.ts";
+import type { LimitsReport, Spending, UsageQuery } from "../core/spending.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Store } from "../store/types.ts";
 import type { AgentMap, ForAgent, OutputOf } from "./agent-types.ts";
@@ -30,6 +30,8 @@ export interface Runner {
   usage(query?: UsageQuery): Promise<Required<Usage>>;
   /** The same, by day, model, tenant and agent, and in that order. */
   spending(query?: UsageQuery): Promise<Spending[]>;
+  /** Each budget with what is left, and each gate with its rate and queue. With `tenant`, only that tenant's own. */
+  limits(query?: { tenant?: string }): Promise<LimitsReport>;
 
   readonly agents: Readonly<AgentMap>;
   readonly sessions: Sessions;

@@ -23,6 +23,7 @@ import type { HealthRecord, ListOptions, SessionSummary, Store } from "../store/
 import type { ExternalTool, Schema, Tool } from "../tools/types.ts";
 import type { AgentMap } from "./agent-types.ts";
 import type { SessionOverview } from "./sessions/overview.ts";
+import type { TenantLookup } from "./tenants.ts";
 
 export type { CallStanding, SessionOverview } from "./sessions/overview.ts";
 export type { RunTimeline, TimelineItem } from "./sessions/timeline.ts";
@@ -34,6 +35,8 @@ export interface RunnerOptions {
   hooks?: Hooks | readonly Hooks[];
   /** By name. */
   agents?: AgentMap;
+  /** Gives a tenant's keys, budgets and `maxRuns`. It is asked each time that one of the tenant's runs begins or goes on. */
+  tenants?: TenantLookup;
   /** Where the file store lives. Defaults to `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
   stateDir?: string;
   /** Used instead of the file store. Whoever made it closes it. */

@@ -1,31 +1,27 @@
-import type { StoredRequest, Trigger } from "../core/run.ts";
+import { FairQueue, priorityOf, type Rank } from "../core/fair-queue.ts";
+import type { StoredRequest } from "../core/run.ts";
 
 const MAIN_LANE = "main";
 /** For a lane that the config does not name. */
 const DEFAULT_WIDTH = 1;
 
-/** Lower goes first. A run that comes back from a wait goes before new runs of its kind. */
-const PRIORITY: Record<Trigger, number> = { user: 0, manual: 0, cron: 2, heartbeat: 2, background: 2 };
-const PRIORITIES = 4;
-
 interface Lane {
   free: number;
-  /** A queue for each priority, in order of arrival. */
-  waiting: Set<() => void>[];
+  waiting: FairQueue<() => void>;
 }
 
-/** Named limits on how many runs work at once. */
+/** Named limits on how many runs work at once. Tenants take turns. */
 export class Lanes {
   readonly #lanes = new Map<string, Lane>();
 
   constructor(private readonly widths: Readonly<Record<string, number>>) {}
 
   /** Resolves to false if `signal` aborts first. */
-  enter(name: string, priority: number, signal: AbortSignal): boolean | Promise<boolean> {
+  enter(name: string, rank: Rank, signal: AbortSignal): boolean | Promise<boolean> {
     if (signal.aborted) return false;
     const lane = this.#lanes.get(name) ?? {
       free: this.#widthOf(name),
-      waiting: Array.from({ length: PRIORITIES }, () => new Set()),
+      waiting: new FairQueue(),
     };
     this.#lanes.set(name, lane);
     if (lane.free > 0) {
@@ -33,13 +29,12 @@ export class Lanes {
       return true;
     }
     return new Promise((resolve) => {
-      const queue = lane.waiting[priority];
       const settle = (): void => {
-        queue?.delete(settle);
+        lane.waiting.remove(settle, !signal.aborted);
         signal.removeEventListener("abort", settle);
         resolve(!signal.aborted);
       };
-      queue?.add(settle);
+      lane.waiting.add(settle, rank);
       signal.addEventListener("abort", settle);
     });
   }
@@ -47,7 +42,7 @@ export class Lanes {
   leave(name: string): void {
     const lane = this.#lanes.get(name);
     if (!lane) return;
-    const [next] = lane.waiting.find((queue) => queue.size > 0) ?? [];
+    const [next] = lane.waiting.peek(1);
     if (next) next();
     else if (++lane.free === this.#widthOf(name)) this.#lanes.delete(name);
   }
@@ -61,6 +56,7 @@ export class Lanes {
 export class LanePlace {
   #lane = MAIN_LANE;
   #priority = 0;
+  #tenant = "";
   #held = false;
   #wanted = false;
   #idlers = 0;
@@ -71,11 +67,13 @@ export class LanePlace {
     private readonly signal: AbortSignal,
   ) {}
 
-  async take({ lane = MAIN_LANE, trigger = "user" }: StoredRequest): Promise<void> {
+  async take({ lane = MAIN_LANE, trigger, tenant = "" }: StoredRequest): Promise<void> {
     if (this.#wanted) return;
     this.#wanted = true;
     this.#lane = lane;
-    this.#priority = PRIORITY[trigger];
+    this.#tenant = tenant;
+    // A run that comes back from a wait goes before new runs of its kind.
+    this.#priority = 2 * priorityOf(trigger);
     await this.#enter(this.#priority + 1);
   }
 
@@ -97,7 +95,9 @@ export class LanePlace {
   }
 
   #enter(priority: number): Promise<void> {
-    this.#entering ??= Promise.resolve(this.lanes.enter(this.#lane, priority, this.signal)).then((entered) => {
+    this.#entering ??= Promise.resolve(
+      this.lanes.enter(this.#lane, { priority, group: this.#tenant }, this.signal),
+    ).then((entered) => {
       this.#entering = undefined;
       this.#held = entered;
       if (this.#idlers > 0 || !this.#wanted) this.#vacate();

@@ -28,6 +28,8 @@ export interface StoredStart {
   onEvent(event: RunEvent): void;
   /** Awaited before any of the user's code runs. `idle` lends the run's place in its lane meanwhile. */
   beforeWork(idle: <Value>(waiting: Promise<Value>) => Promise<Value>, signal: AbortSignal): Promise<void>;
+  /** Its tenant has as many runs at work as it may, until `waiting` ends. */
+  onHeldBack(tenant: string, waiting: Promise<unknown>): void;
   /** A tool or a durable step has finished. */
   onProgress(): void;
 }

@@ -1,7 +1,7 @@
 // Journal format 1. These shapes are on users' disks: add fields and types, never change one.
 
 import type { Decision, Failure } from "@keelson/policy";
-import type { CompactionCause } from "../core/events.ts";
+import type { CompactionCause, GateWait } from "../core/events.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { AssistantMessage, Message, ToolResultMessage, UserMessage } from "../core/messages.ts";
 import type { PendingCall, Recovery, RunResult, StoredRequest } from "../core/run.ts";
@@ -108,6 +108,10 @@ export type EntryBody =
   | { type: "correction"; recovery: Recovery; message: UserMessage }
   /** Spending that is not a step of this run. */
   | { type: "spend"; purpose: "summary" | "memory" | "aborted" | "crash"; attempt: AttemptRecord; error?: string }
+  /** A call waited to be sent, until the entry's `at`. */
+  | ({ type: "gate.wait"; startedAt: number } & GateWait)
+  /** The run gave up waiting at the gate of `model`. */
+  | { type: "gate.leave"; model: string; nextModel: string; mayReturn: boolean }
   | { type: "spend.child"; usage: Usage; steps: number }
   | { type: "wait.start"; wait: WaitRecord }
   | { type: "wait.end"; callId: string; key: string; outcome: WaitOutcome }

@@ -131,6 +131,8 @@ const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   failure: shape({ attempt, failure: shape({ reason: text }), decision: recovery }),
   correction: shape({ recovery, message: user }),
   spend: shape({ purpose: text, attempt }),
+  "gate.wait": shape({ cause: text, model: text, startedAt: number }),
+  "gate.leave": shape({ model: text, nextModel: text, mayReturn: flag }),
   "spend.child": shape({ usage, steps: count }),
   "wait.start": shape({ wait }),
   "wait.end": shape({ callId: text, key: text, outcome: isObject }),

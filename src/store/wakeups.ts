@@ -14,6 +14,9 @@ export interface Drain {
   nudge(): boolean;
 }
 
+/** A session waits for one of its tenant's `maxRuns` until `waiting` ends, and need not take up the worker's capacity. */
+export type OnHeldBack = (tenant: string, waiting: Promise<unknown>) => void;
+
 export interface Worker {
   clock: Clock;
   log: Log;
@@ -21,7 +24,7 @@ export interface Worker {
   capacity: number;
   stopping: AbortSignal;
   /** `assertHeld` throws once another worker may have the session. */
-  drain(sessionId: string, assertHeld: () => void): Drain;
+  drain(sessionId: string, assertHeld: () => void, onHeldBack?: OnHeldBack): Drain;
   /** Makes the webhook calls that are due. Absent when there is no webhook. */
   deliver?(): Promise<void>;
 }

@@ -19,7 +19,7 @@ export function duration(ms: number): string {
   return seconds % 60 ? `${minutes} min ${seconds % 60} s` : `${minutes} min`;
 }
 
-function dollars(amount: number): string {
+export function dollars(amount: number): string {
   if (amount > 0 && amount < 0.0001) return "<$0.0001";
   return `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
 }

@@ -1,7 +1,7 @@
 // Puts a run's calls on the bill.
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { BilledCall } from "../../store/ledger/types.ts";
-import { chargeParents } from "../limits.ts";
+import { chargeParents, commitParents } from "../limits.ts";
 import type { Target } from "../model/target.ts";
 import type { Run } from "../run.ts";
 
@@ -33,7 +33,8 @@ export async function chargeLostCall(run: Run, since: number): Promise<void> {
   const { model, at: startedAt, usage } = call;
   const attempt = { model, startedAt, usage, estimated: true, contextTokens: usage.input, contextWindow: 0 } as const;
   run.session.record({ type: "spend", purpose: "crash", attempt });
-  await chargeParents(run, usage, 0);
+  chargeParents(run, usage, 0);
+  await commitParents(run);
 }
 
 /** The journal is committed before each call, so only the one after its last can be missing from it. */

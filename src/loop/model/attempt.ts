@@ -3,9 +3,10 @@ import { textTokens } from "../../context/tokens.ts";
 import { sleep } from "../../core/clock.ts";
 import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
 import { loadFacts } from "../../providers/catalogue/facts.ts";
-import type { Outcome, Reply } from "../../providers/types.ts";
+import type { Outcome, Reply, ResponseHeaders } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
-import { callOf } from "../admission/billing.ts";
+import type { Admitted } from "../admission/admit.ts";
+import { chargeParents } from "../limits.ts";
 import type { Run } from "../run.ts";
 import { cutIn } from "./cut-prompt.ts";
 import { collapseIn, falseAnswerIn, promptOf, type Reading, separateReasoning } from "./reading.ts";
@@ -19,13 +20,27 @@ export type FailedAttempt = Call & { record: AttemptRecord; failure: Failure };
 export type Attempt = FailedAttempt | (Call & { record: AttemptRecord } & Partial<Reading>);
 
 /** One call to a model. Never throws, and returns at once on abort even if the adapter does not. */
-export async function attempt(run: Run, call: Call): Promise<Attempt> {
+export async function attempt(run: Run, call: Call, admitted: Admitted): Promise<Attempt> {
+  try {
+    await admitted.begin();
+    const { result, headers } = await exchange(run, call);
+    const { record } = result;
+    const failure = "failure" in result ? result.failure : undefined;
+    // Before its reservation ends, which lets the parents' other children go on.
+    chargeParents(run, record.usage, call.audience && "reply" in result ? 1 : 0);
+    await admitted.settle({ record, failure, headers });
+    return result;
+  } catch (error) {
+    await admitted.cancel();
+    throw error;
+  }
+}
+
+async function exchange(run: Run, call: Call): Promise<{ result: Attempt; headers: ResponseHeaders | undefined }> {
   const { target } = call;
-  const billed = callOf(run, target);
-  await run.bill.begin(billed);
   const startedAt = run.clock.now();
   const context = contextOf(run, call);
-  const { outcome, tokens } = await listen(run, call, context);
+  const { outcome, tokens, headers } = await listen(run, call, context);
   const reply = outcome && "reply" in outcome ? outcome.reply : undefined;
   const reported = outcome && "usage" in outcome ? outcome.usage : undefined;
 
@@ -36,7 +51,6 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
   if (reported && !reply) usage.output = Math.max(usage.output, output);
   const { costOf } = await loadFacts(target.model);
   if (costOf) usage.costUsd ??= costOf(usage);
-  run.bill.settle(billed, usage);
 
   const record: AttemptRecord = {
     model: target.model.ref,
@@ -55,9 +69,10 @@ export async function attempt(run: Run, call: Call): Promise<Attempt> {
       falseAnswerIn(reading.reply, call.request, context))
     : failureOf(run, outcome);
   if (failure) {
-    return { ...call, record, failure: { ...failure, message: run.settings.secrets.redact(failure.message) } };
+    const message = run.settings.secrets.redact(failure.message);
+    return { result: { ...call, record, failure: { ...failure, message } }, headers };
   }
-  return { record, ...reading, ...call };
+  return { result: { record, ...reading, ...call }, headers };
 }
 
 /** Sits out a wait without holding a lane. Ends early on abort or at the deadline. */

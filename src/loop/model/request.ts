@@ -36,7 +36,7 @@ export function stepRequest(run: Run, target: Target): ModelRequest {
 
 /** Fits what is asked to one model: its own options, and what its errors have taught. */
 export function buildRequest(run: Run, target: Target, streak: Streak, subject: Subject): ModelRequest {
-  const { model, key, lessons } = target;
+  const { model, lessons } = target;
   const { system, messages, toolChoice, sampling, outputSchema, conversation } = subject;
   const chosen = run.session.state.run.request.toolChoice;
   const { specs: tools, notices } = offeredTools(
@@ -59,7 +59,7 @@ export function buildRequest(run: Run, target: Target, streak: Streak, subject: 
     conversation,
     model: speaking(model, lessons.api),
     key: undefined,
-    origin: `${model.ref} ${key.id}`,
+    origin: originOf(target),
     thinking: mustNotThink ? "off" : resolveThinkingLevel(subject.thinking, lessons),
     maxOutputTokens: outputReservation(target, streak, subject.maxOutputTokens),
     cacheKey: run.session.state.run.request.client?.conversation?.cacheKey ?? run.session.cacheKey,
@@ -89,6 +89,10 @@ function clientFor(run: Run, { model, lessons }: Target): ModelRequest["client"]
   if (dropped.size > 0)
     tellOnce(run, `${model.ref} speaks another protocol, so it was not sent: ${[...dropped].join(", ")}.`);
   return undefined;
+}
+
+export function originOf({ model, key }: Target): string {
+  return `${model.ref} ${key.id}`;
 }
 
 function tellOnce(run: Run, message: string): void {

@@ -1,13 +1,21 @@
-import { advanceStreak, createStreak, findLeakedCall, isUnfinished, type RetryBudgets } from "@keelson/policy";
+import {
+  advanceStreak,
+  createStreak,
+  findLeakedCall,
+  isUnfinished,
+  leaveGate,
+  type RetryBudgets,
+} from "@keelson/policy";
 import type { SideAnswer } from "../../context/summary.ts";
 import { dataTokens } from "../../context/tokens.ts";
 import { textContent } from "../../core/messages.ts";
 import type { Model } from "../../providers/types.ts";
-import { chargeParents, checkLimits } from "../limits.ts";
+import { admit } from "../admission/admit.ts";
+import { checkLimits, commitParents } from "../limits.ts";
 import { decideAfter } from "../recovery/decision.ts";
 import type { Run } from "../run.ts";
 import { attempt, pause } from "./attempt.ts";
-import { buildRequest } from "./request.ts";
+import { buildRequest, originOf } from "./request.ts";
 import { chooseTarget } from "./target.ts";
 
 /** A longer text may be a true summary that ends with the next step. */
@@ -40,7 +48,12 @@ export async function askAside(
       ...buildRequest(run, target, streak, { system, messages, tools: [], maxOutputTokens, conversation: messages }),
       portable: true,
     };
-    const result = await attempt(run, { target, request, deadline });
+    const { admitted, departure } = await admit(run, { target, request, chain, streak, deadline });
+    if (departure?.action === "stop") break;
+    if (departure) streak = leaveGate(streak, target.model.ref, departure);
+    if (!admitted) continue;
+    request.origin = originOf(admitted.target);
+    const result = await attempt(run, { target: admitted.target, request, deadline }, admitted);
     const failure = "failure" in result ? result.failure : undefined;
     run.session.record({
       type: "spend",
@@ -48,7 +61,7 @@ export async function askAside(
       attempt: result.record,
       error: failure && `${failure.reason}: ${failure.message}`,
     });
-    await chargeParents(run, result.record.usage, 0);
+    await commitParents(run);
     if (!("failure" in result)) {
       const text = result.reply?.content.map((part) => (part.type === "text" ? part.text : "")).join("");
       const cut = result.reply?.finish === "length";

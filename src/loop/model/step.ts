@@ -4,21 +4,24 @@ import { onDemand } from "../../core/on-demand.ts";
 import type { Recovery } from "../../core/run.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { ModelRequest } from "../../providers/types.ts";
-import { chargeParents, deadlineOf } from "../limits.ts";
-import type { Run } from "../run.ts";
+import { admit } from "../admission/admit.ts";
+import { depart } from "../admission/departure.ts";
+import { commitParents, deadlineOf } from "../limits.ts";
+import type { Ending, Run } from "../run.ts";
 import { attempt, type FailedAttempt, pause } from "./attempt.ts";
 import type { Audience } from "./listener.ts";
 import { withPartialOutput } from "./partial-output.ts";
 import { type AcceptedReply, acceptReply } from "./reply.ts";
-import { stepRequest } from "./request.ts";
+import { originOf, stepRequest } from "./request.ts";
 import type { Target } from "./target.ts";
 import { askForChoice } from "./tool-choice.ts";
 
 const loadFiles = onDemand(() => import("./files.ts"));
 
 /** One attempt at the run's next step. A reply is recorded; a failure is returned, and leaves no message behind. */
-export async function attemptStep(run: Run, target: Target): Promise<FailedAttempt | undefined> {
+export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttempt | Ending | undefined> {
   const { session, hooks } = run;
+  let target = chosen;
   const deadline = deadlineOf(run);
   askForChoice(run, target);
   if (target.waitMs > 0) {
@@ -47,19 +50,24 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
     },
   };
   const structured = run.outputSchema && (await withPartialOutput(run, audience));
+  const { streak } = session.state.run.counters;
+  const { admitted, departure } = await admit(run, { target, request, chain: run.chain, streak, deadline });
+  if (!admitted) return departure && depart(run, target, departure);
+  target = admitted.target;
+  request.origin = originOf(target);
   if (hooks.has("llm_input")) await tellInput(run, request);
-  // The write and the hook took time, so the limit may have passed since the loop looked.
-  if (run.signal.aborted || run.clock.now() >= deadline) return undefined;
+  // The write, the gate and the hook took time, so the limit may have passed since the loop looked.
+  if (run.signal.aborted || run.clock.now() >= deadline) return void (await admitted.cancel());
   start();
 
-  const result = await attempt(run, { target, request, deadline, audience: structured ?? audience });
+  const result = await attempt(run, { target, request, deadline, audience: structured ?? audience }, admitted);
   const { record } = result;
   const { usage } = record;
   if ("failure" in result || !result.reply) {
     const failed = "failure" in result ? result : undefined;
     run.emit({ type: "attempt.discarded", ...at, reason: failed?.failure.reason ?? "aborted", usage });
     if (!failed) session.record({ type: "spend", purpose: "aborted", attempt: record });
-    if (run.parent) await chargeParents(run, usage, 0);
+    if (run.parent) await commitParents(run);
     return failed;
   }
 
@@ -76,7 +84,7 @@ export async function attemptStep(run: Run, target: Target): Promise<FailedAttem
   };
   run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish, ...forClient });
   for (const recovery of mended) run.emit({ type: "recovery", ...recovery, message: MENDS[recovery.reason].says });
-  if (run.parent) await chargeParents(run, usage, 1);
+  if (run.parent) await commitParents(run);
   if (result.tags === "unopened" && !target.lessons.opensInReasoning) {
     await run.health.learn(target.model, { opensInReasoning: true });
   }

@@ -4,7 +4,7 @@ import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { callModel } from "../../providers/call.ts";
 import { knownFacts } from "../../providers/catalogue/facts.ts";
-import type { ModelRequest, Outcome, StreamObserver } from "../../providers/types.ts";
+import type { ModelRequest, Outcome, ResponseHeaders, StreamObserver } from "../../providers/types.ts";
 import { outputLeft } from "../limits.ts";
 import type { Run } from "../run.ts";
 import { type Audience, Listener } from "./listener.ts";
@@ -26,7 +26,7 @@ export interface Call {
   audience?: Audience;
 }
 
-type Heard = { outcome: Outcome | Failure | undefined; tokens: number };
+type Heard = { outcome: Outcome | Failure | undefined; tokens: number; headers?: ResponseHeaders };
 
 /** Streams until the call ends, goes quiet for too long, or is cut short. */
 export async function listen(run: Run, call: Call, context: SplitContext): Promise<Heard> {
@@ -36,6 +36,7 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   let quietUntil = clock.now() + firstMs;
   let tokens = 0;
   let over = false;
+  let headers: ResponseHeaders | undefined;
   const { costOf } = knownFacts(call.target.model);
   let cancelCut: (() => void) | undefined;
   let cut = (): void => {};
@@ -55,6 +56,9 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
     onText: (text) => hear("text", text),
     onReasoning: (text) => hear("reasoning", text),
     onProgress: (args = "") => hear("arguments", args),
+    onHeaders(given) {
+      headers = given;
+    },
   };
   const sending = new Promise<Heard["outcome"]>((resolve, reject) => {
     cut = () => resolve(listener.repeating ? repetitionOf(listener.repeating) : undefined);
@@ -72,7 +76,7 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   const outcome = typeof result === "object" ? result.value : undefined;
   if (outcome && "reply" in outcome) listener.end();
   else if (!outcome || listener.repeating) controller.abort();
-  if (outcome) return { outcome, tokens };
+  if (outcome) return { outcome, tokens, headers };
   if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens };
   const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
   const message = `No ${awaited} came for ${(tokens > 0 ? idleMs : firstMs) / 1000} s.`;

@@ -48,7 +48,7 @@ export async function chooseTarget(
     random: run.clock.random(),
   });
   const model = chain.find(({ ref }) => ref === route.model);
-  const key = model && run.models.keysOf(model.provider).find(({ id }) => id === route.key);
+  const key = model && run.models.keysOf(model.provider, run.tenant).find(({ id }) => id === route.key);
   if (!model || !key) throw new Error(`The route to ${route.model} is not in the chain.`);
   await askForWindow(model, run.transport, state.run.steps > 0);
   const lessons = withKnownLessons(model, run.health.lessonsOf(model));
@@ -65,7 +65,7 @@ export async function chooseTarget(
 
 export function healthOf(run: Run, chain: readonly Model[]): ModelHealth[] {
   return chain.map((model) => {
-    const health = run.health.of(model, run.models.keysOf(model.provider));
+    const health = run.health.of(model, run.models.keysOf(model.provider, run.tenant));
     health.contextWindow = knownWindowOf(run, model);
     return health;
   });

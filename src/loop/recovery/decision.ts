@@ -9,6 +9,7 @@ import {
 import { isFile } from "../../core/messages.ts";
 import { sendsParameter } from "../../providers/call.ts";
 import type { Model, ModelRequest } from "../../providers/types.ts";
+import { companyOf } from "../admission/admit.ts";
 import type { FailedAttempt } from "../model/attempt.ts";
 import { schemaId } from "../model/offered-tools.ts";
 import { healthOf } from "../model/target.ts";
@@ -55,6 +56,7 @@ export async function decideAfter(
     model,
     key: target.key.id,
     models,
+    company: companyOf(run, target, failure, streak),
     streak,
     budgets,
     now: run.clock.now(),

@@ -29,7 +29,9 @@ export async function carryOut(run: Run, failed: FailedAttempt, decision: Decisi
   const { session } = run;
   const { target, failure, record } = failed;
   session.record({ type: "failure", attempt: record, failure, decision });
-  if (decision.cools) await run.health.cool(decision.cools, target.model, target.key.id, failure);
+  // A tenant's key may lack a model, or be failing, while everyone else's is well.
+  const subject = decision.cools === "model" && target.key.tenant !== undefined ? "key_on_model" : decision.cools;
+  if (subject) await run.health.cool(subject, target.model, target.key.id, failure);
   if (decision.action === "stop") {
     return { status: "blocked", reason: decision.reason, message: explainStop(run, failed, decision) };
   }

@@ -1,5 +1,5 @@
 // Live runs and resumed runs change their state here and nowhere else.
-import { advanceStreak, cooldownMs, createStreak, observeCompaction } from "@keelson/policy";
+import { advanceStreak, cooldownMs, createStreak, leaveGate, observeCompaction } from "@keelson/policy";
 import {
   unsealed,
   withNewestImages,
@@ -170,6 +170,16 @@ const reducers: Reducers = {
 
   spend(state, { attempt }) {
     countCall(state, attempt.usage);
+  },
+
+  "gate.wait"() {},
+
+  "gate.leave"({ run }, { model, nextModel, mayReturn, at }) {
+    const { counters } = run;
+    counters.streak = leaveGate(counters.streak, model, { action: "next_model", model: nextModel, mayReturn });
+    counters.avoid[model] = at + cooldownMs("rate_limit", 1);
+    run.model = nextModel;
+    run.recoveries.push({ step: run.steps + 1, reason: "rate_limit", action: "next_model", model });
   },
 
   "spend.child"(state, { usage, steps }) {

@@ -38,7 +38,7 @@ export interface RunParts extends Equipment {
 
 /** Lays the options that are stored with the session's run over the config. */
 export function assembleRun({ generation, plan, session, hooks, place, signal, emit, ...parts }: RunParts): HostedRun {
-  const { settings, transport, models, health, notes, bill } = generation;
+  const { settings, transport, models, health, notes, bill, limiter } = generation;
   const { id, request } = session.state.run;
   const { stored, parent } = plan;
   const guards = joinGuards(joinGuards(parent?.run.permissions, request.guards ?? {}), settings.tools);
@@ -60,6 +60,8 @@ export function assembleRun({ generation, plan, session, hooks, place, signal, e
     health: new RunHealth(health, session),
     notes,
     bill,
+    limiter,
+    tenant: parts.tenant,
     id,
     session,
     chain: generation.chainFor(request),

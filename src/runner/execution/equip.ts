@@ -2,6 +2,7 @@
 import type { EventBody } from "../../core/events.ts";
 import type { StoredRequest } from "../../core/run.ts";
 import type { HookDispatch } from "../../hooks/dispatch.ts";
+import type { Tenant } from "../../loop/tenant.ts";
 import type { Toolbox } from "../../loop/tools/toolbox.ts";
 import type { Schema } from "../../tools/types.ts";
 import type { Generation } from "../generation.ts";
@@ -11,6 +12,7 @@ export interface Equipment {
   hooks: HookDispatch;
   toolbox: Toolbox;
   context: unknown;
+  tenant: Tenant;
   /** As it was given, since a Standard Schema checks more than the JSON Schema that is stored. */
   outputSchema?: Schema;
 }
@@ -27,7 +29,7 @@ export async function equip(
   { sessionId, runId, signal, emit }: Subject,
   request: StoredRequest,
   live: LiveOptions,
-): Promise<Equipment> {
+): Promise<Omit<Equipment, "tenant">> {
   const agent = request.agent === undefined ? undefined : generation.agents.require(request.agent);
   const { trigger = "user", inheritTools = true, clientTools = [] } = request;
   const context = live.context === undefined ? request.context : live.context;

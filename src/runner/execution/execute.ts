@@ -14,6 +14,7 @@ import type { LiveRun } from "./live-run.ts";
 import type { LivePlan } from "./plan.ts";
 import { endingAfter, unstartedResult } from "./result.ts";
 import { startRun } from "./start.ts";
+import { TenantPlace } from "./tenant-place.ts";
 
 export function execute(generation: Generation, plan: LivePlan, liveRun: LiveRun): Execution {
   let report: (outcome: Outcome) => void = () => {};
@@ -40,16 +41,21 @@ async function live(
   report: (outcome: Outcome) => void,
 ): Promise<void> {
   const place = new LanePlace(generation.lanes, liveRun.signal);
+  const tenantPlace = new TenantPlace(generation, plan, place, liveRun.signal);
   let session: Session | undefined;
   let run: HostedRun | undefined;
   let result: RunResult;
   let record: Outcome["record"] = "none";
   let misuse: KeelsonError | undefined;
   try {
-    if (plan.input && !plan.stop) await place.take(generation.agents.requestOf(plan.input));
+    if (plan.input && !plan.stop) {
+      const request = generation.agents.requestOf(plan.input);
+      if (request.tenant !== undefined) await tenantPlace.takeEarly(request);
+      await place.take(request);
+    }
     liveRun.signal.throwIfAborted();
-    session = await generation.openSession(plan, liveRun, place);
-    const started = await startRun({ generation, plan, liveRun, session, place, execute });
+    session = await generation.openSession(plan, liveRun, tenantPlace);
+    const started = await startRun({ generation, plan, liveRun, session, place, tenantPlace, execute });
     run = "run" in started ? started.run : undefined;
     record = "run" in started ? "in_journal" : started.record;
     result =
@@ -80,5 +86,6 @@ async function live(
   }
   await session?.close().catch(() => {});
   place.release();
+  tenantPlace.release();
   if (stragglers.length === 0) settle();
 }

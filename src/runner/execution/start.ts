@@ -7,6 +7,7 @@ import type { Ending } from "../../loop/run.ts";
 import { mergeRequest } from "../../loop/state/fold.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { hasAnswer } from "../../loop/state/state.ts";
+import { NO_TENANT } from "../../loop/tenant.ts";
 import { createToolbox } from "../../loop/tools/toolbox.ts";
 import { callsToCancel, cancelCalls } from "../../loop/waits/abandon.ts";
 import { findResult } from "../../scheduler/journal.ts";
@@ -24,6 +25,7 @@ import type { LivePlan } from "./plan.ts";
 import { unstartedResult } from "./result.ts";
 import { changesOf, resumeRun } from "./resume.ts";
 import { traceRun, tracingIsOn } from "./telemetry.ts";
+import type { TenantPlace } from "./tenant-place.ts";
 
 export interface Start {
   generation: Generation;
@@ -31,6 +33,7 @@ export interface Start {
   liveRun: LiveRun;
   session: Session;
   place: LanePlace;
+  tenantPlace: TenantPlace;
   execute: Execute;
 }
 
@@ -135,20 +138,21 @@ async function forStopping(start: Start, { status }: Stop): Promise<HostedRun> {
     status === "aborted" && !generation.agents.stopFor(request)
       ? await equip(generation, subject, request, request.agent === undefined ? plan.live : {})
       : { hooks: generation.noHooks(subject), toolbox: createToolbox([]), context: undefined };
-  return assembleRun({ ...start, ...equipment, ...subject });
+  return assembleRun({ ...start, ...equipment, ...subject, tenant: NO_TENANT });
 }
 
 async function prepare(
-  { generation, plan, liveRun, session, place }: Start,
+  { generation, plan, liveRun, session, place, tenantPlace }: Start,
   request: StoredRequest,
 ): Promise<Equipment> {
   const { runId, signal, emit } = liveRun;
+  const tenant = await tenantPlace.take(request);
   await place.take(request);
   signal.throwIfAborted();
   await plan.stored?.beforeWork((waiting) => place.idle(waiting), signal);
   const equipment = await equip(generation, { sessionId: session.id, runId, signal, emit }, request, plan.live);
   signal.throwIfAborted();
-  return equipment;
+  return { ...equipment, tenant };
 }
 
 async function traced(start: Start, equipment: Equipment): Promise<HostedRun> {

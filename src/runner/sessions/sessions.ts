@@ -115,6 +115,7 @@ async function compactNow(generation: Generation, session: Session, signal: Abor
     generation,
     plan: { sessionId: session.id, live: {} },
     context: undefined,
+    tenant: await generation.tenant(session.state.totals.tenant),
     session,
     hooks,
     toolbox: createToolbox([]),

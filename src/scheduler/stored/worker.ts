@@ -2,6 +2,7 @@
 import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
 import type { Job } from "../../store/inbox.ts";
 import { Turns } from "../../store/turns.ts";
+import type { OnHeldBack } from "../../store/wakeups.ts";
 import { type Execution, type Scheduler, SessionDrain } from "../drain.ts";
 import type { StoredStart } from "../plan.ts";
 import { eventSeq, STOPS, STORED, type Stop } from "../rules/jobs.ts";
@@ -20,7 +21,7 @@ export async function startWorker(context: Context, stopping: AbortSignal): Prom
   const { webhook } = gateway;
   const suspects = new Turns();
 
-  function schedulerFor(assertHeld: () => void): Scheduler {
+  function schedulerFor(assertHeld: () => void, onHeldBack: OnHeldBack = () => {}): Scheduler {
     const update: Scheduler["update"] = (sessionId, rule) =>
       changeJobs(context, sessionId, (open, signals) => {
         assertHeld();
@@ -33,7 +34,7 @@ export async function startWorker(context: Context, stopping: AbortSignal): Prom
       stopping,
       update,
       reviewPause,
-      execute: (job) => execute(context, update, suspects, job),
+      execute: (job) => execute(context, update, suspects, job, onHeldBack),
     };
   }
 
@@ -42,13 +43,19 @@ export async function startWorker(context: Context, stopping: AbortSignal): Prom
     log,
     stopping,
     capacity: lanes.main ?? 1,
-    drain: (sessionId, assertHeld) => new SessionDrain(schedulerFor(assertHeld), sessionId),
+    drain: (sessionId, ...hooks) => new SessionDrain(schedulerFor(...hooks), sessionId),
     deliver: webhook ? () => sendDueWebhooks(context, webhook, stopping) : undefined,
   });
   return { stopped: Promise.all([stopped, keepRemovingOld(context, stopping)]) };
 }
 
-function execute(context: Context, update: Scheduler["update"], suspects: Turns, job: Job): Execution {
+function execute(
+  context: Context,
+  update: Scheduler["update"],
+  suspects: Turns,
+  job: Job,
+  onHeldBack: OnHeldBack,
+): Execution {
   const { runId, sessionId, input, resume, starts, abort, crashes } = job;
   const { inbox, wakeups } = context;
   const { maxCrashes = DEFAULT_RETRY_BUDGETS.maxCrashes } = {
@@ -96,6 +103,7 @@ function execute(context: Context, update: Scheduler["update"], suspects: Turns,
       isApart = verdict === "run_apart";
       await mark({ retrying: true });
     },
+    onHeldBack,
     onProgress() {
       if (!isSuspect) return;
       isSuspect = false;

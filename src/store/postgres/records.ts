@@ -6,7 +6,7 @@ import type { Leases } from "./lease.ts";
 const READ = "select value, version from keelson.records where id = $1";
 /** Changes the row only if it is still the version that was read. */
 const WRITE = `
-  insert into keelson.records select $1, $2, $3::integer + 1 from set_config('synchronous_commit', 'off', true)
+  insert into keelson.records values ($1, $2, $3::integer + 1)
   on conflict (id) do update set (value, version) = ($2, ($3::integer + 1) % 1000000000) where records.version = $3
   returning version`;
 const LIST = "select id, value from keelson.records where starts_with(id, $1)";

@@ -15,7 +15,12 @@ const PROBE_PAUSES = 12;
 const LONGEST_PROBE_MS = 120_000;
 /** Fewer calls than this between two refusals measure little. */
 const SOUND_SAMPLE = 20;
-const MOST_DOUBTS = 4;
+/** A rate has held when a probe got this far above it. */
+const PROVEN = 1.06;
+const MOST_CAUTION = 4;
+const MOST_DOUBTS = 5;
+const NO_DOUBTS = { count: 0, refusals: 0, calls: 0 };
+const MOST_NOISE = 0.6;
 const MOST_GROWTH = 1_000;
 
 export interface LearntRate {
@@ -32,8 +37,13 @@ export interface LearntRate {
   held: number;
   /** Pauses in a row after which nothing was accepted. */
   strikes: number;
+  /** Stretches the probes while they keep finding the same rate. */
+  caution: number;
   /** Refusals in a row that came soon after the gate had slowed down. */
-  doubts: number;
+  doubts: { count: number; refusals: number; calls: number };
+  /** The share of calls that is refused at any rate, and the refusals since `since` that were put down to it. */
+  noise: number;
+  excused: number;
 }
 
 /** Where a call stood when it was sent. */
@@ -43,10 +53,11 @@ export interface Mark {
   amount: number;
 }
 
-export function rateNow({ perMinute, measured, held, since, pauseMs }: LearntRate, now: number): number {
+export function rateNow({ perMinute, measured, held, since, pauseMs, caution }: LearntRate, now: number): number {
   if (!measured) return perMinute * Math.min(SEARCH_STEP ** held, MOST_GROWTH);
   const openMs = Math.max(0, now - since - pauseMs);
-  const progress = Math.max(Math.min(held / PROBE_CALLS, openMs / (pauseMs * PROBE_PAUSES)), openMs / LONGEST_PROBE_MS);
+  const progress =
+    Math.max(Math.min(held / PROBE_CALLS, openMs / (pauseMs * PROBE_PAUSES)), openMs / LONGEST_PROBE_MS) / caution;
   return perMinute * MARGIN * Math.min(Math.exp(0.2 * progress ** 3), MOST_GROWTH);
 }
 
@@ -63,27 +74,54 @@ export function guessRate(unit: LearntRate["unit"], recentCalls: number, size: n
     amount: 0,
     held: 0,
     strikes: 0,
-    doubts: 0,
+    caution: 1,
+    doubts: NO_DOUBTS,
+    noise: 0,
+    excused: 0,
   };
+}
+
+/** Whether one more refusal is still no more than those that come at any rate. */
+export function isNoise({ noise, calls, excused }: LearntRate): boolean {
+  const expected = noise * (calls + excused);
+  return noise > 0 && excused < 1 + expected + 2.5 * Math.sqrt(expected);
 }
 
 /** After the refusal of a call that was sent since the last one that counted. */
 export function measureRate(learnt: LearntRate, refused: Mark, size: number, now: number): LearntRate {
-  const restarted = { ...learnt, since: now, calls: 0, amount: 0, held: 0 };
+  const restarted = { ...learnt, since: now, calls: 0, amount: 0, held: 0, excused: 0, noise: fade(learnt.noise) };
   // Nothing was accepted, which says that the pause was too short, and nothing about the rate.
   if (refused.calls === 0) return { ...restarted, strikes: learnt.strikes + 1 };
 
   const tried = rateNow(learnt, refused.at);
   const elapsedMs = Math.max(1, refused.at - learnt.since);
-  const accepted = ((refused.amount + size / 2) * 60_000) / elapsedMs;
-  const isSound = refused.calls >= SOUND_SAMPLE;
+  const accepted = ((refused.amount + size / 4) * 60_000) / elapsedMs;
   // A provider that counts in windows saves nothing up during a pause, so the pause must not count in full.
   const whileOpen = (refused.amount * 60_000) / Math.max(1, elapsedMs - learnt.pauseMs);
-  const least = isSound ? Math.max(0.9 * whileOpen, Math.min(tried, learnt.perMinute) / 2) : tried / 2;
+  const hasHeld = learnt.measured && tried > learnt.perMinute * PROVEN;
+  const floor = hasHeld ? learnt.perMinute : Math.min(tried, learnt.perMinute) / 2;
+  const least = refused.calls >= SOUND_SAMPLE ? Math.max(0.92 * whileOpen, floor) : tried / 2;
   const perMinute = Math.min(tried, Math.max(accepted, least));
+  const isSame = hasHeld && perMinute < learnt.perMinute * PROVEN;
+  const caution = isSame ? Math.min(learnt.caution * 2, MOST_CAUTION) : 1;
+  return {
+    ...restarted,
+    perMinute,
+    caution,
+    measured: true,
+    strikes: 0,
+    ...doubtsAfter(learnt, refused.calls, hasHeld || perMinute <= tried / 2),
+  };
+}
 
-  // Refusals that slowing down does not cure have another cause, and would otherwise bring the gate to a halt.
-  const doubts = refused.calls < 2 * SOUND_SAMPLE && perMinute > tried * 0.55 ? learnt.doubts + 1 : 0;
-  if (doubts >= MOST_DOUBTS) return { ...restarted, perMinute: perMinute * 2, measured: false, strikes: 0, doubts: 0 };
-  return { ...restarted, perMinute, measured: true, strikes: 0, doubts };
+/** Refusals that slowing down does not cure have another cause, and would otherwise bring the gate to a halt. */
+function doubtsAfter({ doubts }: LearntRate, calls: number, isExplained: boolean): Partial<LearntRate> {
+  if (isExplained || calls > PROBE_CALLS) return { doubts: NO_DOUBTS };
+  const next = { count: doubts.count + Number(calls > 1), refusals: doubts.refusals + 1, calls: doubts.calls + calls };
+  if (next.count < MOST_DOUBTS) return { doubts: next };
+  return { doubts: NO_DOUBTS, noise: Math.min(MOST_NOISE, (1.5 * next.refusals) / (next.refusals + next.calls)) };
+}
+
+function fade(noise: number): number {
+  return noise > 0.02 ? noise / 2 : 0;
 }

@@ -1,7 +1,7 @@
 // What the gate makes of each call's end.
 import type { Failure } from "../recovery/types.ts";
 import { advanceGate, amountOf, BURST_MS, costMs, type Gate, metersOf, type Pass } from "./gate.ts";
-import { guessRate, measureRate } from "./learning.ts";
+import { guessRate, isNoise, measureRate } from "./learning.ts";
 import type { CallSize, RateUnit, StatedRates } from "./types.ts";
 
 /** The least pause after a refusal. It doubles for as long as nothing is accepted. */
@@ -15,8 +15,6 @@ export interface Refusal {
   run: string;
   /** When that run began, or was resumed. */
   runningSince: number;
-  /** The gate has let this same call through before, in vain. */
-  repeated: boolean;
   failure: Pick<Failure, "message" | "retryAfterMs">;
 }
 
@@ -73,7 +71,7 @@ function uncounted(gate: Gate, pass: Pass): Gate {
   return { ...gate, learnt: { ...learnt, calls: Math.max(0, calls), amount: Math.max(0, amount) } };
 }
 
-function afterRefusal(before: Gate, pass: Pass, { run, runningSince, repeated, failure }: Refusal, now: number): Gate {
+function afterRefusal(before: Gate, pass: Pass, { run, runningSince, failure }: Refusal, now: number): Gate {
   const { learnt: known, lastRefusal } = before;
   const gate = {
     ...before,
@@ -85,7 +83,8 @@ function afterRefusal(before: Gate, pass: Pass, { run, runningSince, repeated, f
   // One run's refusals may come from what it sent, and are left to its own retries.
   const isCrowd = lastRefusal && lastRefusal.run !== run && lastRefusal.at >= runningSince;
   if (!known && !isCrowd) return gate;
-  if (known && repeated && pass.calls > 0) return uncounted(gate, pass);
+  if (known && lastRefusal?.run === run && pass.calls > 0) return uncounted(gate, pass);
+  if (known && isNoise(known)) return uncounted({ ...gate, learnt: { ...known, excused: known.excused + 1 } }, pass);
 
   const unit = known?.unit ?? (NAMES_TOKENS.test(failure.message) ? "tokens" : "requests");
   const size = Math.max(1, amountOf(unit, pass.size));

@@ -46,7 +46,9 @@ function firstRemedy(situation: Situation): Decision | undefined {
   return undefined;
 }
 
-function whatCools({ failure }: Situation, { action }: Decision): Decision["cools"] {
+function whatCools({ failure, company }: Situation, decision: Decision): Decision["cools"] {
+  const { action } = decision;
+  if (company === "paced" && action === "wait" && decision.free) return undefined;
   const { blames } = RECOVERY_TABLE[failure.reason];
   if (action === "refresh_key" || failure.tokenAllowance) return undefined;
   const leaving = action === "next_model" || action === "next_round" || action === "stop";

@@ -15,6 +15,9 @@ import { backoffMs, spreadWaitMs } from "./waits.ts";
 /** For this long after its cooldown, a model that has not yet answered is only being probed. */
 const PROBATION_MS = 10 * 60_000;
 
+/** A request that is refused this often while others get through has a fault of its own. */
+const MOST_FREE_REFUSALS = 20;
+
 export const refreshKey: Rule = {
   says: "fetch a new token, if the key is a function",
   budget: "keyRefreshes",
@@ -46,6 +49,32 @@ export const waitForKey: Rule = {
     return { action: "wait", waitMs: waitMs === guessMs ? waitMs : spreadWaitMs(waitMs, random) };
   },
 };
+
+export const waitAtGate: Rule = {
+  says: "when many runs meet the limit, wait at the gate",
+  plan(situation) {
+    const { company, failure, streak, budgets, random } = situation;
+    if (company !== "paced" || !mayWaitForFree(situation)) return undefined;
+    const again = streak.paced?.count ?? 0;
+    // The gate does the waiting, unless the refusals may be about this request.
+    const ownMs = again > 0 ? backoffMs(budgets.backoffMs / 4, again, budgets.rateLimitBackoffMs, random) : 0;
+    const statedMs = again === 0 && nextKey.plan(situation, 0) ? 0 : (failure.retryAfterMs ?? 0);
+    return { action: "wait", waitMs: Math.max(statedMs, ownMs), free: true };
+  },
+};
+
+export const waitAmongOthers: Rule = {
+  says: "while other runs get through, wait and spend no retry",
+  plan(situation) {
+    const remedy = situation.company === "passing" && mayWaitForFree(situation) && waitForKey.plan(situation, 0);
+    return remedy && remedy.action === "wait" ? { ...remedy, free: true } : undefined;
+  },
+};
+
+function mayWaitForFree(situation: Situation): boolean {
+  const { failure, streak } = situation;
+  return (streak.paced?.count ?? 0) < MOST_FREE_REFUSALS && (failure.retryAfterMs ?? 0) <= patienceMs(situation);
+}
 
 export const backOff: Rule = {
   says: "retry with backoff",

@@ -43,6 +43,8 @@ export interface Situation {
   key: string;
   /** The whole chain, primary first. */
   models: readonly ModelHealth[];
+  /** After a rate limit: the gate is pacing many runs on this key and model, or other runs are getting through. */
+  company?: "paced" | "passing";
   /** Without this failure. */
   streak: Streak;
   budgets: RetryBudgets;

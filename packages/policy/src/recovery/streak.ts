@@ -35,6 +35,9 @@ export interface FailedAttempt {
 }
 
 export function advanceStreak(streak: Streak, { model, key = "", at, failure, decision }: FailedAttempt): Streak {
+  if (decision.action === "wait" && decision.free) {
+    return { ...streak, model, triedKeys: [], paced: { count: (streak.paced?.count ?? 0) + 1, at } };
+  }
   const next: Streak = {
     ...streak,
     failed: decision.reason === "retry_limit" ? 0 : streak.failed + 1,
@@ -56,7 +59,14 @@ export function advanceStreak(streak: Streak, { model, key = "", at, failure, de
     case "next_model":
     case "next_round": {
       const left = { ...streak.left, [model]: decision.mayReturn ? ("for_now" as const) : ("for_good" as const) };
-      const moved = { ...next, model: decision.model, triedKeys: [], maxOutputTokens: undefined, left };
+      const moved = {
+        ...next,
+        model: decision.model,
+        triedKeys: [],
+        maxOutputTokens: undefined,
+        paced: undefined,
+        left,
+      };
       if (decision.action === "next_model") return moved;
       const leftForGood = Object.entries(left).filter(([, term]) => term === "for_good");
       return { ...moved, left: Object.fromEntries(leftForGood), round: streak.round + 1 };

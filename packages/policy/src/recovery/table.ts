@@ -10,6 +10,8 @@ import {
   nextRound,
   refreshKey,
   retryAtOnce,
+  waitAmongOthers,
+  waitAtGate,
   waitForKey,
 } from "./rerouting-rules.ts";
 import {
@@ -39,7 +41,7 @@ const outage: RecoveryRow = { remedies: [backOff, nextModel, nextRound], blames:
 
 export const RECOVERY_TABLE: Readonly<Record<FailureReason, RecoveryRow>> = {
   rate_limit: {
-    remedies: [nextKey, waitForKey, nextModel, lowerOutput, compactToAllowance, nextRound],
+    remedies: [waitAtGate, nextKey, waitAmongOthers, waitForKey, nextModel, lowerOutput, compactToAllowance, nextRound],
     blames: "key_on_model",
   },
   overloaded: outage,

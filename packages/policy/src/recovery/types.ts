@@ -60,7 +60,8 @@ export type Instruction =
 /** What to do about a failure. */
 export type Remedy = { learns?: Lessons } & (
   | { action: "retry"; waitMs: number }
-  | { action: "wait"; waitMs: number }
+  /** `free`: the limit is shared with other runs, so the refusal counts against none of this run's retries. */
+  | { action: "wait"; waitMs: number; free?: true }
   | { action: "refresh_key"; waitMs: number }
   | { action: "next_key" }
   /** `mayReturn`: the model that failed is worth another try in a later round. */

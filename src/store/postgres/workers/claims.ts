@@ -21,6 +21,8 @@ export class Claims {
   readonly #worker: Worker;
   readonly #drains = new Map<string, Drain>();
   readonly #working = new Set<Promise<void>>();
+  /** The sessions that wait for one of their tenant's `maxRuns`. */
+  readonly #heldBack = new Set<{ tenant: string }>();
   #answerWasLost = false;
   #onRoom = ignore;
 
@@ -30,7 +32,7 @@ export class Claims {
   }
 
   get room(): number {
-    return this.#worker.stopping.aborted ? 0 : this.#worker.capacity - this.#working.size;
+    return this.#worker.stopping.aborted ? 0 : this.#worker.capacity - this.#working.size + this.#heldBack.size;
   }
 
   nudge(sessionId: string): void {
@@ -49,7 +51,8 @@ export class Claims {
       const orphans = this.#answerWasLost ? await queue.claimed(lease) : [];
       for (const sessionId of orphans) if (!this.#drains.has(sessionId)) await queue.unclaim(sessionId, lease);
       this.#answerWasLost = true;
-      const claimed = await queue.claim(lease, this.room);
+      const fullTenants = new Set(Array.from(this.#heldBack, ({ tenant }) => tenant));
+      const claimed = await queue.claim(lease, this.room, [...fullTenants]);
       this.#answerWasLost = false;
       for (const sessionId of claimed) this.#start(sessionId, lease);
       if (claimed.length === 0) return;
@@ -82,15 +85,26 @@ export class Claims {
     this.#working.add(working);
   }
 
+  async #lendRoom(tenant: string, waiting: Promise<unknown>): Promise<void> {
+    const session = { tenant };
+    const refill = (): unknown => this.fill().catch(ignore).then(this.#onRoom);
+    this.#heldBack.add(session);
+    refill();
+    await waiting.catch(ignore);
+    this.#heldBack.delete(session);
+    refill();
+  }
+
   async #drain(sessionId: string, lease: Lease): Promise<void> {
     const { db, leases, queue } = this.#backend;
     const { log, stopping } = this.#worker;
     const unpin = leases.pin(sessionId, lease);
     // Checked between the read and the write of an update. A successor's first act changes the inbox's version, so a
     // write that is delayed past the lease fails, and its second try meets this check.
-    const drain = this.#worker.drain(sessionId, () => {
+    const assertHeld = (): void => {
       if (lease.remainingMs <= 0) throw leaseLost();
-    });
+    };
+    const drain = this.#worker.drain(sessionId, assertHeld, (tenant, waiting) => void this.#lendRoom(tenant, waiting));
     this.#drains.set(sessionId, drain);
     await drain.done.catch(async (error: unknown) => {
       log("error", "session.stalled", { sessionId, error: messageOf(error) });

@@ -30,13 +30,14 @@ const WAKE_WEBHOOKS = `
   select ${wakeUp(TASKS.webhooks, "'webhooks'", "min(due_at)")} from keelson.deliveries having count(*) > 0`;
 
 const UNCLAIMED = "not exists (select from keelson.drains where session_id = jobs.session_id)";
-/** Timers that are due go first, then the jobs by their round. */
+/** Timers that are due go first, then the jobs by their round, but for the new jobs of tenants that are full. */
 const CLAIM = `
   insert into keelson.drains
   select session_id, $1 from (
     (select session_id from keelson.jobs where ${HAS_TIMER} and wake_at <= $2 and ${UNCLAIMED} order by wake_at limit $3)
     union all
-    (select session_id from keelson.jobs where ${IS_READY} and ${UNCLAIMED} order by round, position limit $3)
+    (select session_id from keelson.jobs where ${IS_READY} and ${UNCLAIMED}
+     and (round = 0 or tenant <> all($4::text[])) order by round, position limit $3)
     limit $3
   ) due group by session_id order by session_id
   on conflict do nothing returning session_id`;
@@ -84,8 +85,8 @@ export class WorkQueue {
   }
 
   /** Takes up to `count` sessions that have work and no worker. A claim ends with its lease. */
-  claim(lease: Lease, count: number): Promise<string[]> {
-    return this.#sessions(CLAIM, [lease.id, Date.now(), count]);
+  claim(lease: Lease, count: number, fullTenants: string[] = []): Promise<string[]> {
+    return this.#sessions(CLAIM, [lease.id, Date.now(), count, fullTenants.map(escapeText)]);
   }
 
   claimed(lease: Lease): Promise<string[]> {

@@ -1,0 +1,74 @@
+// How a call waits: without its lane, in sight, and no longer than its run has.
+import { race } from "../../core/clock.ts";
+import type { GateCause } from "../../core/events.ts";
+import { priorityOf, type Rank } from "../../core/fair-queue.ts";
+import type { Run } from "../run.ts";
+
+/** A shorter wait keeps its lane, and is not worth an event. */
+const BRIEF_MS = 50;
+
+/** A call's place in a line. */
+export interface Ticket<Grant> {
+  granted: Promise<Grant>;
+  /** False while it only waits for the store to answer. */
+  isHeldBack(): boolean;
+  /** Gives up the place, or what has been granted. */
+  cancel(): void;
+}
+
+export interface Patience<Reason> {
+  cause: GateCause;
+  model: string;
+  /** The budget's. */
+  name?: string;
+  deadline: number;
+  /** Asked every so often. Whatever it gives ends the wait. */
+  review?: { everyMs: number; judge(waitedMs: number): Reason | undefined };
+}
+
+/** With neither, the run was aborted or its time is up. */
+export type Waited<Grant, Reason> = { grant?: Grant; reason?: Reason };
+
+/** Runs that are under way and runs that begin take turns as tenants do, so that neither starves the other. */
+export function rankOf({ session }: Run): Rank {
+  const { request, calls = 0 } = session.state.run;
+  return { priority: priorityOf(request.trigger), group: `${calls > 0 ? "+" : "-"}${request.tenant ?? ""}` };
+}
+
+export async function waitFor<Grant, Reason = never>(
+  run: Run,
+  ticket: Ticket<Grant>,
+  { deadline, review, ...subject }: Patience<Reason>,
+): Promise<Waited<Grant, Reason>> {
+  const { clock, signal } = run;
+  const startedAt = clock.now();
+  const upTo = async (ms: number): Promise<Waited<Grant, Reason> | undefined> => {
+    const outcome = await race(ticket.granted, clock, Math.min(ms, deadline - clock.now()), signal);
+    if (typeof outcome === "object") return { grant: outcome.value };
+    return outcome === "aborted" || clock.now() >= deadline ? leaving({}) : undefined;
+  };
+  const leaving = (waited: Waited<Grant, Reason>): Waited<Grant, Reason> => {
+    ticket.cancel();
+    return waited;
+  };
+  const sitOut = async (): Promise<Waited<Grant, Reason>> => {
+    for (;;) {
+      const reason = review?.judge(clock.now() - startedAt);
+      const waited = reason ? leaving({ reason }) : await upTo(review?.everyMs ?? Infinity);
+      if (waited) return waited;
+    }
+  };
+
+  do {
+    const waited = await upTo(BRIEF_MS);
+    if (waited) return waited;
+  } while (!ticket.isHeldBack());
+
+  run.emit({ type: "gate.wait", ...subject });
+  try {
+    return await run.idle(sitOut());
+  } finally {
+    run.session.record({ type: "gate.wait", ...subject, startedAt });
+    run.emit({ type: "gate.end", ...subject, waitedMs: clock.now() - startedAt });
+  }
+}

@@ -1,0 +1,100 @@
+// Budgets and gates as they stand, for people and for metrics.
+import {
+  type Account,
+  createAccount,
+  describeGate,
+  type Gate,
+  lapseAccount,
+  presentIn,
+  renewAccount,
+  reservedIn,
+} from "@keelson/policy";
+import { isObject } from "../core/json.ts";
+import type { BudgetReport, GateReport, LimitsReport } from "../core/spending.ts";
+import { accountIdOf, type OwnedBudget } from "../loop/admission/limiter.ts";
+import type { GateName } from "../loop/admission/model-gate.ts";
+import { ACCOUNT_RULES, GATE_RULES } from "../loop/admission/rules.ts";
+import { lineIn } from "../loop/admission/shared-line.ts";
+import type { Generation } from "./generation.ts";
+
+/** A stored gate that nobody has used for this long is left out. */
+const UNUSED_MS = 86_400_000;
+
+export async function limitsReport(generation: Generation, tenant: string | undefined): Promise<LimitsReport> {
+  const [budgets, gates] = await Promise.all([budgetsOf(generation, tenant), gatesOf(generation)]);
+  return { budgets, gates: gates.filter((gate) => tenant === undefined || gate.tenant === tenant) };
+}
+
+async function budgetsOf(generation: Generation, tenant: string | undefined): Promise<BudgetReport[]> {
+  const { limiter, settings, clock } = generation;
+  const { records } = limiter;
+  const accounts: { owned: OwnedBudget; stored: unknown }[] = [];
+  const given = tenant === undefined ? (settings.budgets ?? []) : (await generation.tenant(tenant)).budgets;
+  for (const owned of given.map((budget) => ({ budget, tenant }))) {
+    accounts.push({ owned, stored: await records.read(accountIdOf(owned)) });
+  }
+  // There is no list of tenants, so theirs are known by the calls that have drawn on them.
+  for (const { value } of tenant === undefined ? await records.list("budget") : []) {
+    if (isObject(value) && isTenantsBudget(value.about)) accounts.push({ owned: value.about, stored: value });
+  }
+
+  const states = accounts.map(({ stored }) => lineIn(stored, ACCOUNT_RULES.isState)?.state ?? createAccount());
+  const holders = [...new Set(states.flatMap(ACCOUNT_RULES.holdersIn))];
+  const gone = holders.length > 0 ? await records.gone(holders) : [];
+  return accounts.map(({ owned }, index) =>
+    budgetReport(owned, renewAccount(lapseAccount(states[index] as Account, gone), owned.budget.per, clock.now())),
+  );
+}
+
+function isTenantsBudget(about: unknown): about is OwnedBudget {
+  return isObject(about) && typeof about.tenant === "string" && isObject(about.budget);
+}
+
+function budgetReport({ budget, tenant }: OwnedBudget, account: Account): BudgetReport {
+  const { maxCostUsd, maxTokens, shared } = budget;
+  const { spent, renewsAt } = account;
+  return {
+    ...budget,
+    ...(tenant !== undefined && !shared && { tenant }),
+    spent: { ...spent },
+    reserved: { ...reservedIn(account) },
+    left: {
+      ...(maxCostUsd !== undefined && { costUsd: Math.max(0, maxCostUsd - spent.costUsd) }),
+      ...(maxTokens !== undefined && { tokens: Math.max(0, maxTokens - spent.tokens) }),
+    },
+    ...(renewsAt !== undefined && { renewsAt }),
+  };
+}
+
+/** Those in the store, and those that this process has only in memory. */
+async function gatesOf({ limiter, clock }: Generation): Promise<GateReport[]> {
+  const stored = await limiter.records.list("gate");
+  const now = clock.now();
+  const gates = new Map<string, { name: GateName; gate: Gate; waiting: number }>();
+  for (const { id, value } of stored) {
+    const line = lineIn(value, GATE_RULES.isState);
+    if (!line || !isObject(line.about) || now - line.state.at > UNUSED_MS) continue;
+    const waiting = presentIn(line, now).reduce((sum, { count }) => sum + count, 0);
+    gates.set(id, { name: line.about as unknown as GateName, gate: line.state, waiting });
+  }
+  for (const { name, line } of limiter.gates) {
+    const known = gates.get(line.id);
+    const gate = known && known.gate.at >= line.state.at ? known.gate : line.state;
+    gates.set(line.id, { name, gate, waiting: Math.max(line.size, known?.waiting ?? 0) });
+  }
+  return [...gates.values()].flatMap(({ name: { model, key, tenant }, gate, waiting }) => {
+    const rates = describeGate(gate, now);
+    if (!rates) return [];
+    const closedUntil = gate.at + gate.closedMs;
+    const inFlight = rates.concurrent && { inFlight: Object.keys(gate.places).length };
+    return {
+      model,
+      key,
+      ...(tenant && { tenant }),
+      ...rates,
+      waiting,
+      ...inFlight,
+      ...(closedUntil > now && { closedUntil }),
+    };
+  });
+}

@@ -1,0 +1,169 @@
+import { describe, expect, test } from "vitest";
+import {
+  createAccount,
+  createGate,
+  drawOnAccount,
+  lapseAccount,
+  passGate,
+  readRateHeaders,
+  serveLine,
+  settleAccount,
+} from "../../packages/policy/src/index.ts";
+import { drain, HINTS, LIMITERS, seeded } from "./providers-with-limits.ts";
+
+const COUNT = 2_000;
+
+describe("a gate that is told nothing", () => {
+  const cases = [3, 10, 30, 100].flatMap((rate) => Object.keys(HINTS).map((hint) => [rate, hint]));
+
+  test.each(cases)("finds a bucket of %i a second, with hints: %s", (rate, hint) => {
+    const { seconds, refused } = drain({ count: COUNT, limiter: LIMITERS.bucket(rate), hint: HINTS[hint] });
+    expect((COUNT - rate) / rate / seconds).toBeGreaterThan(0.9);
+    expect(refused / COUNT).toBeLessThan(0.05);
+  });
+
+  test.each([
+    ["bucket", 60],
+    ["sliding", 1],
+    ["sliding", 10],
+    ["fixed", 1],
+    ["fixed", 60],
+  ])("keeps near a %s limit over %i s", (kind, window) => {
+    const { seconds, refused } = drain({ count: COUNT, limiter: LIMITERS[kind](3, window) });
+    expect((COUNT - 3 * window) / 3 / seconds).toBeGreaterThan(0.85);
+    expect(refused / COUNT).toBeLessThan(0.06);
+  });
+
+  test.each(["Limit reached for tokens per min.", "Slow down."])("finds a limit on tokens from: %s", (message) => {
+    const sizes = { byTokens: true, tokensOf: (random) => 200 + 1_600 * random() };
+    const { seconds, refused } = drain({ count: COUNT, limiter: LIMITERS.bucket(20_000), message, ...sizes });
+    expect(COUNT / 20 / seconds).toBeGreaterThan(0.9);
+    expect(refused / COUNT).toBeLessThan(0.05);
+  });
+
+  test("follows a limit that is raised tenfold, or cut to a tenth", () => {
+    for (const [before, after] of [
+      [10, 100],
+      [100, 10],
+    ]) {
+      const limiters = [LIMITERS.bucket(before), LIMITERS.bucket(after)];
+      let accepted = 0;
+      const limiter = (cost, now) => {
+        const waitMs = limiters[Number(accepted >= 500)](cost, now);
+        if (waitMs === 0) accepted += 1;
+        return waitMs;
+      };
+      const { seconds, refused } = drain({ count: COUNT, limiter });
+      expect(seconds).toBeLessThan(500 / before + 1_500 / after + 60);
+      expect(refused / COUNT).toBeLessThan(0.05);
+    }
+  });
+
+  test("does not come to a halt on refusals that have nothing to do with its pace", () => {
+    const random = seeded(5);
+    expect(drain({ count: COUNT, limiter: () => (random() < 0.1 ? 20 : 0) }).seconds).toBeLessThan(100);
+  });
+});
+
+test.each([1, 10, 100])("a configured rate of %i a second is never refused", (rate) => {
+  const { seconds, refused } = drain({
+    count: 500,
+    limiter: LIMITERS.bucket(rate),
+    limit: { requestsPerMinute: rate * 60 },
+  });
+  expect(refused).toBe(0);
+  expect(500 / rate / seconds).toBeGreaterThan(0.95);
+});
+
+test("a clock that is set back does not close a gate for that long", () => {
+  const ask = { id: "a", limit: { requestsPerMinute: 60 }, promptTokens: 1 };
+  const { state } = passGate(createGate(), ask, "p", 10_000_000);
+  const earlier = passGate(state, ask, "p", 1_000);
+  expect(passGate(earlier.state, ask, "p", 2_100)).toHaveProperty("grant");
+});
+
+test("headers give the allowances of a minute, and no others", () => {
+  const now = Date.parse("2026-01-01T00:00:00Z");
+  const three = (name, limit, remaining, reset) =>
+    Object.fromEntries(
+      Object.entries({ limit, remaining, reset }).map(([part, value]) => [name.replace("*", part), value]),
+    );
+  const read = (...parts) => readRateHeaders(Object.assign({}, ...parts), now);
+  const tokens = three("x-ratelimit-*-tokens", "6000", "5900", "1s");
+
+  expect(read(three("x-ratelimit-*-requests", "500", "499", "120ms"), tokens)).toEqual({
+    requests: { perMinute: 500, room: 499 },
+    tokens: { perMinute: 6_000, room: 5_900 },
+  });
+  const anthropic = (unit, limit) => three(`anthropic-ratelimit-${unit}-*`, limit, limit, "2026-01-01T00:00:02Z");
+  expect(
+    Object.keys(read(anthropic("input-tokens", "9"), anthropic("output-tokens", "8"), anthropic("tokens", "17"))),
+  ).toEqual(["input", "output"]);
+  expect(read(three("x-ratelimit-*-requests", "1000", "998", "2m59.56s"), tokens)).not.toHaveProperty("requests");
+  expect(read(three("x-ratelimit-*-req-minute", "60", "59"))).toEqual({ requests: { perMinute: 60, room: 59 } });
+  expect(read(three("x-ratelimit-*-requests-day", "14400", "1", "30"))).toBeUndefined();
+  for (const limit of ["-1", "0", "", "many", "1e999"])
+    expect(read(three("x-ratelimit-*-tokens", limit, "-1", "0"))).toBeUndefined();
+});
+
+test("an account is passed by one call at most, however calls overlap, settle and die", () => {
+  for (let seed = 1; seed <= 300; seed++) {
+    const random = seeded(seed);
+    const allowance = { maxTokens: 1_000 };
+    let account = createAccount();
+    let open = [];
+    let verdict;
+    for (let call = 0; verdict?.reserved !== false; call++) {
+      const [worst, holder] = [1 + Math.floor(random() * 200), `p${call % 3}`];
+      const draw = {
+        id: `c${call}`,
+        allowance,
+        worst: { costUsd: 0, tokens: worst },
+        input: { costUsd: 0, tokens: 1 },
+      };
+      ({ state: account, grant: verdict } = drawOnAccount(account, draw, holder, 0));
+      if (verdict?.reserved) open.push({ draw, holder });
+      if (random() < 0.05)
+        [account, open] = [lapseAccount(account, [holder]), open.filter((other) => other.holder !== holder)];
+      for (const { draw: done } of random() < 0.4 ? open.splice(Math.floor(random() * open.length), 1) : []) {
+        account = settleAccount(account, done, { costUsd: 0, tokens: Math.ceil(done.worst.tokens * random()) }, 0);
+      }
+      const atWorst = open.reduce((sum, held) => sum + held.draw.worst.tokens, account.spent.tokens);
+      expect(atWorst, `seed ${seed}`).toBeLessThan(1_200);
+    }
+    expect(account.spent.tokens).toBeGreaterThanOrEqual(1_000);
+  }
+});
+
+test.each([
+  ["hour", "2026-12-31T23:00:00Z"],
+  ["day", "2027-01-01T00:00:00Z"],
+  ["month", "2027-01-01T00:00:00Z"],
+])("a budget for each %s renews in UTC", (per, renewal) => {
+  const amount = { costUsd: 1, tokens: 0 };
+  const draw = { id: "a", allowance: { maxCostUsd: 1, per }, worst: amount, input: amount };
+  const [now, renewsAt] = [Date.parse("2026-12-31T22:30:00Z"), Date.parse(renewal)];
+  const spent = settleAccount(drawOnAccount(createAccount(), draw, "p", now).state, draw, amount, now);
+  expect(drawOnAccount(spent, draw, "p", renewsAt - 1).grant).toMatchObject({ reserved: false, renewsAt });
+  expect(drawOnAccount(spent, draw, "p", renewsAt).grant).toEqual({ reserved: true });
+});
+
+test("processes take turns, users go first, and one that has gone is passed over", () => {
+  let line = { state: 0, waiting: [] };
+  const admit = (free) => (free > 0 ? { state: free - 1, grant: true } : { state: free, waitMs: 20 });
+  const visit = (holder, now, free, priority = 1) => {
+    const asks = [{ priority }, { priority }];
+    const served = serveLine({ ...line, state: line.state + free }, { holder, now, asks, count: 9, admit });
+    line = served.line;
+    return served.grants.length;
+  };
+  expect([
+    visit("a", 0, 0),
+    visit("b", 1, 0),
+    visit("b", 2, 1),
+    visit("a", 3, 0),
+    visit("a", 4, 1),
+    visit("b", 5, 0),
+  ]).toEqual([0, 0, 0, 1, 0, 1]);
+  expect([visit("user", 6, 1, 0), visit("a", 7, 1), visit("a", 500, 0)]).toEqual([1, 0, 1]);
+});
