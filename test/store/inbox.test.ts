@@ -61,6 +61,23 @@ describe("the file inbox", () => {
     expect(await order(inbox)).toEqual(["waiting", "r1"]);
   });
 
+  test("comes back whole from a log of many short lines and some very long ones", async () => {
+    const dir = folder();
+    const promptOf = (index) => "é🙂".repeat(index % 100 === 7 ? 30_000 : index);
+    const jobs = Array.from({ length: 300 }, (_, index) => ({
+      ...job(`j${index}`),
+      input: { prompt: promptOf(index) },
+    }));
+    let { store, inbox } = await openIn(dir);
+    await Promise.all(jobs.map((each) => inbox.add(each)));
+    // The second start reads what the first has rewritten.
+    for (const _ of [1, 2]) {
+      await store.close();
+      ({ store, inbox } = await openIn(dir));
+      expect(await inbox.openJobs(jobs[0].sessionId)).toEqual(jobs);
+    }
+  });
+
   test("knows how much input it holds", async () => {
     const { inbox } = await openIn(folder());
     await inbox.add(job("a", { input: { prompt: "é".repeat(500) } }));

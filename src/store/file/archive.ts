@@ -41,7 +41,7 @@ export class Archive {
       if (jobs.length === 0) return;
       for (const job of jobs) {
         const path = this.#pathOf(job.runId);
-        closeSync((await replaceFile(path, JSON.stringify(job))).fd);
+        closeSync((await replaceFile(path, [JSON.stringify(job)])).fd);
         utimesSync(path, job.updatedAt / 1000, job.updatedAt / 1000);
         this.#heads?.set(job.runId, headOf(job));
       }
@@ -86,7 +86,7 @@ export class Archive {
     }
     if (read > 0 || known.length > 2 * heads.size) {
       // A full disk only means that they are read again at the next start.
-      await replaceFile(path, linesOf([...heads.values()])).then(
+      await replaceFile(path, [linesOf([...heads.values()])]).then(
         ({ fd }) => closeSync(fd),
         () => {},
       );
@@ -122,10 +122,14 @@ function linesOf(jobs: readonly Job[]): string {
 }
 
 /** Leaves the new file open. */
-export async function replaceFile(path: string, text: string): Promise<{ fd: number; size: number }> {
+export async function replaceFile(
+  path: string,
+  pieces: string[] | Generator<string>,
+): Promise<{ fd: number; size: number }> {
   const fd = openPrivate(`${path}.tmp`, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC);
   try {
-    const size = writeAll(fd, text);
+    let size = 0;
+    for (const piece of pieces) size += writeAll(fd, piece);
     await syncData(fd);
     renameSync(`${path}.tmp`, path);
     return { fd, size };

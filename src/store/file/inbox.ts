@@ -1,5 +1,5 @@
 // inbox/log.jsonl holds one atomic change a line. Closed jobs move to inbox/closed/, so the log and a start stay short.
-import { closeSync, ftruncateSync, readFileSync } from "node:fs";
+import { closeSync, ftruncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { decodeText } from "../../core/decode.ts";
 import { KeelsonError } from "../../core/errors.ts";
@@ -10,13 +10,15 @@ import { isOpen, type RunInbox } from "../inbox.ts";
 import { type InboxLog, localInbox } from "../local/inbox.ts";
 import { type InboxRecord, InboxState } from "../local/state.ts";
 import { Archive, isJob, replaceFile } from "./archive.ts";
-import { onDisk, syncData, syncFolder, unlessMissing, writeAll } from "./disk.ts";
+import { onDisk, syncData, syncFolder, writeAll } from "./disk.ts";
+import { linesForward, withSource } from "./lines.ts";
 import { type HeldFile, hold, type Locks } from "./lock.ts";
 
 /** The log is rewritten once it has grown by this much, and to twice its last size. */
 const REWRITE_BYTES = 2 << 20;
 /** A gateway that was just killed may hold its lock for a moment longer. */
 const LOCK_WAIT_MS = 1000;
+const PIECE_CHARS = 16_384;
 const LOG_FILE = "log.jsonl";
 
 export interface OpenInbox {
@@ -51,15 +53,19 @@ export async function openFileInbox(folder: string, locks?: Locks): Promise<Open
 export function peekSignals(folder: string, sessionId: string): Promise<readonly Signal[]> {
   return onDisk(`read ${folder}`, () => {
     const state = new InboxState();
-    for (const record of recordsIn(join(folder, LOG_FILE))) if (record.sessionId === sessionId) state.apply(record);
+    readRecords(join(folder, LOG_FILE), (record) => record.sessionId === sessionId && state.apply(record));
     return state.signals.get(sessionId) ?? [];
   });
 }
 
 /** A line that cannot be read was torn by a crash, and so was never acknowledged. */
-function recordsIn(path: string): InboxRecord[] {
-  const text = decodeText(unlessMissing(() => readFileSync(path)) ?? new Uint8Array());
-  return text.split("\n").map(parseJson).filter(isRecord);
+function readRecords(path: string, take: (record: InboxRecord) => void): void {
+  withSource(path, (source) => {
+    for (const bytes of linesForward(source)) {
+      const record = parseJson(decodeText(bytes));
+      if (isRecord(record)) take(record);
+    }
+  });
 }
 
 class FileInboxLog implements InboxLog {
@@ -81,7 +87,7 @@ class FileInboxLog implements InboxLog {
   }
 
   async load(): Promise<void> {
-    for (const record of recordsIn(this.#path)) this.state.apply(record);
+    readRecords(this.#path, (record) => this.state.apply(record));
     await this.#rewrite();
     await syncFolder(dirname(dirname(this.#path)));
     if (this.#size > REWRITE_BYTES) this.#archiving = this.#archiveClosed();
@@ -107,7 +113,7 @@ class FileInboxLog implements InboxLog {
     if (this.#rewriteIsDue) await this.#rewrite().catch(() => {});
     if (records.length === 0) return;
     try {
-      const written = writeAll(this.#fd, linesOf(records), this.#size);
+      const written = writeAll(this.#fd, records.map(lineOf).join(""), this.#size);
       await syncData(this.#fd);
       this.#size += written;
     } catch (error) {
@@ -134,7 +140,7 @@ class FileInboxLog implements InboxLog {
 
   async #rewrite(): Promise<void> {
     this.#rewriteIsDue = false;
-    const { fd, size } = await replaceFile(this.#path, linesOf(this.state.records()));
+    const { fd, size } = await replaceFile(this.#path, piecesOf(this.state.records()));
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = fd;
     this.#size = size;
@@ -143,8 +149,20 @@ class FileInboxLog implements InboxLog {
   }
 }
 
-function linesOf(records: readonly InboxRecord[]): string {
-  return records.map((record) => `${JSON.stringify(record)}\n`).join("");
+function lineOf(record: InboxRecord): string {
+  return `${JSON.stringify(record)}\n`;
+}
+
+/** The whole log as one text would double the memory of a worker with many parked runs. */
+function* piecesOf(records: Iterable<InboxRecord>): Generator<string> {
+  let piece = "";
+  for (const record of records) {
+    piece += lineOf(record);
+    if (piece.length < PIECE_CHARS) continue;
+    yield piece;
+    piece = "";
+  }
+  yield piece;
 }
 
 function isRecord(value: unknown): value is InboxRecord {

@@ -66,6 +66,23 @@ export function lineAt(source: Source, start: number): Line {
   }
 }
 
+export function* linesForward(source: Source): Generator<Buffer> {
+  for (let start = 0; start < source.size; ) {
+    let chunk = source.read(start, Math.min(source.size, start + 16 * FIRST_READ));
+    // A line that is longer than a chunk, or the last of a file that does not end its line.
+    if (!chunk.includes(NEWLINE)) {
+      const { bytes } = lineAt(source, start);
+      start += bytes.length + 1;
+      yield bytes;
+    }
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE)) {
+      yield chunk.subarray(0, end);
+      start += end + 1;
+      chunk = chunk.subarray(end + 1);
+    }
+  }
+}
+
 /** From the end back to `floor`. The first is whatever follows the last line end, and so is usually empty. */
 export function* linesBackward(source: Source, floor: number): Generator<Line> {
   let rest: Buffer[] = [];

@@ -13,15 +13,15 @@ export interface InboxRecord extends InboxChange {
 export class InboxState {
   /** In order of arrival. */
   readonly jobs = new Map<string, Job>();
-  readonly openBySession = new Map<string, Map<string, Job>>();
+  readonly openBySession = new Map<string, readonly Job[]>();
   readonly signals = new Map<string, readonly Signal[]>();
   readonly deliveries = new Map<string, Delivery>();
   readonly depth: Depth = { queued: 0, running: 0 };
   inputBytes = 0;
   readonly #sizes = new WeakMap<object, number>();
 
-  openJobs(sessionId: string): Job[] {
-    return [...(this.openBySession.get(sessionId)?.values() ?? [])];
+  openJobs(sessionId: string): readonly Job[] {
+    return this.openBySession.get(sessionId) ?? [];
   }
 
   apply(record: InboxRecord): void {
@@ -33,12 +33,10 @@ export class InboxState {
   }
 
   /** The fewest records that give this state. */
-  records(): InboxRecord[] {
-    return [
-      ...[...this.jobs.values()].map((job) => ({ jobs: [job] })),
-      ...[...this.signals].flatMap(([sessionId, signals]) => signals.map((addSignal) => ({ sessionId, addSignal }))),
-      { deliveries: [...this.deliveries.values()] },
-    ];
+  *records(): Generator<InboxRecord> {
+    for (const job of this.jobs.values()) yield { jobs: [job] };
+    for (const [sessionId, signals] of this.signals) for (const addSignal of signals) yield { sessionId, addSignal };
+    yield { deliveries: [...this.deliveries.values()] };
   }
 
   forget(runId: string): void {
@@ -65,13 +63,16 @@ export class InboxState {
     this.jobs.set(job.runId, job);
     if (!isOpen(job)) this.#close(job);
     else {
-      this.openBySession.set(job.sessionId, (this.openBySession.get(job.sessionId) ?? new Map()).set(job.runId, job));
+      const open = this.openJobs(job.sessionId);
+      const place = open.findIndex(({ runId }) => runId === job.runId);
+      this.openBySession.set(job.sessionId, place < 0 ? open.concat(job) : open.with(place, job));
     }
   }
 
   #close({ sessionId, runId }: Job): void {
-    const open = this.openBySession.get(sessionId);
-    if (open?.delete(runId) && open.size === 0) this.openBySession.delete(sessionId);
+    const open = this.openJobs(sessionId).filter((job) => job.runId !== runId);
+    if (open.length > 0) this.openBySession.set(sessionId, open);
+    else this.openBySession.delete(sessionId);
   }
 
   #count(job: Job | undefined, by: number): void {

@@ -20,6 +20,8 @@ export class LocalWakeups implements Wakeups {
   readonly #timers = new Map<string | symbol, () => void>();
   /** How long to leave alone what has just failed to reach the store. */
   readonly #retryMs = new Map<string | symbol, number>();
+  /** One timer stands for all that is due later than a minute from now, since there may be very many. */
+  #review: { at: number; cancel(): void } | undefined;
   #isDelivering = false;
 
   constructor(state: InboxState) {
@@ -64,7 +66,15 @@ export class LocalWakeups implements Wakeups {
     for (const cancel of this.#timers.values()) cancel();
     this.#timers.clear();
     this.#retryMs.clear();
-    for (const sessionId of this.#state.openBySession.keys()) void this.wake(sessionId);
+    this.#wakeAll();
+  }
+
+  #wakeAll(): void {
+    this.#review?.cancel();
+    this.#review = undefined;
+    for (const sessionId of this.#state.openBySession.keys()) {
+      if (!this.#drains.has(sessionId) && !this.#retryMs.has(sessionId)) this.#plan(sessionId);
+    }
     void this.wakeWebhooks();
   }
 
@@ -73,21 +83,32 @@ export class LocalWakeups implements Wakeups {
     this.#timers.get(subject)?.();
     this.#timers.delete(subject);
     const [worker] = this.#workers;
-    const at = Math.max(notBefore, this.#dueAt(subject));
+    const due = this.#dueAt(subject);
     const isServed = worker && (subject !== WEBHOOKS || worker.deliver);
-    if (!isServed || at === Infinity) {
+    if (!isServed || due === Infinity) {
       this.#retryMs.delete(subject);
       return;
     }
-    if (at > worker.clock.now()) {
-      this.#timers.set(
-        subject,
-        towards(worker.clock, at, () => this.#plan(subject)),
-      );
-      return;
+    const now = worker.clock.now();
+    // What failed has left nothing to try again, so a wake-up need not wait.
+    if (due > now) this.#retryMs.delete(subject);
+    const leftMs = Math.max(notBefore, due) - now;
+    if (leftMs > MINUTE_MS) this.#reviewBefore(worker.clock, due);
+    else if (leftMs > 0) {
+      const cancel = worker.clock.after(leftMs, () => this.#plan(subject));
+      this.#timers.set(subject, cancel);
+    } else {
+      const task = this.#work(worker, subject).finally(() => this.#tasks.delete(task));
+      this.#tasks.set(task, worker);
     }
-    const task = this.#work(worker, subject).finally(() => this.#tasks.delete(task));
-    this.#tasks.set(task, worker);
+  }
+
+  /** A long wait is taken in parts, since timers stand still while a machine sleeps and the time of day does not. */
+  #reviewBefore(clock: Clock, at: number): void {
+    if (this.#review && this.#review.at <= at) return;
+    const inMs = Math.max(MINUTE_MS, (at - clock.now()) / 10);
+    this.#review?.cancel();
+    this.#review = { at, cancel: clock.after(inMs, () => this.#wakeAll()) };
   }
 
   #dueAt(subject: string | symbol): number {
@@ -125,10 +146,4 @@ export class LocalWakeups implements Wakeups {
     this.#isDelivering = true;
     await worker.deliver?.();
   }
-}
-
-/** A long wait is taken in parts, since timers stand still while a machine sleeps and the time of day does not. */
-function towards(clock: Clock, at: number, callback: () => void): () => void {
-  const leftMs = at - clock.now();
-  return clock.after(Math.min(leftMs, Math.max(MINUTE_MS, leftMs / 10)), callback);
 }
