@@ -131,6 +131,21 @@ describe("a message that is answered during a wait", () => {
     ]);
   });
 
+  test.each(APIS)("tells the model on %s, once, when the call has moved on to another wait", async (api) => {
+    const execute = async (_, { step, waitFor }) => waitFor(await step("transfer", () => "confirmed"));
+    const { ask, decide, outcome, run, requests } = await waiting(chatty, { api }, { durable: true, execute });
+    await ask({ prompt: "Any news?", whilePaused: "answer" });
+    await decide({ approved: true, args: { amount: 25 } });
+    expect((await outcome(run)).waits).toMatchObject([{ kind: "signal" }]);
+    await ask({ prompt: "And now?", whilePaused: "answer" });
+    await ask({ prompt: "Hello?", whilePaused: "answer" });
+    const { text } = requests.at(-1);
+    expect(text).toMatch(
+      /It has not run.*Any news.*changed to \{"amount":25\}.*Still waiting for "confirmed". Steps that finished: transfer.*And now/s,
+    );
+    expect([text.match(/Steps that finished/g).length, requests.filter(({ rejected }) => rejected)]).toEqual([1, []]);
+  });
+
   test("makes no second call when the model asks again", async () => {
     const script = (request) =>
       request.index < 2 ? call("refund", { amount: 400 }, `c${request.index + 1}`) : chatty(request);

@@ -6,7 +6,7 @@ import { type Message, type ToolCallPart, textOf } from "../../core/messages.ts"
 import type { PendingCall } from "../../core/run.ts";
 import type { Entry, EntryOf, WaitOutcome, WaitRecord } from "../../store/entries.ts";
 import { instruction, TO_MODEL } from "../instructions.ts";
-import { noteOfLateResult, resultOfAbandoned, resultOfWaiting, stillWaiting } from "./call-reports.ts";
+import { noteOfLateResult, noteOfWaiting, resultOfAbandoned, resultOfWaiting, stillWaiting } from "./call-reports.ts";
 import type { Batch, OpenCall, SessionState } from "./state.ts";
 import { findCall, findWait, openCalls } from "./waits.ts";
 
@@ -86,6 +86,14 @@ export function refusalOfRepeat(state: SessionState, call: ToolCallPart): string
   return waiting && TO_MODEL.alreadyMade(stillWaiting(waiting));
 }
 
+/** The history may still say "It has not run" of a call that has since been approved, and has acted. */
+export function updateWaitingCalls(state: SessionState): void {
+  const moved = state.deferred?.flatMap(({ calls }) => calls.filter((open) => open.hasMovedOn && !open.result)) ?? [];
+  if (moved.length === 0) return;
+  addMessage(state, noteOfWaiting(moved));
+  for (const open of moved) open.hasMovedOn = false;
+}
+
 export function addMessage(state: SessionState, message: Message): void {
   if (state.batch) closeBatch(state);
   closePause(state.messages, message);
@@ -132,7 +140,9 @@ function change(state: SessionState, callId: string, fields: Partial<OpenCall>):
 function startWait(state: SessionState, wait: WaitRecord): void {
   const open = findCall(state, wait.callId);
   const earlier = findWait(open, wait);
-  if (open) open.waits = [...(open.waits ?? []).filter((other) => other !== earlier), { ...wait }];
+  if (!open) return;
+  open.waits = [...(open.waits ?? []).filter((other) => other !== earlier), { ...wait }];
+  markMovedOn(state, open);
 }
 
 /** An ended wait moves to the end of its list, so that a replay can end them in the same order. */
@@ -145,9 +155,15 @@ function endWait(state: SessionState, which: Pick<WaitRecord, "callId" | "key">,
   const wait = findWait(open, which);
   if (!open?.waits || !wait) return;
   open.waits = open.waits.filter((other) => other !== wait);
+  markMovedOn(state, open);
   if (outcome.dropped) return;
   open.waits.push({ ...wait, outcome });
   if (open.suspended) open.suspended = false;
+}
+
+/** Only of a deferred call has the model been told anything. */
+function markMovedOn(state: SessionState, open: OpenCall): void {
+  if (state.deferred?.some(({ calls }) => calls.includes(open))) open.hasMovedOn = true;
 }
 
 function closeBatch(state: SessionState): void {

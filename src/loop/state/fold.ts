@@ -20,6 +20,7 @@ import {
   callReducers,
   type Reducers,
   refusalOfRepeat,
+  updateWaitingCalls,
   upgradeCheckpoint,
 } from "./fold-calls.ts";
 import { createCounters, createRunState, createSessionState, type SessionState } from "./state.ts";
@@ -83,6 +84,7 @@ const reducers: Reducers = {
 
   "steer.deliver"(state) {
     if (state.mustAnswer) state.mustAnswer = undefined;
+    updateWaitingCalls(state);
     for (const message of state.steers.splice(0)) addMessage(state, message);
   },
 

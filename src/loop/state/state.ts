@@ -50,6 +50,8 @@ export interface OpenCall {
   process?: ProcessIdentity;
   /** Its own and its child's, those that have ended in the order of their ends. */
   waits?: CallWait[];
+  /** A wait has begun or ended since the model was told what it waits for. */
+  hasMovedOn?: boolean;
   /** Its tool has stopped to wait, and is run again when a wait ends. */
   suspended?: boolean;
   /** It started under a durable tool, with these arguments. */
