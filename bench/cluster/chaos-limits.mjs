@@ -1,6 +1,6 @@
 // Runs jobs on 3 workers that share one key and one budget, while workers are killed and frozen and PostgreSQL crashes.
 // Fails if the budget is passed by more than one call, or if the ledger falls below the provider's own count.
-//   node bench/cluster/chaos-limits.mjs [--jobs 500] [--seed N]
+//   npm run chaos:limits -- [--jobs 500] [--seed N]
 import { setTimeout as delay } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { sql, startPostgres } from "../../scripts/postgres.mjs";

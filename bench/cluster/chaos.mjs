@@ -4,7 +4,7 @@
 //   npm run chaos -- [--jobs 500] [--seed N]
 import { setTimeout as delay } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { startPostgres } from "../../scripts/postgres.mjs";
+import { sql, startPostgres } from "../../scripts/postgres.mjs";
 import { exitOnSignals, progressOf, quantile, startCluster } from "./cluster.mjs";
 import { entriesOf, errandReply, startErrands } from "./errands.mjs";
 
@@ -28,6 +28,7 @@ function between(low, high) {
 }
 
 const problems = [];
+let requests = 0;
 /** By job, the worker that last asked the model about it. */
 const holders = new Map();
 /** By job, the fault that struck its worker. */
@@ -54,7 +55,11 @@ function model(request) {
 exitOnSignals();
 const postgres = await startPostgres();
 const url = await postgres.createDatabase();
-const cluster = await startCluster(url, (request) => errandReply(request) ?? model(request), CONFIG);
+function script(request) {
+  requests += 1;
+  return errandReply(request) ?? model(request);
+}
+const cluster = await startCluster(url, script, CONFIG);
 const [workers, gateways] = await Promise.all([
   Promise.all([1, 2, 3].map(() => cluster.worker())),
   Promise.all([1, 2].map(() => cluster.gateway())),
@@ -239,6 +244,9 @@ console.log(`The database was away for ${Math.round(databaseDownMs / 1000)} s of
 console.log(`${unknown} calls were cut off, and reported to the model as "outcome unknown".`);
 const cutOff = await errands.audit(cluster.effects());
 console.log(`${errandsEnded} of ${sessions.length} errands ended, ${cutOff} of them at a step that was cut off.`);
+const [{ billed }] = await sql(url, "select count(*)::integer as billed from keelson.calls");
+console.log(`The provider saw ${requests} requests, and the bill has ${billed}.`);
+if (billed < requests) problems.push("Some requests are missing from the bill.");
 reportTakeovers();
 problems.push(...cluster.surprises);
 await errands.close();

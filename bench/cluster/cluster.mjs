@@ -39,7 +39,8 @@ export async function startCluster(databaseUrl, script, config = {}) {
   const [configFile, effectsFile] = [join(dir, "keelson.json"), join(dir, "effects.jsonl")];
   const providers = { scripted: { ...provider.providerConfig, keys: [`\${MEMBER_NAME}`] } };
   const plugins = [join(here, "plugin.mjs")];
-  writeFileSync(configFile, JSON.stringify({ model: provider.model, providers, plugins, ...config }));
+  const settings = typeof config === "function" ? config(provider) : config;
+  writeFileSync(configFile, JSON.stringify({ model: provider.model, providers, plugins, ...settings }));
   writeFileSync(effectsFile, "");
   const token = randomUUID();
   const agent = new Agent({ keepAlive: true });

@@ -5,11 +5,14 @@ import Histogram from "prom-client/lib/histogram.js";
 import Registry from "prom-client/lib/registry.js";
 import type { RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
+import type { LimitsReport } from "../core/spending.ts";
 import { addUsage, NO_USAGE, subtractUsage, type Usage } from "../core/usage.ts";
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800];
 /** A request can name any model, so those past this many are counted as "other". */
 const MOST_MODELS = 125;
+/** Each tenant may have budgets and gates of its own. */
+const MOST_LIMITS = 1_000;
 const TOKEN_KINDS = { input: "input", output: "output", cacheRead: "cache_read", cacheWrite: "cache_write" } as const;
 /** Runs that pause and are never resumed must not pile up. */
 const MOST_FOLLOWED = 50_000;
@@ -29,6 +32,7 @@ export class Metrics {
   readonly #requests = this.#counter("keelson_http_requests_total", "HTTP requests.", "route", "status");
   readonly #runTime = this.#histogram("keelson_run_duration_seconds", "Time from a run's start to its end.");
   readonly #attemptTime = this.#histogram("keelson_attempt_duration_seconds", "Time of one call to a model.");
+  readonly #gateTime = this.#histogram("keelson_gate_wait_seconds", "Waits of calls at a gate or a budget.", "cause");
   readonly #requestTime = this.#histogram("keelson_http_request_duration_seconds", "Time of an HTTP request.");
   readonly #followed = new LRUCache<string, Followed>({ maxSize: MOST_FOLLOWED, sizeCalculation: () => 1 });
   readonly #models = new Set<string>();
@@ -36,6 +40,7 @@ export class Metrics {
   observe(event: RunEvent): void {
     if (event.type === "run.start") this.#follow(event.runId, event.resumes);
     else if (event.type === "recovery") this.#recoveries.inc({ reason: event.reason, action: event.action });
+    else if (event.type === "gate.end") this.#gateTime.observe({ cause: event.cause }, event.waitedMs / 1000);
     else if (event.type === "run.end") this.#end(event.result);
     else if (event.type.startsWith("attempt.")) this.#attempt(event, this.#followed.get(event.runId) ?? {});
   }
@@ -45,8 +50,8 @@ export class Metrics {
     this.#requestTime.observe(ms / 1000);
   }
 
-  /** Without `depth` when the store cannot be reached. */
-  text(depth: { queued: number; running: number } | undefined): Promise<string> {
+  /** Without `depth` and `limits` when the store cannot be reached. */
+  text(depth: { queued: number; running: number } | undefined, limits?: LimitsReport): Promise<string> {
     const gauges = new Registry();
     const gauge = (name: string, help: string, value: number | undefined): void => {
       if (value !== undefined) new Gauge({ name, help, registers: [gauges] }).set(value);
@@ -54,6 +59,7 @@ export class Metrics {
     gauge("keelson_queue_depth", "Runs that wait behind another of their session, or for a worker.", depth?.queued);
     gauge("keelson_active_runs", "Runs that a worker holds, those waiting for a lane included.", depth?.running);
     gauge("process_resident_memory_bytes", "Resident memory.", process.memoryUsage.rss());
+    if (limits) addLimits(gauges, limits);
     return Registry.merge([this.#registry, gauges]).metrics();
   }
 
@@ -61,8 +67,8 @@ export class Metrics {
     return new Counter({ name, help, labelNames, registers: [this.#registry] });
   }
 
-  #histogram(name: string, help: string): Histogram {
-    return new Histogram({ name, help, buckets: SECONDS, registers: [this.#registry] });
+  #histogram(name: string, help: string, ...labelNames: string[]): Histogram {
+    return new Histogram({ name, help, labelNames, buckets: SECONDS, registers: [this.#registry] });
   }
 
   #follow(runId: string, resumes: number): void {
@@ -97,5 +103,23 @@ export class Metrics {
       this.#tokens.inc({ model, kind }, usage[field as keyof typeof TOKEN_KINDS]);
     }
     this.#cost.inc({ model }, usage.costUsd ?? 0);
+  }
+}
+
+function addLimits(registry: Registry, { budgets, gates }: LimitsReport): void {
+  const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
+    new Gauge({ name, help, labelNames, registers: [registry] });
+  const dollars = gauge("keelson_budget_left_usd", "Dollars left in a budget's period.", "budget", "per", "tenant");
+  const tokens = gauge("keelson_budget_left_tokens", "Tokens left in a budget's period.", "budget", "per", "tenant");
+  for (const { name: budget, per = "", tenant = "", left } of budgets.slice(0, MOST_LIMITS)) {
+    if (left.costUsd !== undefined) dollars.set({ budget, per, tenant }, left.costUsd);
+    if (left.tokens !== undefined) tokens.set({ budget, per, tenant }, left.tokens);
+  }
+  const waiting = gauge("keelson_gate_waiting", "Calls that wait at a gate.", "model", "key");
+  const rate = gauge("keelson_gate_per_minute", "The rate that a gate keeps to.", "model", "key", "unit");
+  for (const { model, key, ...gate } of gates.slice(0, MOST_LIMITS)) {
+    waiting.set({ model, key }, gate.waiting);
+    if (gate.requestsPerMinute) rate.set({ model, key, unit: "requests" }, gate.requestsPerMinute);
+    if (gate.tokensPerMinute) rate.set({ model, key, unit: "tokens" }, gate.tokensPerMinute);
   }
 }

@@ -1,9 +1,11 @@
 import * as is from "../../config/shape.ts";
 import { json, type Route, route } from "../route.ts";
+import { usageRoute } from "./usage.ts";
 
 type KeyMatch = { provider?: string; key?: string; model?: string };
 
 export const operationRoutes: Route[] = [
+  usageRoute,
   route({
     method: "GET",
     path: "/v1/keys",
@@ -39,8 +41,8 @@ export const operationRoutes: Route[] = [
     summary: "Give metrics to Prometheus",
     answers: { 200: "The text format." },
     produces: ["text/plain"],
-    async handle({ admission, metrics }) {
-      const text = await metrics.text(await admission.depth());
+    async handle({ admission, metrics, runner }) {
+      const text = await metrics.text(await admission.depth(), await runner.limits().catch(() => undefined));
       return new Response(text, { headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" } });
     },
   }),

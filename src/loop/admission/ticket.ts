@@ -6,6 +6,8 @@ import type { Run } from "../run.ts";
 
 /** A shorter wait keeps its lane, and is not worth an event. */
 const BRIEF_MS = 50;
+/** Passes that have waited longer for a lane would be sent in a burst. */
+const STALE_PASS_MS = 500;
 
 /** A call's place in a line. */
 export interface Ticket<Grant> {
@@ -26,7 +28,7 @@ export interface Patience<Reason> {
   review?: { everyMs: number; judge(waitedMs: number): Reason | undefined };
 }
 
-/** With neither, the run was aborted or its time is up. */
+/** With neither, the run was aborted, its time is up, or it must come again. */
 export type Waited<Grant, Reason> = { grant?: Grant; reason?: Reason };
 
 /** Runs that are under way and runs that begin take turns as tenants do, so that neither starves the other. */
@@ -66,7 +68,8 @@ export async function waitFor<Grant, Reason = never>(
 
   run.emit({ type: "gate.wait", ...subject });
   try {
-    return await run.idle(sitOut());
+    const { waited, at } = await run.idle(sitOut().then((waited) => ({ waited, at: clock.now() })));
+    return waited.grant && subject.cause === "rate" && clock.now() - at > STALE_PASS_MS ? leaving({}) : waited;
   } finally {
     run.session.record({ type: "gate.wait", ...subject, startedAt });
     run.emit({ type: "gate.end", ...subject, waitedMs: clock.now() - startedAt });

@@ -135,6 +135,23 @@ export class RunReader {
       rows.addSince(entry.startedAt, { kind: "compaction", cause, method, tokensBefore, tokensAfter });
     } else if (entry.type === "delay") {
       this.#startWait({ reason: entry.reason, waitMs: entry.waitMs, model: entry.model });
+    } else if (entry.type === "gate.wait") {
+      const { cause, model, startedAt, at } = entry;
+      rows.addSince(startedAt, {
+        kind: "wait",
+        reason: cause === "rate" ? "gate" : cause,
+        waitMs: at - startedAt,
+        model,
+      });
+    } else if (entry.type === "gate.leave") {
+      const [action, text] = ["next_model", `The wait at the gate of ${entry.model} was too long.`];
+      rows.add({
+        kind: "correction",
+        reason: "rate_limit",
+        action,
+        remedy: describeRemedy(action, entry.nextModel),
+        text,
+      });
     }
   }
 
