@@ -21,8 +21,14 @@ export interface PlanInput extends Omit<CutInput, "messages"> {
 
 /** `undefined` when there is nothing to compact. */
 export function planCompaction({ messages, runId, scale, ...limits }: PlanInput): CompactionPlan | undefined {
+  const lastAnswer = messages.findLastIndex(
+    ({ role, content }) => role === "assistant" && content.every(({ type }) => type !== "toolCall"),
+  );
   const isRequest = (message: Message): message is UserMessage =>
-    message.role === "user" && runId !== undefined && message.runId === runId;
+    message.role === "user" &&
+    runId !== undefined &&
+    message.runId === runId &&
+    (!message.whileWaiting || messages.includes(message, lastAnswer + 1));
   const isReducible = (message: Message): boolean => message.role !== "user" || !(message.note || isRequest(message));
   const sized = messages.map((message) => ({ role: message.role, tokens: messageTokens(message) * scale, message }));
 

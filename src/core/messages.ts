@@ -78,6 +78,8 @@ export interface UserMessage {
   runId?: string;
   /** Set when Keelson wrote the message, not the user. */
   note?: "instruction" | "summary";
+  /** It joined its run during a wait. Once it has its answer, it is no part of what that run was asked to do. */
+  whileWaiting?: true;
 }
 
 export interface AssistantMessage {

@@ -1,4 +1,5 @@
 import type { RunEvent } from "../core/events.ts";
+import type { StoredRequest } from "../core/run.ts";
 import type { Mailbox } from "../loop/run.ts";
 import type { ChatMark, JobInput, JobResume } from "../store/inbox.ts";
 import type { Stop } from "./rules/jobs.ts";
@@ -26,6 +27,8 @@ export interface StoredStart {
   chatMark?: ChatMark;
   mailbox: Mailbox;
   onEvent(event: RunEvent): void;
+  /** How the run ends, if it has taken its process down more often than its options allow. Asked before `beforeWork`. */
+  stopForCrashes(request: StoredRequest): Stop | undefined;
   /** Awaited before any of the user's code runs. `idle` lends the run's place in its lane meanwhile. */
   beforeWork(idle: <Value>(waiting: Promise<Value>) => Promise<Value>, signal: AbortSignal): Promise<void>;
   /** Its tenant has as many runs at work as it may, until `waiting` ends. */

@@ -8,6 +8,7 @@ import { copyOf, isDueAfterCompaction, isDueBetweenRuns } from "./checkpoint.ts"
 import { FileSaver } from "./file-saver.ts";
 import { apply, fold } from "./fold.ts";
 import type { SessionState } from "./state.ts";
+import { openCalls } from "./waits.ts";
 
 /** An open journal and the state that it folds to. */
 export class Session {
@@ -51,6 +52,8 @@ export class Session {
     for (const { content } of this.state.messages) {
       for (const part of content) if (part.type === "toolCall") this.callIds.add(part.id);
     }
+    // A compaction may have dropped the reply of a call that still waits.
+    for (const { call } of openCalls(this.state)) this.callIds.add(call.id);
     this.damage = entries.flatMap((entry) => (entry.type === "damaged" ? entry.message : []));
   }
 

@@ -11,6 +11,7 @@ import { stepLabel, stepReport } from "../state/call-reports.ts";
 import { stepKey } from "../state/fold-calls.ts";
 import { asStoreError } from "../state/session.ts";
 import type { OpenCall } from "../state/state.ts";
+import { asStep, currentStepOf } from "./current-step.ts";
 import { suspend } from "./waits.ts";
 
 const MOST_STEPS = 10_000;
@@ -20,6 +21,7 @@ const LONGEST_WAIT_MS = 100 * 365 * 86_400_000;
 
 /** A suspended tool is dropped where it stands, so neither its `catch` nor its `finally` runs. */
 const never = (): Promise<never> => new Promise(() => {});
+const afterMicrotasks = (callback: () => void): void => queueMicrotask(() => process.nextTick(callback));
 const misuse = (message: string): KeelsonError => new KeelsonError("usage", message);
 
 export class Replay implements DurableMethods {
@@ -32,7 +34,8 @@ export class Replay implements DurableMethods {
   readonly #unreplayed: Set<string>;
   readonly #recordedWaits: Map<string, WaitRecord & { outcome?: WaitOutcome; order: number }>;
   readonly #waits: WaitRecord[] = [];
-  #replayedWaits: { order: number; end(): void }[] = [];
+  readonly #replayedWaits: { order: number; end(): void }[] = [];
+  #isEndingWait = false;
   #counts = { steps: 0, waits: 0, running: 0 };
   #cancelCheck = (): void => {};
   /** Once set, nothing new starts, and the execution ends in this way when its running steps have. */
@@ -115,7 +118,8 @@ export class Replay implements DurableMethods {
       session.journal.assertHeld();
       let outcome: StepOutcome;
       try {
-        const value = await work({ signal, idempotencyKey: `${idempotencyKey}-${fingerprint(key, 12)}` });
+        const context = { signal, idempotencyKey: `${idempotencyKey}-${fingerprint(key, 12)}` };
+        const value = await asStep({ replay: this, name }, () => work(context));
         outcome = { value: checkStorable(value, `The step "${name}" ran, and its value`) };
       } catch (error) {
         // A step that an abort has cut short may or may not have taken effect.
@@ -156,12 +160,24 @@ export class Replay implements DurableMethods {
       this.#check();
       return never();
     }
-    // Waits that race end as they did the first time.
     return new Promise((resolve) => {
-      if (this.#replayedWaits.push({ order, end: () => resolve(outcome) }) > 1) return;
-      queueMicrotask(() => {
-        for (const { end } of this.#replayedWaits.splice(0).sort((a, b) => a.order - b.order)) end();
-      });
+      this.#replayedWaits.push({ order, end: () => resolve(outcome) });
+      this.#check();
+    });
+  }
+
+  /** Waits end in their recorded order, each once the tool can get no further, so a race always has the same winner. */
+  #endNextReplayedWait(): void {
+    if (this.#isEndingWait) return;
+    this.#isEndingWait = true;
+    afterMicrotasks(() => {
+      this.#isEndingWait = false;
+      if (this.#counts.running > 0 || this.#ending) return;
+      this.#replayedWaits
+        .sort((a, b) => b.order - a.order)
+        .pop()
+        ?.end();
+      this.#check();
     });
   }
 
@@ -169,6 +185,12 @@ export class Replay implements DurableMethods {
   #use(kind: string, name: string): number {
     if (typeof name !== "string" || name === "" || name.length > LONGEST_NAME) {
       throw misuse(`A ${kind} needs a name of 1 to ${LONGEST_NAME} characters, as its first argument.`);
+    }
+    const outer = currentStepOf(this);
+    if (outer !== undefined) {
+      throw misuse(
+        `The ${kind} "${name}" is inside the step "${outer}", which a replay skips. Move it out of that step.`,
+      );
     }
     const nth = (this.#uses.get(`${kind}:${name}`) ?? 0) + 1;
     this.#uses.set(`${kind}:${name}`, nth);
@@ -191,10 +213,12 @@ export class Replay implements DurableMethods {
     this.#cancelCheck();
     if (this.#counts.running > 0) return;
     if (this.#ending) this.#finish(this.#ending);
-    if (this.#ending || this.#waits.length === 0) return;
-    this.#cancelCheck = this.#run.clock.after(0, () => {
-      if (this.#counts.running === 0) this.#fail(() => suspend(this.#run, this.#open, this.#waits));
-    });
+    else if (this.#replayedWaits.length > 0) this.#endNextReplayedWait();
+    else if (this.#waits.length > 0) {
+      this.#cancelCheck = this.#run.clock.after(0, () => {
+        if (this.#counts.running === 0) this.#fail(() => suspend(this.#run, this.#open, this.#waits));
+      });
+    }
   }
 }
 

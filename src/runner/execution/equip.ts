@@ -32,7 +32,8 @@ export async function equip(
 ): Promise<Omit<Equipment, "tenant">> {
   const agent = request.agent === undefined ? undefined : generation.agents.require(request.agent);
   const { trigger = "user", inheritTools = true, clientTools = [] } = request;
-  const context = live.context === undefined ? request.context : live.context;
+  // A copy, since the inbox and the session's state hold the stored one.
+  const context = live.context === undefined ? structuredClone(request.context) : live.context;
   const external = [
     ...((agent ? agent.externalTools : (live.externalTools ?? request.externalTools)) ?? []),
     ...clientTools.map((tool) => ({ ...tool, unchecked: true })),

@@ -1,10 +1,11 @@
 // One start of a run: its lane, its session, the loop, and its result.
 
 import { KeelsonError, messageOf } from "../../core/errors.ts";
-import type { RunResult } from "../../core/run.ts";
+import type { RunResult, StoredRequest } from "../../core/run.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { openWaits } from "../../loop/state/waits.ts";
 import type { Execution } from "../../scheduler/drain.ts";
+import { lastRunOf } from "../../scheduler/journal.ts";
 import { LanePlace } from "../../scheduler/lanes.ts";
 import type { Outcome } from "../../scheduler/rules/settle.ts";
 import type { Generation } from "../generation.ts";
@@ -13,6 +14,7 @@ import { drive } from "./drive.ts";
 import type { LiveRun } from "./live-run.ts";
 import type { LivePlan } from "./plan.ts";
 import { endingAfter, unstartedResult } from "./result.ts";
+import { changesOf } from "./resume.ts";
 import { startRun } from "./start.ts";
 import { TenantPlace } from "./tenant-place.ts";
 
@@ -48,8 +50,10 @@ async function live(
   let record: Outcome["record"] = "none";
   let misuse: KeelsonError | undefined;
   try {
-    if (plan.input && !plan.stop) {
-      const request = generation.agents.requestOf(plan.input);
+    const request = plan.input
+      ? generation.agents.requestOf(plan.input)
+      : plan.stored && (await wokenRequest(generation, plan));
+    if (request && !plan.stop) {
       if (request.tenant !== undefined) await tenantPlace.takeEarly(request);
       await place.take(request);
     }
@@ -88,4 +92,10 @@ async function live(
   place.release();
   tenantPlace.release();
   if (stragglers.length === 0) settle();
+}
+
+/** Thousands of stored runs may wake at once, and must wait for their lanes without their sessions open. */
+async function wokenRequest({ store }: Generation, plan: LivePlan): Promise<StoredRequest | undefined> {
+  const start = plan.stop ? undefined : (await lastRunOf(store, plan.sessionId))?.start;
+  return start && { ...start.request, ...changesOf(plan.resume) };
 }

@@ -37,6 +37,8 @@ export async function resumeRun({ generation, plan, session, liveRun, hooks, too
     changes: withGuards(changes, state.run.request, settings),
     totals: state.totals,
   });
+  // An answer that is still in the inbox after a crash must not fit a new call.
+  for (const callId of Object.keys({ ...resume.approvals, ...resume.results })) session.callIds.add(callId);
   // The caller may have run a call that was not waiting for it, or that paused before waits were recorded.
   for (const open of openCalls(state)) {
     const { id: callId, name, arguments: args } = open.call;
@@ -62,7 +64,12 @@ export async function recordMessage(
     emit({ type: "notice", message: `A steering message was not added. ${blocked}` });
     return false;
   }
-  const message = redacted(settings.secrets, { role: "user", content, runId: state.run.id });
+  const message = redacted(settings.secrets, {
+    role: "user",
+    content,
+    runId: state.run.id,
+    ...(whileWaiting && { whileWaiting }),
+  });
   session.record({ type: "steer", message, id, whileWaiting });
   return true;
 }

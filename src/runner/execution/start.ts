@@ -58,7 +58,8 @@ export async function startRun(start: Start): Promise<Started> {
   }
 
   const request = move === "begin" ? { ...input, tenant } : mergeRequest(last.request, changesOf(plan.resume));
-  const stop = plan.stop ?? (stored && generation.agents.stopFor(request));
+  const { agents } = generation;
+  const stop = plan.stop ?? (stored && (agents.stopFor(request) ?? stored.stopForCrashes(agents.requestOf(request))));
   if (stop) return move === "begin" ? unstarted(start, stop) : stopRun(start, stop);
   if (move === "begin") return begin(start, request);
   if (move === "resume" || !input) return resume(start, request);

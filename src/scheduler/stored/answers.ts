@@ -50,7 +50,9 @@ async function give(
     const { job, view } = await requireRun(context, runId);
     const entries = (await context.store.read(job.sessionId, { live: true }))?.entries ?? [];
     const state = fold(entries);
-    const listens = isOpen(job) && !job.abort && state.run.id === job.runId;
+    const isOver = !isOpen(job) || job.abort !== undefined;
+    if (isOver && changes) throw new Refusal("conflict", "The run has ended meanwhile. Read it again.");
+    const listens = !isOver && state.run.id === job.runId;
     const isOn = ({ until = Infinity }: WaitRecord): boolean => until > context.clock.now();
     const waits = listens ? openWaits(state).filter((wait) => wait.kind === kind && isOn(wait)) : [];
     const answers = choose(waits.map(({ callId }) => callId));

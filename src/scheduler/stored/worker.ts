@@ -16,6 +16,7 @@ const SUSPECT = "suspect";
 
 /** Works until `stopping` aborts. `stopped` resolves once its runs have ended or been handed over. */
 export async function startWorker(context: Context, stopping: AbortSignal): Promise<{ stopped: Promise<unknown> }> {
+  if (stopping.aborted) return { stopped: Promise.resolve() };
   const { clock, log, wakeups } = context;
   const { lanes, gateway } = context.settings();
   const { webhook } = gateway;
@@ -58,12 +59,7 @@ function execute(
 ): Execution {
   const { runId, sessionId, input, resume, starts, abort, crashes } = job;
   const { inbox, wakeups } = context;
-  const { maxCrashes = DEFAULT_RETRY_BUDGETS.maxCrashes } = {
-    ...context.settings().retries,
-    ...input?.retries,
-    ...resume?.retries,
-  };
-  const verdict = judgeCrashes(job, maxCrashes);
+  let verdict: ReturnType<typeof judgeCrashes> = "run";
   let isSuspect = crashes !== undefined;
   let isApart = false;
 
@@ -97,6 +93,11 @@ function execute(
         seq: event.seq,
       });
     },
+    stopForCrashes({ retries }) {
+      const { maxCrashes = DEFAULT_RETRY_BUDGETS.maxCrashes } = { ...context.settings().retries, ...retries };
+      verdict = judgeCrashes(job, maxCrashes);
+      return verdict === "stop" ? crashLoop(crashes) : undefined;
+    },
     async beforeWork(idle, signal) {
       if (!isSuspect) return;
       if (verdict === "run_apart") await idle(suspects.take(SUSPECT, { signal }));
@@ -111,7 +112,7 @@ function execute(
     },
   };
 
-  const stop = abort ? STOPS[abort] : verdict === "stop" ? crashLoop(crashes) : undefined;
+  const stop = abort && STOPS[abort];
   const execution = context.execute({ sessionId, runId, input, resume, stop, stored });
   // Not before the inbox has the outcome, or the next suspect's crash would count against this run too.
   const released = (): Promise<void> => execution.released().finally(letNextSuspectRun);
