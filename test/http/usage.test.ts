@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { mount } from "./mounted.ts";
+
+test("usage counts chat calls too, and a tenant sees only its own", async () => {
+  const config = { budgets: [{ name: "all", maxCostUsd: 10, per: "day" }] };
+  const { as } = await mount(() => ({ text: "Ok.", usage: { input: 10, output: 5 } }), {
+    config,
+    cost: { input: 0, output: 1e5 },
+  });
+  const chat = (user) =>
+    as(user)("/v1/chat/completions", { model: "keelson", messages: [{ role: "user", content: "Hi." }] });
+  for (const user of ["bob", "bob", "eve"]) expect((await chat(user)).status).toBe(200);
+
+  const usage = async (user, query = "") => (await as(user)(`/v1/usage${query}`)).body;
+  expect(await usage("bob", "?tenant=evil")).toMatchObject({
+    costUsd: 1,
+    spending: [{ tenant: "acme", calls: 2 }],
+    budgets: [],
+  });
+  expect(await usage("loner")).toMatchObject({ input: 0, spending: [], budgets: [] });
+  expect(await usage("root")).toMatchObject({ input: 30, budgets: [{ name: "all", left: { costUsd: 8.5 } }] });
+  expect(await usage("root", "?tenant=evil&since=2020-01-01")).toMatchObject({ input: 10 });
+  expect(await usage("root", `?since=${Date.now() + 60_000}`)).toMatchObject({ input: 0 });
+  expect([(await as("root")("/v1/usage?since=soon")).status, (await as("idle")("/v1/usage")).status]).toEqual([
+    400, 403,
+  ]);
+  expect((await as("root")("/metrics")).text).toContain(
+    'keelson_budget_left_usd{budget="all",per="day",tenant=""} 8.5',
+  );
+});
