@@ -5,12 +5,16 @@ import { openApiOf } from "../openapi.ts";
 import { json, type Route } from "../route.ts";
 import { uiRoutes } from "../ui/routes.ts";
 import { operationRoutes } from "./operations.ts";
+import { operatorRoutes } from "./operators.ts";
 import { runRoutes } from "./runs.ts";
 import { sessionRoutes } from "./sessions.ts";
+import { timelineRoutes } from "./timeline.ts";
 
 export const ROUTES: readonly Route[] = [
   ...runRoutes,
   ...sessionRoutes,
+  ...timelineRoutes,
+  ...operatorRoutes,
   ...chatRoutes,
   ...modelRoutes,
   ...uiRoutes,

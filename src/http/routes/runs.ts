@@ -12,6 +12,7 @@ import { MESSAGE_FIELDS, needsOfMessage, newRun, RUN_FIELDS } from "../run-optio
 import { anything, file, imageUrl, words } from "../shapes.ts";
 import { streamResponse } from "../sse.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
+import type { RunList } from "./session-views.ts";
 
 const LONGEST_WAIT_MS = 600_000;
 const THE_RUN = 'The `RunResult`, or `{ runId, sessionId, status: "queued" | "running" }`.';
@@ -69,7 +70,12 @@ export const runRoutes: Route[] = [
     async handle({ runner, caller, query }) {
       const filter = { ...query, tenant: visibleTenant(caller, query.tenant) };
       const [runs, nextOffset] = await listPage(query, (page) => runner.runs.list({ ...filter, ...page }));
-      return json({ runs, nextOffset });
+      const sessions = await runner.sessions.list({ ids: runs.map(({ sessionId }) => sessionId) });
+      const titles = new Map(sessions.map(({ id, title }) => [id, title]));
+      return json({
+        runs: runs.map((run) => ({ ...run, title: titles.get(run.sessionId) })),
+        nextOffset,
+      } satisfies RunList);
     },
   }),
   route<unknown, { waitMs?: number }>({
@@ -100,9 +106,17 @@ export const runRoutes: Route[] = [
     method: "POST",
     path: "/v1/runs/:id/abort",
     needs: ["own_run"],
-    summary: "Stop a run that is queued, running or paused, or withdraw a steering message",
+    summary: "Stop a run that is queued, running or paused",
     answers: { 200: THE_RUN },
     handle: async ({ id, runner }) => json(await runner.runs.abort(id)),
+  }),
+  route({
+    method: "POST",
+    path: "/v1/runs/:id/withdraw",
+    needs: ["own_run"],
+    summary: "Take back a queued run or a steering message, unless a run has taken it",
+    answers: { 200: THE_RUN },
+    handle: async ({ id, runner }) => json(await runner.runs.withdraw(id)),
   }),
   route<SteerBody>({
     method: "POST",
@@ -111,7 +125,7 @@ export const runRoutes: Route[] = [
     summary: "Add a message to a run that has not ended",
     body: is.object<SteerBody>({ text: words, prompt: words, message: words }),
     headers: KEY_HEADER,
-    answers: { 202: "The run, and the `messageId` by which the message can be aborted until the run takes it." },
+    answers: { 202: "The run, and the `messageId` by which the message can be withdrawn until the run takes it." },
     async handle(call) {
       const [text, ...more] = Object.values(call.body);
       if (!text || more.length > 0) throw badRequest('The body must hold one message, such as { "text": "…" }.');

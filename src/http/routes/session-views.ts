@@ -1,7 +1,10 @@
-// What the session routes answer. The console imports these types.
-import type { Message } from "../../core/messages.ts";
+// What the routes about sessions answer. The console imports these types.
+import type { Permission } from "../../core/callers.ts";
+import type { Message, UserMessage } from "../../core/messages.ts";
+import type { PendingCall, RunOwner } from "../../core/run.ts";
+import type { Wait } from "../../core/waits.ts";
 import type { RunSummary } from "../../runner/stored-types.ts";
-import type { RunTimeline, TimelineItem } from "../../runner/types.ts";
+import type { CallStanding, RunTimeline, TimelineItem } from "../../runner/types.ts";
 import type { SessionSummary } from "../../store/types.ts";
 
 export interface SessionList {
@@ -30,12 +33,58 @@ export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Pa
   runCount: number;
   /** A page of the whole conversation, compacted turns included. */
   messages: Message[];
+  /** The calls whose results `messages` does not have yet. */
+  calls: CallStanding[];
+  /** The steering messages that the run has taken, and its model has not been given. */
+  undelivered: UserMessage[];
+  /** By call id, the sessions that the calls among `messages` made. */
+  children: Record<string, string>;
+  /** The last run's latest failures and corrections, and a wait that it is sitting out. */
+  troubles: TimelineItem[];
 }
 
-/** One step of a run. `costUsd` is what the run had spent by then. */
+export interface RunPage extends Page {
+  runs: RunOutline[];
+}
+
+export interface RunList {
+  /** `title` is the session's. */
+  runs: (RunSummary & { title?: string })[];
+  nextOffset?: number;
+}
+
+export interface PausedRun extends RunOwner {
+  runId: string;
+  sessionId: string;
+  title: string;
+  since: number;
+  /** Without a job at the gateway, it is given its decisions by resuming its session. */
+  isStored: boolean;
+  pending: PendingCall[];
+  waits: Wait[];
+}
+
+export interface WaitList {
+  runs: PausedRun[];
+  nextOffset?: number;
+}
+
+export interface CallerView {
+  name: string;
+  tenant?: string;
+  /** An admin has all of them. */
+  can: Permission[];
+  agents: readonly string[];
+  /** It may run only its agents, and each only as it is. */
+  needsAgent: boolean;
+  models: string[];
+  maxBodyBytes: number;
+}
+
+/** The fullest request of one step of a run. `costUsd` is what the run had spent by then. */
 export interface ContextPoint {
   step: number;
-  /** Where its reply is among the run's items. */
+  /** Where it is among the run's items. */
   item: number;
   at: number;
   tokens: number;
@@ -46,11 +95,16 @@ export interface ContextPoint {
 
 export interface TimelineView extends Page {
   run: RunOutline;
+  /** Its place among the session's runs, from 1. */
+  number: number;
   items: TimelineItem[];
   /** Covers the whole run. A long run's steps are thinned, keeping the peaks. */
   context: ContextPoint[];
   /** Where each failed attempt is among the run's items. */
   failures: number[];
-  /** The whole run's time by kind of item. Calls that ran side by side are each counted. */
-  timeMs: Partial<Record<TimelineItem["kind"], number>>;
+  /** And each call that failed, was cut off or was not run. */
+  failedCalls: number[];
+  /** And each item that holds the words of `search`. */
+  matches?: number[];
+  timeMs: RunTimeline["timeMs"];
 }

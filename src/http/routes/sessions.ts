@@ -1,34 +1,35 @@
 import * as is from "../../config/shape.ts";
 import { Refusal } from "../../core/refusal.ts";
-import { NO_USAGE } from "../../core/usage.ts";
 import type { SignalInput, StoredResume } from "../../runner/stored-types.ts";
-import type { SessionOverview } from "../../runner/types.ts";
 import { type Found, type Need, visibleTenant } from "../access.ts";
 import { decisions, decisionsBy } from "../decisions.ts";
 import { notFound } from "../errors.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { checkOptions, runFields } from "../run-options.ts";
 import { anything } from "../shapes.ts";
-import { listPage, PAGING, type Paging, pageOf } from "./paging.ts";
-import type { SessionList, SessionView } from "./session-views.ts";
-import { outlineOf, timelineView } from "./timeline.ts";
-
-const RUNS_SHOWN = 100;
+import { listPage, PAGING, type Paging } from "./paging.ts";
+import { sessionView } from "./session-view.ts";
+import type { SessionList } from "./session-views.ts";
 
 export const sessionRoutes: Route[] = [
-  route<unknown, Paging & { search?: string; tenant?: string }>({
+  route<unknown, Paging & { search?: string; status?: "paused"; tenant?: string }>({
     method: "GET",
     path: "/v1/sessions",
     needs: ["read"],
     summary: "List sessions, most recently changed first",
     query: is.object({
-      search: is.about("Found in the id or the title.", is.text),
+      search: is.about("Each word is found in the id, the title or the first prompt.", is.text),
+      status: is.oneOf("paused"),
       tenant: is.about("For an admin.", is.text),
       ...PAGING,
     }),
     answers: { 200: "`{ sessions, nextOffset? }`" },
     async handle({ runner, caller, query }) {
-      const filter = { search: query.search, tenant: visibleTenant(caller, query.tenant) };
+      const filter = {
+        search: query.search,
+        paused: query.status === "paused",
+        tenant: visibleTenant(caller, query.tenant),
+      };
       const [sessions, nextOffset] = await listPage(query, (page) => runner.sessions.list({ ...filter, ...page }));
       return json({ sessions, nextOffset } satisfies SessionList);
     },
@@ -54,21 +55,6 @@ export const sessionRoutes: Route[] = [
       }
       if (!(await runner.sessions.delete(id))) throw notFound("session");
       return json({ deleted: true });
-    },
-  }),
-  route<unknown, Paging & { runId?: string }>({
-    method: "GET",
-    path: "/v1/sessions/:id/timeline",
-    needs: ["read"],
-    summary: "Get a page of a run's attempts, waits, tools and compactions",
-    query: is.object({ runId: is.about("The last run by default.", is.text), ...PAGING }),
-    answers: { 200: "`{ run, items, offset, total, context, failures, timeMs }`. Without `offset`, the last items." },
-    async handle({ id, runner, query }) {
-      const overview = await runner.sessions.overview(id);
-      if (!overview) throw notFound("session");
-      const run = overview.runs.findLast(({ runId }) => runId === (query.runId ?? runId));
-      if (!run) throw new Refusal("not_found", "The session's journal has no such run.");
-      return json(timelineView(run, query));
     },
   }),
   route({
@@ -115,44 +101,4 @@ export const sessionRoutes: Route[] = [
 function needsOfResume({ body: { approvals = {}, ...changes } }: Call<StoredResume>, { isPaused }: Found): Need[] {
   if (Object.keys(approvals).length === 0) return ["own_run"];
   return isPaused && Object.keys(changes).length === 0 ? ["approve"] : ["approve", "own_run"];
-}
-
-async function sessionView({ id, runner, query }: Call<unknown, Paging>): Promise<SessionView> {
-  const open = (await runner.runs.ofSession(id))?.open ?? [];
-  const overview = await runner.sessions.overview(id);
-  const openRuns = open.filter(({ steers }) => !steers);
-  const [current] = openRuns;
-  if (!overview && !current) throw notFound("session");
-  const { runs = [], messages: all = [] } = overview ?? {};
-  const { acceptedAt: createdAt = 0, updatedAt = 0, tenant } = current ?? {};
-  const summary: SessionOverview["summary"] = overview?.summary ?? {
-    createdAt,
-    updatedAt,
-    tenant,
-    title: "",
-    usage: NO_USAGE,
-    runs: 0,
-    status: "idle",
-  };
-  const [messages, page] = pageOf(all, query);
-
-  let status: SessionView["status"] = summary.status;
-  if (current && current.status !== "paused") status = current.status;
-  // Only the store knows whether another process holds the session.
-  else if (status === "running") {
-    status = (await runner.sessions.list({ search: id })).find((session) => session.id === id)?.status ?? status;
-  }
-  return {
-    id,
-    ...summary,
-    status,
-    reason: status === summary.status ? summary.reason : undefined,
-    currentRunId: current?.runId,
-    openRuns,
-    steers: open.filter(({ steers }) => steers),
-    runs: runs.slice(-RUNS_SHOWN).map(outlineOf),
-    runCount: runs.length,
-    messages,
-    ...page,
-  };
 }

@@ -20,6 +20,8 @@ export interface SessionOverview {
   calls: CallStanding[];
   /** Messages that the run has taken, and the model has not been given. */
   steers: UserMessage[];
+  /** By call id, the sessions of child agents. */
+  children: ReadonlyMap<string, string>;
 }
 
 export interface CallStanding {
@@ -40,12 +42,14 @@ class Reading {
   readonly #state = createSessionState();
   /** What a listing needs, oldest first: the entries with totals from the last run's on. */
   #marks: Entry[] = [];
+  readonly #children = new Map<string, string>();
   #updatedAt: number | undefined;
 
   read(entry: Entry): void {
     this.#timeline.read(entry);
     // The fold without its compactions is the whole conversation.
     if (entry.type !== "compaction" && entry.type !== "checkpoint") apply(this.#state, entry);
+    if (entry.type === "tool.child") this.#children.set(entry.callId, entry.sessionId);
     if (entry.type === "run.start") this.#marks = [];
     if (totalsOf(entry)) this.#marks.push(entry);
     if (entry.type !== "damaged") this.#updatedAt = entry.at;
@@ -64,7 +68,7 @@ class Reading {
       ...(usage.costUsd !== undefined && unpricedTokens > 0 && { partlyPriced: true as const }),
     };
     const calls = [...new Set([...openCalls(this.#state), ...(batch?.calls ?? [])])].map(standingOf);
-    return { summary, runs, messages, calls, steers: steers.filter(({ note }) => !note) };
+    return { summary, runs, messages, calls, steers: steers.filter(({ note }) => !note), children: this.#children };
   }
 }
 

@@ -9,18 +9,23 @@ export interface Liveness {
   now: number;
 }
 
-/** The item as it stands in a run that is `open` in its journal. */
-export function itemAsOf(item: TimelineItem, { endedAt }: RunTimeline, { isAtWork, now }: Liveness): TimelineItem {
-  if (item.kind === "wait" && !isAtWork) return { ...item, endedAt: item.startedAt + item.ownMs };
+export function itemAsOf(
+  item: TimelineItem,
+  { status, endedAt }: RunTimeline,
+  { isAtWork, now }: Liveness,
+): TimelineItem {
+  if (status !== "open") return item;
+  if (item.kind === "wait") return { ...item, endedAt: Math.min(item.endedAt, isAtWork ? now : endedAt) };
   if (!isOpenCall(item)) return item;
   return isAtWork ? { ...item, endedAt: Math.max(now, endedAt) } : { ...item, outcome: "cut_off", endedAt };
 }
 
-/** The figures of a run that is `open` in its journal. The time since its last entry goes to what it was then doing. */
+/** The time since the last entry of a run at work goes to what it was then doing. */
 export function runAsOf(run: RunTimeline, { isAtWork, now }: Liveness): RunTimeline {
+  if (run.status !== "open") return run;
   if (!isAtWork) return { ...run, status: "crashed" };
   const sinceMs = Math.max(0, now - run.endedAt);
-  const last = run.items.findLast((item) => item.kind === "reply" || item.kind === "wait" || isOpenCall(item));
+  const last = run.items.findLast((item) => "step" in item || item.kind === "wait" || isOpenCall(item));
   const timeMs = { ...run.timeMs };
   const waitMs = last?.kind === "wait" ? Math.min(sinceMs, Math.max(0, last.endedAt - run.endedAt)) : 0;
   const use = last && isOpenCall(last) ? "tool" : "reply";

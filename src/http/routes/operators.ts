@@ -1,0 +1,67 @@
+// What a page for people needs beyond runs and sessions: who is looking, and what waits for them.
+import * as is from "../../config/shape.ts";
+import { PERMISSIONS } from "../../core/callers.ts";
+import type { SessionSummary } from "../../store/types.ts";
+import { may, visibleTenant } from "../access.ts";
+import { modelsOf } from "../models.ts";
+import { type Call, json, type Route, route } from "../route.ts";
+import { agentsOf } from "../run-options.ts";
+import { listPage, PAGING, type Paging } from "./paging.ts";
+import type { CallerView, PausedRun, WaitList } from "./session-views.ts";
+
+/** Sessions that are read at once. It leaves most of a database's connections to the runs. */
+const READ_TOGETHER = 4;
+
+export const operatorRoutes: Route[] = [
+  route({
+    method: "GET",
+    path: "/v1/me",
+    needs: () => [],
+    summary: "Say who the caller is, and what it may do and choose",
+    answers: { 200: "`{ name, tenant?, can, agents, needsAgent, models, maxBodyBytes }`" },
+    async handle(call) {
+      const { caller, runner } = call;
+      const mayRun = may(caller, "run");
+      return json({
+        name: caller.name,
+        tenant: caller.tenant,
+        can: PERMISSIONS.filter((permission) => may(caller, permission)),
+        agents: mayRun ? agentsOf(call) : [],
+        needsAgent: caller.agents !== undefined,
+        models: mayRun && !caller.agents ? modelsOf(runner.settings) : [],
+        maxBodyBytes: runner.settings.gateway.maxBodyBytes,
+      } satisfies CallerView);
+    },
+  }),
+  route<unknown, Paging & { tenant?: string }>({
+    method: "GET",
+    path: "/v1/waits",
+    needs: ["read"],
+    summary: "List the paused runs of all sessions, stored or not, with what each waits for",
+    query: is.object({ tenant: is.about("For an admin.", is.text), ...PAGING }),
+    answers: { 200: "`{ runs, nextOffset? }`, the latest first." },
+    async handle(call) {
+      const { runner, caller, query } = call;
+      const filter = { paused: true, tenant: visibleTenant(caller, query.tenant) };
+      const [listed, nextOffset] = await listPage(query, (page) => runner.sessions.list({ ...filter, ...page }));
+      // A child waits through its parent.
+      const sessions = listed.filter(({ parent }) => !parent);
+      const runs: PausedRun[] = [];
+      for (let start = 0; start < sessions.length; start += READ_TOGETHER) {
+        const some = sessions.slice(start, start + READ_TOGETHER).map((session) => pausedRunOf(call, session));
+        runs.push(...(await Promise.all(some)).flat());
+      }
+      return json({ runs, nextOffset } satisfies WaitList);
+    },
+  }),
+];
+
+async function pausedRunOf({ runner }: Call, { id, title, updatedAt }: SessionSummary): Promise<PausedRun[]> {
+  const { open = [], last } = (await runner.runs.ofSession(id)) ?? {};
+  const job = open.find(({ runId }) => runId === last?.runId);
+  // The command line and the library pause runs that have no job.
+  const standing = job ?? (await runner.sessions.overview(id))?.runs.at(-1)?.result;
+  if (!last || standing?.status !== "paused") return [];
+  const { pending = [], waits = [] } = standing;
+  return [{ ...last, sessionId: id, title, since: updatedAt, isStored: job !== undefined, pending, waits }];
+}
