@@ -75,7 +75,8 @@ async function give(
       // A run that has started or stopped since may have moved answers from its job to its journal.
       const same = open.find((now) => now.runId === job.runId && now.starts === job.starts && !now.abort);
       const isAsRead = same && (same.state === "running") === (job.state === "running");
-      return { jobs: isAsRead ? [woken(withAnswers(same, news, changes))] : [] };
+      const isInTime = waits.every(isOn);
+      return { jobs: isAsRead && isInTime ? [woken(withAnswers(same, news, changes))] : [] };
     });
     if (!jobs[0]) continue;
     await wake(context, job.sessionId);

@@ -78,7 +78,11 @@ function execute(
     ownRunsOnly: job.ownRunsOnly,
     chatMark: job.turn,
     mailbox: {
-      answers: async () => (await inbox.get(runId))?.resume ?? {},
+      // Read as a change, so that an answer which is being stored does not lose to the clock.
+      async answers() {
+        const { open } = await inbox.update(sessionId, (open) => ({ open, jobs: [] }));
+        return open.find((now) => now.runId === runId)?.resume ?? {};
+      },
       signals: () => inbox.signals(sessionId),
     },
     onEvent(event) {
