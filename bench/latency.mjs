@@ -12,7 +12,7 @@ import { ensureBuilt, root } from "../scripts/prepare.mjs";
 import { startGateway, TOKEN } from "./harness/gateway.mjs";
 import { printMachine, printTable, verdict } from "./harness/report.mjs";
 
-const LITELLM = "1.113.5";
+const LITELLM = "1.108.22";
 const TARGET_MS = 5;
 const WARM_UP = 200;
 const ANSWER = "The answer.";

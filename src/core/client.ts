@@ -21,6 +21,8 @@ export interface ClientRequest {
   /** By name, the other fields of each of the client's tools. With a `type`, they are the whole definition. */
   tools?: Record<string, JsonObject>;
   providerTools?: JsonObject[];
+  /** Only these providers may be asked, since the request needs its tenant's own key. */
+  providers?: string[];
   /** Anthropic's system prompt, as blocks. */
   system?: (JsonObject & { text: string })[];
   /** Anthropic's `thinking`, which goes as it is for as long as the run thinks at this level. */

@@ -1,8 +1,10 @@
 // The listener of `keelson serve`. It puts the handler on a socket, with tokens, the Host check and the console.
+
 import { once } from "node:events";
-import { createServer, type Server } from "node:http";
+import { createServer, type Server, type ServerResponse } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { sleep, systemClock } from "../core/clock.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
 import type { Log } from "../core/log.ts";
@@ -62,9 +64,9 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
   });
   const checkHost = hostCheck(host, allowedHosts);
   const listener = getRequestListener(
-    (request) => {
+    async (request, { outgoing }) => {
       const refusal = checkHost(request.headers.get("host") ?? "");
-      if (!refusal) return handler(request);
+      if (!refusal) return inOneWrite(await handler(request), outgoing as ServerResponse);
       log("info", "request", { method: request.method, route: "other", status: refusal.status });
       return json(errorBody(refusal), refusal.status);
     },
@@ -105,6 +107,16 @@ export async function startGateway(options: GatewayOptions): Promise<Gateway> {
       return closed;
     },
   };
+}
+
+/** The adapter takes any body for a stream, and sends its head, its text and its end apart. */
+async function inOneWrite(response: Response, outgoing: ServerResponse): Promise<Response> {
+  if (!response.body || response.headers.get("content-type") !== "application/json") return response;
+  const bytes = Buffer.from(await response.arrayBuffer());
+  outgoing
+    .writeHead(response.status, { ...Object.fromEntries(response.headers), "content-length": bytes.length })
+    .end(bytes);
+  return RESPONSE_ALREADY_SENT;
 }
 
 const LISTEN_CURES: Record<string, string> = {

@@ -38,13 +38,21 @@ async function readBytes({ headers, body }: Request, maxBytes: number): Promise<
 /** Looks at the text, since parsing megabytes of brackets would itself be the harm. */
 export function isTooDeep(text: string): boolean {
   let depth = 0;
-  let inString = false;
   for (let at = 0; at < text.length; at++) {
     const char = text[at];
-    if (char === '"') inString = !inString;
-    else if (inString) at += char === "\\" ? 1 : 0;
+    if (char === '"') at = endOfString(text, at);
     else if (char === "]" || char === "}") depth--;
     else if ((char === "[" || char === "{") && ++depth > DEEPEST_BODY) return true;
   }
   return false;
+}
+
+/** Most of a body is inside strings, which `indexOf` crosses far faster than a loop. */
+function endOfString(text: string, start: number): number {
+  for (let at = text.indexOf('"', start + 1); at >= 0; at = text.indexOf('"', at + 1)) {
+    let before = at - 1;
+    while (text[before] === "\\") before--;
+    if ((at - before) % 2 === 1) return at;
+  }
+  return text.length;
 }

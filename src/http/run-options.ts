@@ -93,7 +93,6 @@ export function checkOptions<Options extends RunRequest>(
   // They run on the operator's account, where they can reach what other tenants have stored.
   if (request.providerTools && !may(caller, "admin"))
     throw forbidden("providerTools needs admin. Put them in an agent.");
-  if (request.providerTools && !may(caller, "admin")) throw forbidden('providerTools needs the permission "admin".');
   checkChoices(request, settings);
   checkCeilings(request, settings, agent);
   const retries = Object.entries(request.retries ?? {}).filter(([name]) => !BACKOFFS.has(name));

@@ -82,6 +82,7 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     keys: {
       report: () => keyReport(generation, resources.store),
       reset: (match) => resetKeys(resources.store, match),
+      ownProviders: async (tenant) => Object.keys((await generation.tenant(tenant)).keys ?? {}),
     },
     store: resources.store,
     get settings() {

@@ -4,7 +4,8 @@ import type { Settings } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
 import { KeelsonError } from "../core/errors.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
-import type { RunRequest } from "../core/run.ts";
+import { Refusal } from "../core/refusal.ts";
+import type { RunRequest, StoredRequest } from "../core/run.ts";
 import { sharedController } from "../core/signals.ts";
 import { HookDispatch } from "../hooks/dispatch.ts";
 import { type HookRegistry, registerHooks } from "../hooks/registry.ts";
@@ -85,9 +86,9 @@ export class Generation implements Services {
     this.tools = new SharedTools(options.tools ?? [], settings, resources.clock, resources.env);
   }
 
-  chainFor({ model }: RunRequest): Model[] {
+  chainFor({ model, client }: StoredRequest): Model[] {
     const primary = model ? checkRunModel(model, this.settings, this.resources.env) : this.settings.model;
-    if (primary) return this.models.chain([primary, ...this.settings.fallbacks]);
+    if (primary) return within(this.models.chain([primary, ...this.settings.fallbacks]), client?.providers);
     throw new KeelsonError(
       "config",
       "There is no model to call. Set a key such as OPENAI_API_KEY, ANTHROPIC_API_KEY or GEMINI_API_KEY, or give `model` in the config.",
@@ -161,7 +162,8 @@ export class Generation implements Services {
         });
       }
       journal ??= await (place ? place.idle(opening) : opening);
-      return await Session.open(sessionId, journal, this.clock);
+      // Nothing can read an ephemeral journal, so its entries are not even encoded.
+      return await Session.open(sessionId, ephemeral ? { ...journal, append: async () => {} } : journal, this.clock);
     } catch (error) {
       throw signal.aborted ? error : asStoreError(error);
     }
@@ -184,4 +186,13 @@ export class Generation implements Services {
 
 function hasDollarLimit(run: Run | undefined): boolean {
   return run !== undefined && (run.limits.maxCostUsd !== null || hasDollarLimit(run.parent));
+}
+
+function within(chain: Model[], providers: readonly string[] | undefined): Model[] {
+  const allowed = providers ? chain.filter(({ provider }) => providers.includes(provider.name)) : chain;
+  if (allowed.length > 0) return allowed;
+  throw new Refusal(
+    "forbidden",
+    `This request needs your tenant's own key. Name a model of: ${providers?.join(", ")}.`,
+  );
 }

@@ -39,6 +39,8 @@ export interface Runner {
     report(): Promise<KeyReport>;
     /** Forgets cooldowns and lessons, all or those that match, and returns how many. */
     reset(match?: { provider?: string; key?: string; model?: string }): Promise<number>;
+    /** The providers for which `tenants` gives this tenant keys of its own. */
+    ownProviders(tenant: string | undefined): Promise<string[]>;
   };
   readonly settings: Settings;
   readonly store: Store;

@@ -3,8 +3,8 @@ import { createOpenAI } from "@ai-sdk/openai";
 import { generateText, jsonSchema, stepCountIs, streamText } from "ai";
 import fc from "fast-check";
 import OpenAI from "openai";
-import { describe, expect, test } from "vitest";
-import { faults } from "../../src/testing/index.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { faults, scriptedProvider } from "../../src/testing/index.ts";
 import { calls, latch, PIXEL } from "../gateway/harness.ts";
 import { mount } from "./mounted.ts";
 
@@ -139,13 +139,37 @@ describe("what a client sends", () => {
       ["/v1/messages", { messages: [user([{ type: "document", source: { type: "file", file_id: "f" } }])] }],
       ["/v1/responses", { input: "Hi.", tools: [{ type: "file_search", vector_store_ids: ["v"] }] }],
       ["/v1/responses", { input: "Hi.", conversation: "c" }],
-      ["/v1/responses", { input: [{ type: "web_search_call", id: "w" }, user("Hi.")] }],
       ["/v1/chat/completions", { messages: [user([{ type: "file", file: { file_id: "f" } }])] }],
       ["/v1/runs", { model: undefined, prompt: "Hi.", providerTools: { scripted: [{ type: "web_search" }] } }],
     ]) {
       expect([more, (await as("bob")(path, { model, ...more })).status]).toEqual([more, 403]);
     }
     expect(provider.requests).toEqual([]);
+  });
+
+  test("or the tenant's own key, and then reaches no provider that has the operator's", async () => {
+    const operators = await scriptedProvider({ api: "anthropic", script: () => "The operator's." });
+    onTestFinished(() => operators.close());
+    const own = await scriptedProvider({ api: "anthropic", script: ["Searched.", faults.badRequest()] });
+    onTestFinished(() => own.close());
+    const providers = { shared: operators.providerConfig, own: own.providerConfig };
+    const config = { model: "shared/model", fallbacks: ["own/model"], providers };
+    const { as } = await mount([], { config, tenants: () => ({ keys: { own: ["the-tenants-key"] } }) });
+    expect((await as("bob")("/v1/messages", claude)).text).toContain("Searched.");
+    expect((await as("bob")("/v1/messages", claude)).status).toBe(400);
+    expect([operators.requests, own.requests[0].key]).toEqual([[], "the-tenants-key"]);
+  });
+
+  test("has the calls of a provider's tools as blocks only from an admin", async () => {
+    const { as, provider } = await mount(() => "Fine.", { api: "openai-responses" });
+    const input = [
+      user("Hi."),
+      { type: "web_search_call", id: "ws_theirs" },
+      { role: "assistant", content: "Found." },
+      user("Well?"),
+    ];
+    for (const caller of ["bob", "root"]) await as(caller)("/v1/responses", { model, input });
+    expect(provider.requests.map(({ body }) => JSON.stringify(body).includes("ws_theirs"))).toEqual([false, true]);
   });
 });
 

@@ -16,7 +16,7 @@ export const CALLERS = {
 };
 
 /** A handler under /api, with no socket. The header `x-user` names one of `CALLERS`. */
-export async function mount(script: Script, { config = {}, ...options } = {}) {
+export async function mount(script: Script, { config = {}, tenants, ...options } = {}) {
   const provider = await scriptedProvider({ script, ...options });
   const effects: string[] = [];
   const parameters = { type: "object", properties: { what: { type: "string" } } };
@@ -43,6 +43,7 @@ export async function mount(script: Script, { config = {}, ...options } = {}) {
       desk: { system: "At the desk.", tools, externalTools, limits: { maxSteps: 9 } },
       staff: { system: "Staff." },
     },
+    tenants,
     store: memoryStore(),
     env: {},
   });

@@ -9,21 +9,24 @@ import { newRun } from "../run-options.ts";
 import type { Question } from "./codec.ts";
 import { withoutCacheMarks } from "./conversations.ts";
 import { choose } from "./models.ts";
-import { cacheMarksOf, checkPassThrough, completed } from "./pass-through.ts";
+import { cacheMarksOf, completed, providersFor, withoutProviderBlocks } from "./pass-through.ts";
 
 /** `hear` wants the run's events. */
-export function chatOptionsOf(call: Call, question: Question): { options: ChatOptions; hear?(event: RunEvent): void } {
+export async function chatOptionsOf(
+  call: Call,
+  question: Question,
+): Promise<{ options: ChatOptions; hear?(event: RunEvent): void }> {
   const { caller, runner } = call;
   const { model, agent, inheritTools } = choose(call, question.model);
   const { tools } = question;
-  const sent = completed(question.history, question.client);
+  const isAdmin = may(caller, "admin");
+  const sent = completed(isAdmin ? question.history : withoutProviderBlocks(question.history), question.client);
   if ((sent.at(-1)?.role ?? "assistant") === "assistant") {
     throw badRequest("The conversation must end with a user message or a tool result.");
   }
   // A client that caps the answer wants it cut there, not continued.
   const asked = { ...question.options, retries: question.options.maxOutputTokens ? { continuations: 0 } : undefined };
   const run = newRun(call, { ...asked, model, agent, clientTools: tools.length > 0 ? tools : undefined });
-  if (!may(caller, "admin")) checkPassThrough(question);
   // The server's system prompt goes with the server's tools.
   const system = run.system ?? (inheritTools || run.agent ? undefined : "");
   const request = { ...asked, system, externalTools: tools, model, agent, inheritTools };
@@ -32,11 +35,19 @@ export function chatOptionsOf(call: Call, question: Question): { options: ChatOp
   const sessionId = sessionOf(call);
   const found = sessionId === undefined ? call.conversations.find([caller.tenant, run.agent], sent) : undefined;
   const history = found?.history ?? withoutCacheMarks(sent);
+  const isStored = (sessionId ?? idempotency.idempotencyKey) !== undefined;
+  const providers = isAdmin ? undefined : await providersFor(call, question.client, history, isStored);
   // An unknown field could replace what makes an agent what it is.
   const given = caller.agents ? { api: question.client.api } : question.client;
   // The journal holds no secret, and these blocks repeat the system prompt.
   const blocks = given.system?.map((block) => ({ ...block, text: runner.settings.secrets.redact(block.text) }));
-  const client = { ...given, system: blocks, marks: cacheMarksOf(given, history), conversation: found?.conversation };
+  const client = {
+    ...given,
+    system: blocks,
+    providers,
+    marks: cacheMarksOf(given, history),
+    conversation: found?.conversation,
+  };
   // OpenAI's and Anthropic's clients say when they send a request again by themselves, as after a timeout.
   const isRetry = Number(call.header("x-stainless-retry-count")) > 0;
   const options = {

@@ -3,7 +3,7 @@ import { type ClientRequest, clientOrigin, type Wire } from "../../core/client.t
 import { isObject, type JsonObject } from "../../core/json.ts";
 import { callsOf, isProviderTool, type Message } from "../../core/messages.ts";
 import { forbidden } from "../errors.ts";
-import type { Question } from "./codec.ts";
+import type { Call } from "../route.ts";
 
 /** They turn on a provider's tools, name or store something there, or choose another model or account behind a proxy. */
 const RESTRICTED = new Set([
@@ -11,6 +11,7 @@ const RESTRICTED = new Set([
   ...["conversation", "prompt", "container", "cached_content", "store", "previous_response_id", "extra_body"],
   ...["models", "route", "preset", "fallbacks", "api_base", "base_url", "api_key", "extra_headers"],
 ]);
+const STORED_FILE = "a file that is stored at the provider";
 const STORED_AT_PROVIDER = /^(file_id|container_id|vector_store_ids?)$/;
 /** Anthropic takes four, and ours are two. */
 const SPARE_MARKS = 2;
@@ -26,20 +27,41 @@ function namesStored(value: unknown): boolean {
   return Object.entries(value).some(([key, inner]) => (inner && STORED_AT_PROVIDER.test(key)) || namesStored(inner));
 }
 
-/** What only an admin may send, or a tenant with its own key. */
-function restrictedIn({ client, history }: Question): string | undefined {
+function restrictedIn(client: ClientRequest): string | undefined {
   const [tool] = client.providerTools ?? [];
   if (tool) return `the provider's tool ${JSON.stringify(tool.type).slice(0, 100)}`;
   const [field] = Object.entries(client.fields ?? {}).find(([name, value]) => value && RESTRICTED.has(name)) ?? [];
   if (field) return `the field "${field}"`;
-  if (history.some(({ content }) => content.some(isProviderTool))) return "the call of a provider's tool";
-  return namesStored([client.fields, wiresOf(history)]) ? "a file that is stored at the provider" : undefined;
+  return namesStored(client.fields) ? STORED_FILE : undefined;
 }
 
-export function checkPassThrough(question: Question): void {
-  const restricted = restrictedIn(question);
-  if (restricted)
-    throw forbidden(`Leave out ${restricted}: it needs the permission "admin", or your tenant's own key.`);
+/** For a caller who is no admin: the only providers that the request may reach, unless it may reach all. */
+export async function providersFor(
+  { runner, caller }: Call,
+  client: ClientRequest,
+  history: readonly Message[],
+  isStored: boolean,
+): Promise<string[] | undefined> {
+  const namesFile = namesStored(wiresOf(history));
+  const restricted = namesFile ? STORED_FILE : restrictedIn(client);
+  if (!restricted) return undefined;
+  // A session's later requests would send it on to other providers.
+  if (namesFile && isStored) throw forbidden(`Only an admin may put ${STORED_FILE} into a session. Send its bytes.`);
+  const own = await runner.keys.ownProviders(caller.tenant);
+  if (own.length > 0) return own;
+  throw forbidden(`Leave out ${restricted}: it needs the permission "admin", or your tenant's own key.`);
+}
+
+/** The call of a provider's tool names things that are stored there. Without its block, the model is told of it in words. */
+export function withoutProviderBlocks(history: readonly Message[]): Message[] {
+  return history.map((message) =>
+    message.role === "assistant" && message.content.some(isProviderTool)
+      ? {
+          ...message,
+          content: message.content.map((part) => (isProviderTool(part) ? { ...part, opaque: undefined } : part)),
+        }
+      : message,
+  );
 }
 
 /** Names each result's tool, and says which protocol wrote each reply. */

@@ -108,7 +108,7 @@ async function answer(
   hear: (event: RunEvent) => void,
   partsOf: (result: RunResult, last: Part[]) => Part[],
 ): Promise<Answer> {
-  const { options, hear: remember } = chatOptionsOf(call, question);
+  const { options, hear: remember } = await chatOptionsOf(call, question);
   let last: { usage: Usage; reply?: Reply } | undefined;
   const result = await runChat(call, options, stop, (event) => {
     if (event.type === "attempt.end") last = event;
