@@ -1,7 +1,9 @@
 // The runner's methods for stored runs. What is behind them is loaded on first use.
+
 import { checkRunRequest } from "../config/run-shape.ts";
 import type { Log } from "../core/log.ts";
 import { textOf } from "../core/messages.ts";
+import { onDemand } from "../core/on-demand.ts";
 import { sharedController } from "../core/signals.ts";
 import type { Context } from "../scheduler/stored/context.ts";
 import type { ResumeChanges } from "../scheduler/stored/control.ts";
@@ -14,6 +16,8 @@ import { misuse, promptContent, readApprovals } from "./inputs/options.ts";
 import { checkKey, readResults, readSignal, readSubmission } from "./inputs/submission.ts";
 import type { Runner } from "./runner.ts";
 import type { StoredResume, StoredRun, StoredRuns } from "./stored-types.ts";
+
+const loadService = onDemand(() => Promise.all([import("../scheduler/stored/index.ts"), import("./stored-host.ts")]));
 
 type Service = typeof import("../scheduler/stored/index.ts");
 type Use = <Value>(work: (service: Service, context: Context) => Promise<Value> | Value) => Promise<Value>;
@@ -38,7 +42,7 @@ export function storedSide(
 
   function connect(): Promise<[Service, Connection]> {
     if (isClosed) current().checkOpen();
-    connecting ??= Promise.all([import("../scheduler/stored/index.ts"), import("./stored-host.ts")])
+    connecting ??= loadService()
       .then(
         async ([service, { hostOf }]): Promise<[Service, Connection]> => [
           service,

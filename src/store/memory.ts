@@ -1,3 +1,4 @@
+import { onDemand } from "../core/on-demand.ts";
 import { encodeEntry, newHeader } from "./codec.ts";
 import type { Entry, Header } from "./entries.ts";
 import { journalClosed, sessionInUse } from "./errors.ts";
@@ -9,6 +10,8 @@ import { searchedPrompt } from "./search.ts";
 import { type Listed, listed, outline, pageOf, totalsBackTo } from "./summary.ts";
 import { Turns } from "./turns.ts";
 import type { HealthRecord, HealthStore, Journal, NoteStore, SavedOutputs, Store } from "./types.ts";
+
+const loadInbox = onDemand(() => import("./local/inbox.ts"));
 
 interface Session {
   header: Header;
@@ -29,7 +32,7 @@ export function memoryStore(): Store {
   const journals = new Set<Journal>();
   const turns = new Turns();
   let opened = 0;
-  let inbox: Promise<RunInbox> | undefined;
+  let inbox: RunInbox | undefined;
 
   function journalOf(session: Session): Journal {
     const { id } = session.header;
@@ -107,8 +110,9 @@ export function memoryStore(): Store {
     health: memoryHealth(),
     notes: memoryNotes(),
     ledger: memoryLedger(),
-    inbox() {
-      inbox ??= import("./local/inbox.ts").then(({ memoryInbox }) => memoryInbox());
+    async inbox() {
+      const { memoryInbox } = await loadInbox();
+      inbox ??= memoryInbox();
       return inbox;
     },
     signals: async (id) => (await inbox)?.signals(id) ?? [],

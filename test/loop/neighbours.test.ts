@@ -74,6 +74,8 @@ describe.each([
     "a 429 for its size",
     refusal(429, "Tokens per minute: Limit 30000, Used 20000, Requested 20000. Please try again in 40s."),
   ],
+  ["a 429 that names a wait", faults.rateLimit({ retryAfterMs: 120_000 })],
+  ["an overload", faults.overloaded()],
   ["a bare 403", refusal(403, "Forbidden")],
   ["a 402 for its size", refusal(402, "This request requires more credits, or fewer max_tokens.")],
 ])("%s that one prompt draws", (_, fault) => {
@@ -119,4 +121,18 @@ test("a moderation refusal that mentions credits is neither a dead key nor passe
   const { run, requests, store } = await stage({ script: [flagged], keys: 2, spare: {} });
   expect(await run()).toMatchObject({ reason: "content_policy" });
   expect([requests.length, (await store.health.read()).size]).toEqual([1, 0]);
+});
+
+test("a closing tag that one prompt draws holds back nobody else's text, until another draws it too", async () => {
+  const script = ({ text }) => (text.includes("tag") ? "Hm.</think>Four." : "A reply of many words. ".repeat(20));
+  const { run, events } = await stage({ script });
+  const deltasOf = async (prompt) => {
+    events.length = 0;
+    await run({ sessionId: prompt, prompt });
+    return events.filter(({ type }) => type === "text.delta").length;
+  };
+  await deltasOf("One tag.");
+  expect(await deltasOf("Hello.")).toBeGreaterThan(1);
+  await deltasOf("Another tag.");
+  expect(await deltasOf("Hi.")).toBe(1);
 });

@@ -85,9 +85,8 @@ export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttem
   run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish, ...forClient });
   for (const recovery of mended) run.emit({ type: "recovery", ...recovery, message: MENDS[recovery.reason].says });
   if (run.parent) await commitParents(run);
-  if (result.tags === "unopened" && !target.lessons.opensInReasoning) {
-    await run.health.learn(target.model, { opensInReasoning: true });
-  }
+  if (result.tags === "unopened" && !target.lessons.opensInReasoning)
+    await run.health.sawUnopenedReasoning(target.model);
   await run.health.heal(target.model, target.key.id, record.startedAt);
   if (hooks.has("llm_output")) await tellOutput(run, target, accepted, usage);
   return undefined;

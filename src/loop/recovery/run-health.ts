@@ -49,12 +49,20 @@ export class RunHealth {
 
   lessonsOf(model: Model): Lessons {
     const own = this.#own?.get(model.ref);
-    return own ? mergeLessons(this.book.lessonsOf(model), own) : this.book.lessonsOf(model);
+    const lessons = own ? mergeLessons(this.book.lessonsOf(model), own) : this.book.lessonsOf(model);
+    const witness = lessons.opensInReasoningFor;
+    return witness && this.#binds({ witness }) ? { ...lessons, opensInReasoning: true } : lessons;
   }
 
-  /** `failure` is the refusal that taught it, if one did. */
-  async learn(model: Model, learnt: Lessons, failure?: Failure): Promise<void> {
-    if (!failure || isAboutModel(failure, learnt)) return this.book.learn(model, learnt);
+  /** The lesson holds back a model's text, so it is everyone's only once a second prompt has shown it. */
+  sawUnopenedReasoning(model: Model): Promise<void> {
+    const isSecond = this.book.lessonsOf(model).opensInReasoningFor !== undefined;
+    return this.book.learn(model, isSecond ? { opensInReasoning: true } : { opensInReasoningFor: this.#identify() });
+  }
+
+  /** `failure` is the refusal that taught it. */
+  async learn(model: Model, learnt: Lessons, failure: Failure): Promise<void> {
+    if (isAboutModel(failure, learnt)) return this.book.learn(model, learnt);
     this.#own ??= new Map();
     this.#own.set(model.ref, mergeLessons(this.#own.get(model.ref) ?? {}, learnt));
   }
@@ -73,7 +81,7 @@ export class RunHealth {
     return { ...cooldown, since: cooldown.since - jumpMs, until: cooldown.until - jumpMs };
   }
 
-  #binds(cooldown: Cooldown): boolean {
+  #binds(cooldown: Pick<Cooldown, "witness">): boolean {
     return !cooldown.witness || bindsWitness(cooldown, this.#identify());
   }
 

@@ -2,6 +2,7 @@ import { KeelsonError } from "../../core/errors.ts";
 import type { CompactionReport } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
 import { type Message, textOf } from "../../core/messages.ts";
+import { onDemand } from "../../core/on-demand.ts";
 import { chooseTarget } from "../../loop/model/target.ts";
 import { compact } from "../../loop/recovery/compaction.ts";
 import type { Session } from "../../loop/state/session.ts";
@@ -19,6 +20,8 @@ import type { Generation } from "../generation.ts";
 import { redacted, repairHistory, withFreshIds } from "../inputs/history.ts";
 import type { Sessions } from "../types.ts";
 import { deleteWithChildren } from "./children.ts";
+
+const loadOverview = onDemand(() => import("./overview.ts"));
 
 const quiet = (): void => {};
 const named = (sessionId: string): string => `session ${JSON.stringify(sessionId)}`;
@@ -61,7 +64,7 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     read,
 
     async overview(sessionId) {
-      overviews ??= (await import("./overview.ts")).overviewsOf(store);
+      overviews ??= (await loadOverview()).overviewsOf(store);
       return overviews(sessionId);
     },
 

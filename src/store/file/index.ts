@@ -1,6 +1,7 @@
 import { existsSync, rmSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import { onDemand } from "../../core/on-demand.ts";
 import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
@@ -23,6 +24,8 @@ import { fileOutputs } from "./outputs.ts";
 import { allEntries, entriesAfter, liveEntries, normalHeader, readTop } from "./reading.ts";
 import { fileRecords } from "./records.ts";
 import { type Loaded, load } from "./repair.ts";
+
+const loadInbox = onDemand(() => import("./inbox.ts"));
 
 /** `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
 export function defaultStateDir(env: NodeJS.ProcessEnv = process.env): string {
@@ -136,7 +139,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     ledger,
 
     async inbox() {
-      opening ??= import("./inbox.ts").then(({ openFileInbox }) => openFileInbox(join(root, "inbox"), locks));
+      opening ??= loadInbox().then(({ openFileInbox }) => openFileInbox(join(root, "inbox"), locks));
       try {
         return (await opening).inbox;
       } catch (error) {
@@ -148,7 +151,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     async signals(id) {
       const open = await opening?.catch(() => undefined);
-      return open ? open.inbox.signals(id) : (await import("./inbox.ts")).peekSignals(join(root, "inbox"), id);
+      return open ? open.inbox.signals(id) : (await loadInbox()).peekSignals(join(root, "inbox"), id);
     },
 
     async close() {

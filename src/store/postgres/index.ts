@@ -1,4 +1,5 @@
 import { KeelsonError } from "../../core/errors.ts";
+import { onDemand } from "../../core/on-demand.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
 import type { Store } from "../types.ts";
@@ -15,6 +16,8 @@ import { postgresOutputs } from "./outputs.ts";
 import { postgresRecords } from "./records.ts";
 import { migrate } from "./schema.ts";
 import { deleteSession, findSession, listSessions, readSession } from "./sessions.ts";
+
+const loadWakeups = onDemand(() => import("./workers/wakeups.ts"));
 
 /** What a copy into the database builds on. It is kept off the store, so that the public types do not need those of the driver. */
 export interface Backend {
@@ -47,7 +50,7 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
   const opener = new Opener(db, leases, outageMs);
   let wakeups: Promise<Wakeups> | undefined;
   const inbox = postgresInbox(db, () => {
-    wakeups ??= import("./workers/wakeups.ts")
+    wakeups ??= loadWakeups()
       .then(({ postgresWakeups }) => postgresWakeups(db, leases))
       .catch((error: unknown) => {
         wakeups = undefined;

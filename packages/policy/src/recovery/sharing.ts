@@ -30,20 +30,16 @@ const NAMES_ACCOUNT = /\bkey\b|api_?key|credential|account|organi[sz]ation|\btok
 const NAMES_SIZE = /tokens|\b[io]?tp[md]\b|afford/i;
 
 /** Whether the failure could come from what this one request held, with nothing wrong for any other. */
-function mayBeOwnFault({ reason, status, message, retryAfterMs }: Failure): boolean {
+function mayBeOwnFault({ reason, status, message }: Failure): boolean {
   switch (reason) {
     case "auth":
       // Firewalls and moderation answer 403 too.
       return status === 403 && !NAMES_ACCOUNT.test(message);
     case "billing":
       return NAMES_SIZE.test(message);
-    case "rate_limit":
-      return !retryAfterMs || NAMES_SIZE.test(message);
     case "model_not_found":
       // A router answers 404 when no endpoint takes this request's images or options.
       return /no (?:endpoints|allowed providers)/i.test(message);
-    case "overloaded":
-      return false;
     default:
       return true;
   }
@@ -53,7 +49,7 @@ function mayBeOwnFault({ reason, status, message, retryAfterMs }: Failure): bool
 const EVIDENCE_MS = 10 * 60_000;
 
 /** The same session, or the same prompt sent again in another, is no second witness. */
-export function bindsWitness({ witness }: Cooldown, other: Witness): boolean {
+export function bindsWitness({ witness }: Pick<Cooldown, "witness">, other: Witness): boolean {
   return !witness || witness.session === other.session || witness.content === other.content;
 }
 

@@ -16,6 +16,8 @@ export interface Lessons {
   maxOutputTokens?: number;
   /** Its chat template opens the reasoning, so a reply has only the closing tag. */
   opensInReasoning?: boolean;
+  /** Who has had such a reply, while nobody else has. A prompt can ask for one. */
+  opensInReasoningFor?: Witness;
   /** From a refused level to the one to send instead; `null` sends none. */
   thinking?: Partial<Record<ThinkingLevel, ThinkingLevel | null>>;
   /** By wire name: `null` drops the parameter. */
