@@ -1,6 +1,7 @@
 // Parks runs on a signal with a timeout. Then compares an idle worker on that store with one on an empty store, and
 // times signals on their way to the tool.
-//   npm run bench:waits -- [--postgres 100000] [--files 20000] [--idle-seconds 60] [--signals 200]
+//   npm run bench:waits -- [--postgres 100000] [--files 20000] [--idle-seconds 60] [--signals 200] [--copy]
+// With --copy, only one run is parked in PostgreSQL, and the others are copies of its rows. That is much quicker.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
@@ -11,15 +12,15 @@ import { parseArgs } from "node:util";
 import { sql, startPostgres } from "../scripts/postgres.mjs";
 import { exitOnSignals, quantile } from "./cluster/cluster.mjs";
 import { figure, printMachine, printTable, verdict } from "./harness/report.mjs";
+import { copyParkedRun } from "./waits/copy.mjs";
 
 const DEFAULTS = { postgres: 100_000, files: 20_000, "idle-seconds": 60, signals: 200 };
 const TARGETS = { megabytes: 50, percent: 1, medianMs: 100 };
 /** For a process to finish starting. */
 const SETTLE_MS = 10_000;
 
-const { values } = parseArgs({
-  options: Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" }])),
-});
+const numbers = Object.fromEntries(Object.keys(DEFAULTS).map((name) => [name, { type: "string" }]));
+const { copy, ...values } = parseArgs({ options: { ...numbers, copy: { type: "boolean" } } }).values;
 const sizes = { ...DEFAULTS };
 for (const [name, text] of Object.entries(values)) {
   if (!/^\d+$/.test(text)) throw new Error(`--${name} takes a whole number, not "${text}".`);
@@ -87,7 +88,8 @@ async function onPostgres(count) {
   const postgres = await startPostgres();
   const [url, emptyUrl] = [await postgres.createDatabase(), await postgres.createDatabase()];
   // Parking is not what is measured, so it need not wait for the disk.
-  await park(`${url}?options=-c%20synchronous_commit%3Doff`, count);
+  await park(`${url}?options=-c%20synchronous_commit%3Doff`, copy ? 1 : count);
+  if (copy) await copyParkedRun(url, count);
   await sql(url, "checkpoint");
   const row = await measure("PostgreSQL", count, url, emptyUrl);
   await postgres.remove();
