@@ -21,8 +21,8 @@ async function work(files, flags, prompt) {
   for (const [name, content] of Object.entries(files)) writeFileSync(join(FOLDER, name), content);
 
   const config = backend.config(backend.apis[0], { maxOutputTokens: 200 });
-  const { run, show } = await liveAgent(config, ["--cwd", FOLDER, ...flags]);
-  const result = await run(prompt);
+  const { run, show } = await liveAgent(config);
+  const result = await run(prompt, { flags: ["--cwd", FOLDER, ...flags] });
   await show();
   return { ...result, succeeded: result.eventsOf("tool.end").filter(({ isError }) => !isError) };
 }
@@ -48,7 +48,7 @@ describe(`the built-in tools on ${backend.name}`, () => {
         "test.sh": '[ "$(sh greet.sh)" = Hello ] && echo passed\n',
       },
       ["--sandbox"],
-      "Grep for Helo. Then edit greet.sh to replace Helo with Hello. Then run the command: sh test.sh",
+      "Grep for Helo. Then edit ./greet.sh to replace Helo with Hello. Then run the command: sh test.sh",
     );
 
     expect(result.eventsOf("approval.needed")).toEqual([]);

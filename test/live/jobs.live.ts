@@ -33,13 +33,13 @@ describe.each(backend.apis)(`${backend.name} over %s`, (api) => {
     const { code, run, show } = await harbour(backend.config(api));
 
     const first = await run(JOB);
-    const second = await run("Say that code again.");
+    const second = await run("Say that code again.", { flags: ["--forbid", "read"] });
     await show();
 
     expect(first.eventsOf("tool.start")).toMatchObject([{ tool: "read" }]);
     expect(first.text).toContain(code);
     expect(first.usage.output).toBeGreaterThan(0);
-    // The model may read the file again, but only the first run told it which.
+    expect(second.eventsOf("tool.start")).toEqual([]);
     expect(second.text).toContain(code);
   });
 
@@ -49,7 +49,7 @@ describe.each(backend.apis)(`${backend.name} over %s`, (api) => {
     let failures = 0;
     let restarted;
 
-    const result = await run(JOB, ({ type }) => {
+    function onEvent({ type }) {
       hasResult ||= type === "tool.end";
       if (type === "recovery") failures++;
       if (!hasResult || type !== backend.midJob) return;
@@ -58,7 +58,8 @@ describe.each(backend.apis)(`${backend.name} over %s`, (api) => {
         .kill()
         .then(() => until(() => failures >= 2))
         .then(() => backend.start());
-    });
+    }
+    const result = await run(JOB, { onEvent });
     await restarted;
     await show();
 

@@ -9,11 +9,11 @@ const SETTINGS = {
 };
 
 /** The command line, with one session. A run must end as completed, so it can have asked no question. */
-export async function liveAgent(config, flags: string[] = []) {
+export async function liveAgent(config) {
   const cli = await setUp();
   cli.configure({ ...SETTINGS, ...config });
 
-  async function run(prompt, onEvent = () => {}) {
+  async function run(prompt, { flags = [], onEvent = () => {} } = {}) {
     const { child, done } = cli.start(["run", "--session", "live", "--events", ...flags, prompt]);
     const events = [];
     let rest = "";
