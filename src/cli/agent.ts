@@ -2,6 +2,7 @@
 
 import { statSync } from "node:fs";
 import { findConfigFile } from "../config/file.ts";
+import { quoted } from "../config/mistake.ts";
 import { cleanPath, unwrap } from "../config/pasted.ts";
 import type { Settings } from "../config/types.ts";
 import type { RunEvent } from "../core/events.ts";
@@ -37,7 +38,7 @@ export function workingFolder(given = "."): string {
 function rulesFrom(flag: "allow" | "forbid", given: string[] = []): string[] {
   return given.map((text) => {
     const rule = parseRule(unwrap(text));
-    if (!rule) throw usageError(`--${flag} must be ${RULE_FORM}. Put it in quotes.`);
+    if (!rule) throw usageError(`--${flag} must be ${RULE_FORM}. It got ${quoted(text)}.`);
     return rule.text;
   });
 }

@@ -9,6 +9,7 @@ import { usageError } from "./command.ts";
 
 const MEGABYTE = 1024 * 1024;
 const LARGEST_INPUT_MB = 32;
+const READ_PROBLEMS: Record<string, string> = { ENOENT: "there is no such file", EISDIR: "it is a folder" };
 const NO_PROMPT = 'There is no prompt. Give one in quotes, as in: keelson run "Fix the failing test", or pipe it in.';
 
 export async function readAll(
@@ -26,7 +27,7 @@ export async function readAll(
     }
   } catch (error) {
     if (error instanceof KeelsonError) throw error;
-    const problem = codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
+    const problem = READ_PROBLEMS[codeOf(error) ?? ""] ?? messageOf(error);
     throw usageError(`${what} cannot be read: ${problem}. Check the path.`);
   }
   return Buffer.concat(chunks);

@@ -1,11 +1,13 @@
 // One run, from the side of the person or the program that started it.
 import type { RunEvent } from "../core/events.ts";
 import type { RunResult } from "../core/run.ts";
-import type { LiveOptions } from "../runner/types.ts";
+import type { Runner } from "../runner/runner.ts";
+import type { LiveOptions, ResumeOptions } from "../runner/types.ts";
 import type { BuiltinObserver } from "../tools/builtins/types.ts";
 import { PROGRAM } from "./command.ts";
 import type { AgentFlags, OutputFlags, PlaceFlags } from "./flags.ts";
 import { printJson, say, stdoutClosed, write } from "./output.ts";
+import { answerQuestions, describeQuestion, questionsOf } from "./questions.ts";
 import { paintCall } from "./terminal/call.ts";
 import { Display } from "./terminal/display.ts";
 import { shellWord } from "./terminal/format.ts";
@@ -13,6 +15,11 @@ import type { Keyboard } from "./terminal/input/types.ts";
 
 export type WatchFlags = PlaceFlags & AgentFlags & OutputFlags & { session?: string; "no-context-files"?: boolean };
 type Live = Pick<LiveOptions, "signal" | "onEvent" | "approve">;
+
+/** How a run goes on once the person has answered a server's question. */
+interface Resumer extends Pick<Runner, "signal"> {
+  resume(options: ResumeOptions): Promise<RunResult>;
+}
 
 /** Of the run that is being shown, or else of the last. */
 let watched: Display | undefined;
@@ -34,6 +41,7 @@ export function warnerFor({ events, json }: OutputFlags): (message: string) => v
 /** Starts a run, shows it as the flags say, and prints its result. */
 export async function watchRun(
   flags: WatchFlags,
+  runner: Resumer,
   signal: AbortSignal,
   start: (live: Live) => Promise<RunResult>,
   keyboard?: Keyboard,
@@ -41,11 +49,13 @@ export async function watchRun(
   const { json, events, yes, quiet } = flags;
   const display = new Display({ answer: !json && !events, quiet: quiet || events });
   watched = display;
+  let isSessionKnown = Boolean(flags.session);
   function onEvent(event: RunEvent): void {
     // With --json, stdout is for the one object.
     if (events) printJson(event, json ? "stderr" : "stdout");
     if (events && json) return;
-    if (event.type === "run.start" && !flags.session) {
+    if (event.type === "run.start" && !isSessionKnown) {
+      isSessionKnown = true;
       display.show(({ screen }) => screen.line(`session ${event.sessionId}`, "dim"));
     }
     display.show((progress) => progress.show(event));
@@ -58,10 +68,18 @@ export async function watchRun(
     const onShown = (): void => {
       progress.reviewed = change;
     };
-    return askPerson({ call, change, screen: progress.screen, keyboard, signal: stop, onShown });
+    const answer = await askPerson({ call, change, screen: progress.screen, keyboard, signal: stop, onShown });
+    if (typeof answer === "object" && !answer.approved) progress.denied.add(call.callId);
+    return answer;
   };
 
-  const result = await start({ signal: AbortSignal.any([signal, stdoutClosed]), onEvent, approve });
+  const live = { signal: AbortSignal.any([signal, stdoutClosed]), onEvent, approve };
+  let result = await start(live);
+  while (canAsk() && questionsOf(result).length > 0) {
+    const { screen } = await display.ready();
+    if (!(await answerQuestions(result, runner, { screen, signal, keyboard }))) break;
+    result = await runner.resume({ sessionId: result.sessionId, ...live });
+  }
   if (json) printJson(result);
   if (!(events && json)) (await display.ready()).finish(result);
   return result;
@@ -87,10 +105,8 @@ function resumeCommand(flags: WatchFlags, sessionId: string): string {
 }
 
 /** Says how to go on with a run that did not complete. */
-export async function showNextStep(
-  flags: WatchFlags,
-  { status, reason, sessionId, pending = [] }: RunResult,
-): Promise<void> {
+export async function showNextStep(flags: WatchFlags, result: RunResult): Promise<void> {
+  const { status, reason, sessionId, pending = [] } = result;
   if (status === "completed" || reason === "hook_block" || flags.events) return;
   const resume = resumeCommand(flags, sessionId);
   for (const call of pending) {
@@ -100,5 +116,7 @@ export async function showNextStep(
   }
   if (pending.length > 0) return;
   const higher = reason === "budget" ? "\n  with a higher --max-steps, --max-tokens, --max-cost or --max-duration" : "";
-  say(`To go on: ${resume}${higher}`);
+  const questions = questionsOf(result);
+  for (const { question } of questions) say(describeQuestion(question));
+  say(`${questions.length > 0 ? "To answer, on a terminal" : "To go on"}: ${resume}${higher}`);
 }

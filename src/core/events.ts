@@ -58,8 +58,16 @@ export type EventBody =
   | { type: "tool.start"; callId: string; tool: string; args: unknown }
   /** Not stored, and never shown to the model. */
   | ({ type: "tool.progress"; callId: string; tool: string } & ToolProgress)
-  /** A call that was refused or denied has a `tool.end` and no `tool.start`. */
-  | { type: "tool.end"; callId: string; tool: string; isError: boolean; text: string; durationMs: number }
+  /** A call that was refused or denied has no `tool.start`, so its `tool.end` has the `args`. */
+  | {
+      type: "tool.end";
+      callId: string;
+      tool: string;
+      args?: unknown;
+      isError: boolean;
+      text: string;
+      durationMs: number;
+    }
   | ({ type: "wait.start" } & Wait)
   | ({ type: "wait.end"; timedOut?: true; approved?: boolean; by?: string } & Wait)
   /** An event of the child run that the call `callId` started. */

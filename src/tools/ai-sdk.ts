@@ -99,6 +99,7 @@ function partOf(part: JsonObject): Content {
     text,
     data,
     url,
+    filename,
     mediaType = "",
   } = isObject(part.data) && "type" in part.data ? { ...part, ...part.data } : part;
   if (type === "text") return textContent(String(text));
@@ -108,5 +109,10 @@ function partOf(part: JsonObject): Content {
     return toolOutput({ images: [{ mimeType: String(mediaType), data: bytes }] }).content;
   }
   if (isImage && url) return toolOutput({ images: [{ url: String(url) }] }).content;
-  return textContent(`[Content that is neither text nor an image is left out: ${url ?? (mediaType || type)}]`);
+  const about = { mimeType: String(mediaType), name: typeof filename === "string" ? filename : undefined };
+  if (typeof bytes === "string" || bytes instanceof Uint8Array) {
+    return toolOutput({ files: [{ ...about, data: bytes }] }).content;
+  }
+  if (url) return toolOutput({ files: [{ ...about, url: String(url) }] }).content;
+  return textContent(`[Content that is no text, image or file is left out: ${mediaType || type}]`);
 }

@@ -6,6 +6,7 @@ import { createRunner } from "../../src/index.ts";
 import { memoryStore, scriptedProvider } from "../../src/testing/index.ts";
 import { fromAiSdkTools } from "../../src/tools/ai-sdk.ts";
 import { describeTool } from "../../src/tools/define.ts";
+import { pdf } from "../files/samples.ts";
 import { callTool, PNG } from "./helpers.ts";
 
 const adapt = (definition) => fromAiSdkTools({ mine: tool({ inputSchema: z.object({}), ...definition }) })[0];
@@ -59,13 +60,17 @@ it.each([
       type: "content",
       value: [
         { type: "image-data", data: PNG, mediaType: "image/png" },
-        { type: "file-data", data: "", mediaType: "application/pdf" },
+        { type: "file-data", data: pdf(["Due"]).toString("base64"), mediaType: "application/pdf", filename: "a.pdf" },
+        { type: "file-url", url: "https://example.com/b.pdf" },
+        { type: "file-id", fileId: "1" },
       ],
     },
     {
       content: [
         { type: "image", mimeType: "image/png", data: PNG },
-        { text: expect.stringContaining("application/pdf") },
+        { file: { name: "a.pdf", mimeType: "application/pdf" } },
+        { file: { name: "b.pdf", url: "https://example.com/b.pdf" } },
+        { text: expect.stringContaining("left out: file-id") },
       ],
     },
   ],

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { Secrets } from "../../src/core/secrets.ts";
 import { mcpToolName } from "../../src/tools/mcp/listed.ts";
+import { pdf } from "../files/samples.ts";
 import { FILESYSTEM_SERVER, isAlive, PNG, TEST_SERVER, tempFolder, until } from "./helpers.ts";
 import { connect, node } from "./mcp-helpers.ts";
 
@@ -64,6 +65,17 @@ describe("over stdio", () => {
     expect((await call("t__echo", { result: { content } })).text).toMatch(/note:\/\/1\]\nbody.*audio is left out/);
     expect(await call("t__refuse")).toEqual({ isError: true, text: "Not today" });
   });
+
+  it.each(["application/pdf", "application/octet-stream"])(
+    "makes a file of a PDF that is called %s",
+    async (mimeType) => {
+      const { call } = await connect({ t: node(TEST_SERVER, callLog().path) });
+      const blob = pdf(["Due"]).toString("base64");
+      const content = [{ type: "resource", resource: { uri: "file:///bills/a.pdf", mimeType, blob } }];
+      const file = { name: "a.pdf", mimeType: "application/pdf", data: blob };
+      expect(await call("t__echo", { result: { content } })).toMatchObject({ content: [{ file }] });
+    },
+  );
 
   it("restarts a server that dies, once, and does not repeat its call", async () => {
     const log = callLog();

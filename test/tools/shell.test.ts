@@ -48,6 +48,11 @@ describe("deny", () => {
       "a < ./.env",
       "echo > locked/x",
       "sh -c 'cat .env'",
+      "cd src && cat ../.env",
+      "cd src; cd deep; cat ../../.env",
+      "(cd src); cd locked && echo > x",
+      "dd if=.env",
+      "node --env-file=.env a.js",
     ],
   ])("catches %j", async (command) => expect(await (await judge(rules, "ask", cwd()))(command)).toBe("deny"));
 

@@ -5,7 +5,7 @@ import { newId } from "../../core/ids.ts";
 import { textOf } from "../../core/messages.ts";
 import type { RunRequest, RunResult } from "../../core/run.ts";
 import type { Runner } from "../../runner/runner.ts";
-import type { LiveOptions, RunHandle } from "../../runner/types.ts";
+import type { LiveOptions, ResumeOptions, RunHandle } from "../../runner/types.ts";
 import { EXIT, PROGRAM } from "../command.ts";
 import { say, stdoutClosed } from "../output.ts";
 import { tidy } from "../prompt.ts";
@@ -100,8 +100,7 @@ export class Chat implements Conversation {
 
   #watch(signal: AbortSignal, start: (live: LiveOptions) => RunHandle): Promise<RunResult> {
     const keyboard = this.#keyboard;
-    const run = async (live: LiveOptions): Promise<RunResult> => {
-      const handle = start(live);
+    const follow = (handle: RunHandle): Promise<RunResult> => {
       const ended = new AbortController();
       const steering = keyboard && this.#steer(handle, keyboard, ended.signal);
       return handle.result.finally(() => {
@@ -109,7 +108,12 @@ export class Chat implements Conversation {
         return steering;
       });
     };
-    return watchRun({ ...this.#flags, session: this.sessionId }, signal, run, keyboard);
+    const resumer = {
+      signal: this.runner.signal,
+      resume: (options: ResumeOptions) => follow(this.runner.startResume(options)),
+    };
+    const flags = { ...this.#flags, session: this.sessionId };
+    return watchRun(flags, resumer, signal, (live) => follow(start(live)), keyboard);
   }
 
   /** A command waits for the run's end, and so does all that follows it. */

@@ -62,7 +62,7 @@ No side effect is repeated. What the run has spent still counts, so raise the li
       const settings = { ...configured, tools: { ...configured.tools, sandbox } };
       const options = { sessionId, approvals, limits, model: flags.model && settings.model, cwd: flags.cwd && cwd };
       return withWorkbench({ ...flags, cwd }, { settings, store, plugins }, ({ runner }) =>
-        interruptibly((signal) => watchRun(flags, signal, (live) => runner.resume({ ...options, ...live }))),
+        interruptibly((signal) => watchRun(flags, runner, signal, (live) => runner.resume({ ...options, ...live }))),
       );
     });
     await showNextStep(flags, result);

@@ -53,7 +53,9 @@ Stdin is read only for "-", or when there is no prompt. After "--", every word i
       const sessionId = await chosenSession(flags, settings, store, warnerFor(flags));
       return withWorkbench(flags, { settings, store }, ({ runner, withContext }) => {
         const options = { sessionId, prompt, images, files, model, system: withContext(system), thinking, limits };
-        return interruptibly((signal) => watchRun(flags, signal, (live) => runner.run({ ...options, ...live })));
+        return interruptibly((signal) =>
+          watchRun(flags, runner, signal, (live) => runner.run({ ...options, ...live })),
+        );
       });
     });
     await showNextStep(flags, result);

@@ -1,16 +1,14 @@
-import { once } from "node:events";
 import type { Log } from "../../core/log.ts";
 import { isLoopback } from "../../gateway/host.ts";
 import { DEFAULT_HOST, DEFAULT_PORT, type Gateway, startGateway } from "../../gateway/index.ts";
 import { findToken, type Token } from "../../gateway/token.ts";
-import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, PLACE_FLAGS } from "../flags.ts";
 import { stderrLog } from "../log.ts";
 import { print, reserveStdout } from "../output.ts";
+import { runService } from "../service.ts";
 import { loadSettings, requireModel } from "../settings.ts";
-import { interruptibly } from "../signals.ts";
-import { databaseUrlOf, stateDirOf, withStore } from "../store.ts";
+import { databaseUrlOf, stateDirOf } from "../store.ts";
 
 export default defineCommand({
   usage: ["[options]"],
@@ -35,27 +33,19 @@ export default defineCommand({
     settings.secrets.add(token.value);
     const log = stderrLog(settings.secrets);
 
-    await withStore(flags, (store) =>
-      withAgent(
-        flags,
-        settings,
-        store,
-        (runner) =>
-          interruptibly(async (signal) => {
-            const gateway = await startGateway({ runner, worker, host, port, token: token.value, log });
-            print(`listening on ${gateway.url}`);
-            announce(gateway, token, log);
-            if (!isLoopback(host)) {
-              log("warn", "gateway.exposed", { advice: "The token travels in clear: put TLS in front." });
-            }
-            if (!signal.aborted) await once(signal, "abort");
-            log("info", "gateway.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
-            await gateway.close();
-          }),
-        { log },
-      ),
-    );
-    log("info", "gateway.stopped");
+    await runService(flags, settings, {
+      name: "gateway",
+      log,
+      async start(runner) {
+        const gateway = await startGateway({ runner, worker, host, port, token: token.value, log });
+        print(`listening on ${gateway.url}`);
+        announce(gateway, token, log);
+        if (!isLoopback(host)) {
+          log("warn", "gateway.exposed", { advice: "The token travels in clear: put TLS in front." });
+        }
+        return () => gateway.close();
+      },
+    });
     return EXIT.completed;
   },
 });

@@ -1,13 +1,11 @@
-import { once } from "node:events";
 import { logRunEvent } from "../../http/log.ts";
-import { withAgent } from "../agent.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, PLACE_FLAGS } from "../flags.ts";
 import { stderrLog } from "../log.ts";
 import { print, reserveStdout } from "../output.ts";
+import { runService } from "../service.ts";
 import { loadSettings, requireModel } from "../settings.ts";
-import { interruptibly } from "../signals.ts";
-import { databaseUrlOf, withStore } from "../store.ts";
+import { databaseUrlOf } from "../store.ts";
 
 export default defineCommand({
   usage: ["--database URL [options]"],
@@ -26,23 +24,16 @@ export default defineCommand({
     requireModel(settings);
     const log = stderrLog(settings.secrets);
 
-    await withStore({ database }, (store) =>
-      withAgent(
-        flags,
-        settings,
-        store,
-        (runner) =>
-          interruptibly(async (signal) => {
-            await runner.work();
-            print("worker ready");
-            if (!signal.aborted) await once(signal, "abort");
-            log("info", "worker.draining", { signal: signal.reason, drainMs: settings.gateway.drainMs });
-            await runner.close({ drainMs: settings.gateway.drainMs });
-          }),
-        { log, onEvent: (event) => logRunEvent(log, event) },
-      ),
-    );
-    log("info", "worker.stopped");
+    await runService({ ...flags, database }, settings, {
+      name: "worker",
+      log,
+      onEvent: (event) => logRunEvent(log, event),
+      async start(runner) {
+        await runner.work();
+        print("worker ready");
+        return () => runner.close({ drainMs: settings.gateway.drainMs });
+      },
+    });
     return EXIT.completed;
   },
 });

@@ -67,7 +67,7 @@ export function checkMcpServers({ mcpServers, secrets }: Settings): Promise<Chec
       const mcpServers = { [name]: { ...server, required: true } };
       const servers = await openMcpServers({ mcpServers, secrets }, systemClock, process.env);
       const { tools } = await servers.offer([name], (notice) => notices.push(notice)).finally(() => servers.close());
-      return [listed(tools), ...notices].join(". ");
+      return notices.length > 0 ? `${listed(tools)}. ${notices.join(" ")}` : listed(tools);
     });
     return check.level === "ok" && notices.length > 0 ? { ...check, level: "warn" } : check;
   });

@@ -17,6 +17,14 @@ const STATUS_COLOURS: Record<RunStatus, Colour> = {
   aborted: "yellow",
 };
 
+/** By reason, where the event's own message is addressed to the model, or too long for a line. */
+const FAULTS = new Map([
+  ["leaked_call", "The model wrote a tool call as text, which is not run."],
+  ["announced_action", "The model said what it would do, and made no call."],
+  ["overlooked_tools", "The model said that it cannot reach the files."],
+  ["tool_loop", "The model keeps making the same calls, with the same results."],
+]);
+
 export interface ProgressOptions {
   /** Whether stdout is for the answer, and not for JSON. */
   answer: boolean;
@@ -31,11 +39,12 @@ export class Progress {
   readonly changes = new Map<string, FileChange>();
   /** The change that the person was last asked about, which need not be shown again. */
   reviewed: FileChange | undefined;
+  /** The calls that the person has just refused. What the model is told of that is no news to them. */
+  readonly denied = new Set<string>();
   readonly #options: ProgressOptions;
   readonly #streams: boolean;
   /** By call id. */
   readonly #running = new Map<string, string>();
-  readonly #asked = new Map<string, string>();
   /** The text of the replies that are on the screen, and of the attempt that is under way. */
   #shown = "";
   #attemptText = "";
@@ -79,15 +88,12 @@ export class Progress {
       case "recovery":
         this.#showRecovery(event);
         break;
-      case "approval.needed":
-        this.#asked.set(event.callId, callSummary(event.tool, event.args));
-        break;
       case "tool.start":
         this.#running.set(event.callId, callSummary(event.tool, event.args));
         this.#showRunning();
         break;
       case "tool.progress":
-        if (event.message) this.#activity = oneLine(`${event.tool}: ${event.message}`);
+        this.#showToolProgress(event);
         break;
       case "tool.end":
         this.#showToolEnd(event);
@@ -124,17 +130,29 @@ export class Progress {
 
   #showRecovery({ reason, model, message, action, nextModel, waitMs }: EventOf<"recovery">): void {
     const remedy = describeRemedy(action, nextModel) + (waitMs ? ` (${duration(waitMs)})` : "");
-    const cause = [`${reason} on ${model}`, oneLine(message, 120)].filter(Boolean).join(": ");
+    const cause = [`${reason} on ${model}`, FAULTS.get(reason) ?? oneLine(message, 120)].filter(Boolean).join(": ");
     this.screen.line(oneLine(`↻ ${cause} → ${remedy}`, 500), "yellow");
     if (!waitMs) return;
     const until = Date.now() + waitMs;
     this.screen.live?.status(() => `trying again in ${Math.max(0, Math.ceil((until - Date.now()) / 1000))} s`);
   }
 
-  #showToolEnd({ callId, tool, isError, text, durationMs }: EventOf<"tool.end">): void {
-    const call = this.#running.get(callId) ?? this.#asked.get(callId) ?? oneLine(tool);
+  #showToolProgress({ tool, message, done, total }: EventOf<"tool.progress">): void {
+    const amount =
+      done === undefined
+        ? ""
+        : [done, total]
+            .filter((n) => n !== undefined)
+            .map((n) => Number(n.toFixed(2)))
+            .join("/");
+    const report = [amount, message].filter(Boolean).join(" ");
+    if (report) this.#activity = oneLine(`${report} · ${tool}`);
+  }
+
+  #showToolEnd({ callId, tool, args, isError, text, durationMs }: EventOf<"tool.end">): void {
+    const call = this.#running.get(callId) ?? callSummary(tool, args);
     this.#running.delete(callId);
-    if (isError) this.screen.line(`✗ ${call} · ${oneLine(text, 160)}`, "red");
+    if (isError) this.screen.line(`✗ ${call} · ${this.denied.delete(callId) ? "denied" : oneLine(text, 160)}`, "red");
     else this.screen.line(`✓ ${call} · ${duration(durationMs)}`, "dim");
     this.screen.live?.endOutput();
     const change = this.changes.get(callId);

@@ -62,7 +62,7 @@ export function falseAnswerIn(reply: Reply, request: ModelRequest, { before = ""
   if (families) {
     return {
       reason: "leaked_call",
-      message: `The text holds a tool call, written as by ${families}.`,
+      message: `The text holds a tool call, in the markup of ${families}.`,
       waitCanHelp: false,
     };
   }

@@ -31,6 +31,7 @@ export function endCall(
   const unsaved = savedAs ? text.replaceAll(savedAs, "") : text;
   const comparable = isError ? withoutTimesAndIds(unsaved) : unsaved;
   const signature = fingerprint(`${call.name} ${canonicalJson(call.arguments)} ${comparable}${attached.join("")}`, 12);
+  const unseen = open.started ? undefined : { args: call.arguments };
   run.session.record({ type: "tool.end", message, signature });
-  run.emit({ type: "tool.end", callId: call.id, tool: call.name, isError, text, durationMs });
+  run.emit({ type: "tool.end", callId: call.id, tool: call.name, ...unseen, isError, text, durationMs });
 }

@@ -1,5 +1,6 @@
 // What the model sees of a server's results.
 import type { CallToolResult, ReadResourceResult } from "@modelcontextprotocol/client";
+import { isPdf, PDF } from "../../core/files.ts";
 import { canonicalJson, isObject, parseJson } from "../../core/json.ts";
 import { type Content, textContent } from "../../core/messages.ts";
 import { toolOutput } from "../output.ts";
@@ -49,5 +50,9 @@ export function resourceContent(resource: ReadResourceResult["contents"][number]
   const { mimeType = "binary", blob: data, uri } = resource;
   if (TEXT_TYPES.test(mimeType)) return titled(Buffer.from(data, "base64").toString());
   if (mimeType.startsWith("image/")) return [{ type: "image", mimeType, data }];
+  // The reference file server, among others, calls a PDF `application/octet-stream`.
+  if (mimeType === PDF || isPdf(Buffer.from(data.slice(0, 64), "base64"))) {
+    return toolOutput({ files: [{ mimeType: PDF, data, name: uri.split("/").at(-1) }] }).content;
+  }
   return textContent(`[Resource ${uri} is left out: it is ${mimeType}.]`);
 }

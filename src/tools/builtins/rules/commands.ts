@@ -1,4 +1,5 @@
 // What the rules say about a command. To be allowed it must surely match; to be denied it need only seem to.
+import { isAbsolute, join } from "node:path";
 import { byRule, matchesWildcard, type Rule, ruleOnTool, rulesFor } from "../../../core/permissions.ts";
 import type { CallCheck } from "../../types.ts";
 import { locate, type Workspace } from "../workspace.ts";
@@ -8,7 +9,10 @@ import { isKnown, knownLine, programOf, type ShellWord } from "./words.ts";
 
 /** Their arguments are text, not files. */
 const PRINTERS = /^(echo|printf)$/;
+/** As in `--env-file=.env` and `if=.env`. */
+const OPTION_NAME = /^[\w-]+=(?=.)/;
 const MOST_PATHS = 200;
+const MOST_FOLDERS = 8;
 const MOST_OPTIONS = 16;
 
 export async function judgeCommand(source: string, workspace: Workspace): Promise<CallCheck | undefined> {
@@ -96,7 +100,9 @@ function formsOf(words: ShellWord[]): ShellWord[][] {
 /** `cat .env` and `> .env` meet the rules for files, where the command names the file outright. */
 async function judgeFiles(script: Script, workspace: Workspace): Promise<CallCheck | undefined> {
   const operands = [...script.commands, ...script.inner].flatMap(({ words: [program, ...args] }) =>
-    PRINTERS.test(programOf(program)) ? [] : args.filter(isKnown).map(({ value }) => value),
+    PRINTERS.test(programOf(program))
+      ? []
+      : args.filter(isKnown).flatMap(({ value }) => [value, value.replace(OPTION_NAME, "")]),
   );
   const reads = [...new Set(operands)].map((path) => ({ path, tool: "read" as const }));
   const { deny = [], ask = [] } = workspace.permissions.rules ?? {};
@@ -107,11 +113,31 @@ async function judgeFiles(script: Script, workspace: Workspace): Promise<CallChe
 
   const narrowed = { ...workspace, permissions: { ...workspace.permissions, rules } };
   let asked: CallCheck | undefined;
-  for (const { path, tool } of [...script.redirected, ...reads].slice(0, MOST_PATHS)) {
+  const named = [...script.redirected, ...reads].slice(0, MOST_PATHS);
+  const moved = foldersEntered(script).flatMap((folder) =>
+    named.map((file) => ({ ...file, path: from(folder, file.path) })),
+  );
+  for (const { path, tool } of [...named, ...moved]) {
     const file = await locate(workspace, path).catch(() => undefined);
     const check = file && (tool === "write" || file.kind !== "missing") ? judgePath(narrowed, tool, file) : undefined;
     if (check?.verdict === "deny") return check;
     asked ??= check;
   }
   return asked;
+}
+
+const from = (folder: string, path: string): string => (isAbsolute(path) ? path : join(folder, path));
+
+/** Where each `cd` may lead: on from the one before it, or from the workspace, as after a subshell. */
+function foldersEntered({ commands, inner }: Script): string[] {
+  const folders = new Set<string>();
+  let current = ".";
+  for (const { words } of [...commands, ...inner]) {
+    const target = words.length > 1 && /^(cd|pushd)$/.test(programOf(words[0])) ? words.at(-1) : undefined;
+    if (!target || !isKnown(target)) continue;
+    current = from(current, target.value);
+    folders.add(current).add(target.value);
+    if (folders.size >= MOST_FOLDERS) break;
+  }
+  return [...folders];
 }
