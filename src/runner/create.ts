@@ -1,6 +1,7 @@
 import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
+import { onDemand } from "../core/on-demand.ts";
 import type { NarrowedResult } from "../core/run.ts";
 import { Limiter } from "../loop/admission/limiter.ts";
 import { createHttpTransport } from "../providers/transport.ts";
@@ -16,6 +17,10 @@ import { sessionsOf } from "./sessions/sessions.ts";
 import { type StoredSide, storedSide } from "./stored.ts";
 import type { ResumeOptions, RunHandle, RunnerOptions, RunOptions } from "./types.ts";
 import { spendingOf, usageOf } from "./usage.ts";
+
+const loadLimitsReport = onDemand(() => import("./limits-report.ts"));
+const loadSandbox = onDemand(() => import("../tools/builtins/sandbox/index.ts"));
+const loadPluginLoader = onDemand(() => import("./tools/plugins.ts"));
 
 /** Throws a `KeelsonError` for a bad config. Nothing is written until the first run. */
 export function createRunner<Agents extends AgentMap>(
@@ -78,7 +83,7 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     ...{ submit, submitChat, signal, work, runs, sessions },
     usage: (query) => usageOf(ledger.bill, query),
     spending: (query) => spendingOf(ledger.bill, query),
-    limits: async (query) => (await import("./limits-report.ts")).limitsReport(generation, query?.tenant),
+    limits: async (query) => (await loadLimitsReport()).limitsReport(generation, query?.tenant),
     keys: {
       report: () => keyReport(generation, resources.store),
       reset: (match) => resetKeys(resources.store, match),
@@ -112,7 +117,7 @@ async function startGeneration(options: RunnerOptions, resources: Resources): Pr
   const settings = await resolveConfig(options.config, resources.env);
   if (resources.store.folder) settings.secrets.paths.push(resources.store.folder);
   if (settings.tools.sandbox) {
-    const { checkSandbox } = await import("../tools/builtins/sandbox/index.ts");
+    const { checkSandbox } = await loadSandbox();
     await checkSandbox(options.cwd ?? ".", settings.tools, settings.secrets);
   }
   const generation = new Generation(settings, await withPlugins(options, settings.plugins), resources);
@@ -122,7 +127,7 @@ async function startGeneration(options: RunnerOptions, resources: Resources): Pr
 
 async function withPlugins(options: RunnerOptions, plugins: readonly string[]): Promise<RunnerOptions> {
   if (plugins.length === 0) return options;
-  const { loadPlugins } = await import("./tools/plugins.ts");
+  const { loadPlugins } = await loadPluginLoader();
   const { tools, hooks, agents } = await loadPlugins(
     plugins,
     typeof options.config === "string" ? options.config : undefined,

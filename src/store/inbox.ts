@@ -58,7 +58,7 @@ export interface Job extends RunOwner {
   updatedAt: number;
   /** Of the request that came with an idempotency key. */
   bodyHash?: string;
-  /** Dropped once the journal has it. */
+  /** Dropped when the run first pauses or ends, if the journal has it. */
   input?: JobInput;
   /** How often a worker has taken the job. It numbers the events, and shuts out a worker that was replaced. */
   starts: number;

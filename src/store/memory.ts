@@ -5,10 +5,10 @@ import { journalClosed, sessionInUse } from "./errors.ts";
 import { checkOutputName, checkScope, checkSessionId } from "./ids.ts";
 import type { RunInbox } from "./inbox.ts";
 import { memoryLedger } from "./ledger/memory.ts";
+import { NamedMutex } from "./mutex.ts";
 import { fitNotes } from "./notes.ts";
 import { searchedPrompt } from "./search.ts";
 import { type Listed, listed, outline, pageOf, totalsBackTo } from "./summary.ts";
-import { Turns } from "./turns.ts";
 import type { HealthRecord, HealthStore, Journal, NoteStore, SavedOutputs, Store } from "./types.ts";
 
 const loadInbox = onDemand(() => import("./local/inbox.ts"));
@@ -30,7 +30,7 @@ const parse = (line: string): Entry => JSON.parse(line);
 export function memoryStore(): Store {
   const sessions = new Map<string, Session>();
   const journals = new Set<Journal>();
-  const turns = new Turns();
+  const mutex = new NamedMutex();
   let opened = 0;
   let inbox: RunInbox | undefined;
 
@@ -58,7 +58,7 @@ export function memoryStore(): Store {
         session.prompt ??= searchedPrompt(added);
       },
       async close() {
-        if (journals.delete(journal)) turns.pass(id);
+        if (journals.delete(journal)) mutex.release(id);
       },
     };
     journals.add(journal);
@@ -67,14 +67,14 @@ export function memoryStore(): Store {
 
   function summaryOf({ header: { id, createdAt }, lines, prompt }: Session): Listed {
     const summary = { id, createdAt, ...outline(newestFirst(lines), createdAt) };
-    if (summary.status === "running" && !turns.isTaken(id)) summary.status = "crashed";
+    if (summary.status === "running" && !mutex.isTaken(id)) summary.status = "crashed";
     return listed(summary, prompt);
   }
 
   return {
     async open(id, options) {
       checkSessionId(id);
-      await turns.take(id, options);
+      await mutex.take(id, options);
       const session = sessions.get(id) ?? {
         header: newHeader(id, options.cwd, options.createdAt),
         lines: [],
@@ -104,7 +104,7 @@ export function memoryStore(): Store {
     list: async (options) => pageOf([...sessions.values()].map(summaryOf), options),
     async delete(id) {
       checkSessionId(id);
-      if (turns.isTaken(id)) throw sessionInUse(id);
+      if (mutex.isTaken(id)) throw sessionInUse(id);
       return sessions.delete(id);
     },
     health: memoryHealth(),

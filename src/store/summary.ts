@@ -3,10 +3,10 @@ import type { Entry, SessionTotals } from "./entries.ts";
 import { wordsIn } from "./search.ts";
 import type { ListOptions, SessionSummary } from "./types.ts";
 
-export type Standing = Pick<SessionSummary, "status" | "reason">;
+export type SessionStatus = Pick<SessionSummary, "status" | "reason">;
 
 /** What a listing shows, less what the header holds. `running` is not yet told from `crashed`. */
-export type Outline = SessionTotals & Standing & { updatedAt: number };
+export type Outline = SessionTotals & SessionStatus & { updatedAt: number };
 
 export const NO_TOTALS: Readonly<SessionTotals> = { title: "", runs: 0, usage: NO_USAGE };
 
@@ -14,7 +14,7 @@ export function totalsOf(entry: Entry): SessionTotals | undefined {
   return "totals" in entry ? entry.totals : undefined;
 }
 
-export function standingOf(entry: Entry): Standing | undefined {
+export function statusAfter(entry: Entry): SessionStatus | undefined {
   if (entry.type === "run.start" || entry.type === "run.resume") return { status: "running" };
   if (entry.type !== "run.end") return undefined;
   const { status, reason } = entry.result;
@@ -34,12 +34,12 @@ export function totalsBackTo(latestFirst: Iterable<Entry>, isFarEnough: (entry: 
 export function outline(latestFirst: Iterable<Entry>, createdAt: number): Outline {
   let updatedAt: number | undefined;
   let totals: SessionTotals | undefined;
-  let standing: Standing | undefined;
+  let latest: SessionStatus | undefined;
   for (const entry of latestFirst) {
     if (entry.type !== "damaged") updatedAt ??= entry.at;
     totals ??= totalsOf(entry);
-    standing = standingOf(entry);
-    if (standing || totals?.runs === 0) break;
+    latest = statusAfter(entry);
+    if (latest || totals?.runs === 0) break;
   }
   const { title, runs, usage, tenant, parent, partlyPriced } = totals ?? NO_TOTALS;
   return {
@@ -51,7 +51,7 @@ export function outline(latestFirst: Iterable<Entry>, createdAt: number): Outlin
     ...(partlyPriced && { partlyPriced }),
     updatedAt: updatedAt ?? createdAt,
     status: "idle",
-    ...standing,
+    ...latest,
   };
 }
 

@@ -8,7 +8,7 @@ import type { Ending, Run } from "../run.ts";
 import { asStoreError } from "../state/session.ts";
 import { reserveOnParents } from "./family.ts";
 import type { AccountLine, OwnedBudget } from "./limiter.ts";
-import { rankOf, type Ticket, waitFor } from "./ticket.ts";
+import { type PlaceInLine, rankOf, waitFor } from "./place-in-line.ts";
 
 /** A prompt's size is an estimate. */
 const PROMPT_MARGIN = 1.25;
@@ -22,7 +22,7 @@ export function drawsOnOthers({ parent, settings, tenant }: Run): boolean {
 export class Reservation {
   readonly #worst: Amount;
   readonly #draws: { line: AccountLine; draw: Draw }[] = [];
-  #onParents: Ticket<boolean> | undefined;
+  #onParents: PlaceInLine<boolean> | undefined;
 
   constructor(
     private readonly run: Run,
@@ -39,9 +39,9 @@ export class Reservation {
    */
   async take(deadline: number, onWait: () => void): Promise<boolean> {
     const { run, target } = this;
-    const wait = async <Grant>(ticket: Ticket<Grant>, name?: string): Promise<Grant | undefined> => {
+    const wait = async <Grant>(place: PlaceInLine<Grant>, name?: string): Promise<Grant | undefined> => {
       const review = { everyMs: Infinity, judge: () => void onWait() };
-      return (await waitFor(run, ticket, { cause: "budget", model: target.model.ref, name, deadline, review })).grant;
+      return (await waitFor(run, place, { cause: "budget", model: target.model.ref, name, deadline, review })).grant;
     };
     if (run.parent) {
       this.#onParents = reserveOnParents(run, this.#worst);
@@ -66,7 +66,7 @@ export class Reservation {
     );
   }
 
-  #drawOn(line: AccountLine, { budget }: OwnedBudget): Ticket<DrawVerdict> {
+  #drawOn(line: AccountLine, { budget }: OwnedBudget): PlaceInLine<DrawVerdict> {
     const draw = { id: this.call.id, allowance: budget, worst: this.#worst, input: amountOf(this.call.usage) };
     let cancel = (): void => {};
     const granted = new Promise<DrawVerdict>((resolve, reject) => {

@@ -2,7 +2,7 @@
 import { type Amount, judgeSpending } from "@keelson/policy";
 import { totalTokens } from "../../core/usage.ts";
 import type { Run } from "../run.ts";
-import type { Ticket } from "./ticket.ts";
+import type { PlaceInLine } from "./place-in-line.ts";
 
 interface Reserved extends Amount {
   steps: number;
@@ -31,7 +31,7 @@ function verdictOf(run: Run): ReturnType<typeof judgeSpending> {
 }
 
 /** Grants `false` when a parent's limit is spent. `cancel` ends the reservation, once the parents have been charged. */
-export function reserveOnParents(child: Run, worst: Amount): Ticket<boolean> {
+export function reserveOnParents(child: Run, worst: Amount): PlaceInLine<boolean> {
   const parents: Run[] = [];
   for (let run = child.parent; run; run = run.parent) parents.push(run);
   let isReserved = false;

@@ -13,8 +13,8 @@ import type { Key } from "../model/models.ts";
 import { healthOf, type Target } from "../model/target.ts";
 import type { Run } from "../run.ts";
 import type { ModelGate } from "./model-gate.ts";
+import { type PlaceInLine, rankOf, type Waited, waitFor } from "./place-in-line.ts";
 import type { Waiter } from "./shared-line.ts";
-import { rankOf, type Ticket, type Waited, waitFor } from "./ticket.ts";
 
 const SOONEST_REVIEW_MS = 100;
 const LATEST_REVIEW_MS = 2_500;
@@ -45,17 +45,17 @@ export async function passGates(run: Run, approach: Approach): Promise<Waited<Pa
   const pass = gate.passAtOnce(ask);
   if (pass) return { grant: { key, gate, pass } };
 
-  const ticket = new GateTicket(run, approach, ask);
-  await ticket.enter();
+  const place = new PlaceAtGates(run, approach, ask);
+  await place.enter();
   const { maxOutageMs, maxWaitWithFallbackMs } = run.budgets;
   const patienceMs = Math.min(maxOutageMs, chain.length > 1 ? maxWaitWithFallbackMs : Infinity);
   const everyMs = Math.max(SOONEST_REVIEW_MS, Math.min(patienceMs / 4, LATEST_REVIEW_MS));
-  const review = { everyMs, judge: (waitedMs: number) => ticket.review(waitedMs) };
-  return waitFor(run, ticket, { cause: "rate", model: model.ref, deadline, review });
+  const review = { everyMs, judge: (waitedMs: number) => place.review(waitedMs) };
+  return waitFor(run, place, { cause: "rate", model: model.ref, deadline, review });
 }
 
 /** Stands in the line of each key that the call may take. The first to admit it has it. */
-class GateTicket implements Ticket<Passage> {
+class PlaceAtGates implements PlaceInLine<Passage> {
   readonly granted: Promise<Passage>;
   readonly #joined = new Map<ModelGate, { waiter: Waiter<GateAsk, Pass>; ahead: number }>();
   #resolve: (passage: Passage) => void = () => {};

@@ -16,7 +16,7 @@ import { healthOf } from "../model/target.ts";
 import type { Run } from "../run.ts";
 
 /** Steps and summaries recover by the same table, each with a chain and counters of its own. */
-export interface Standing {
+export interface RecoveryState {
   chain: readonly Model[];
   streak: Streak;
   budgets: RetryBudgets;
@@ -27,9 +27,9 @@ export interface Standing {
 export async function decideAfter(
   run: Run,
   { target, request, failure }: FailedAttempt,
-  standing: Standing,
+  state: RecoveryState,
 ): Promise<Decision> {
-  const { chain, streak, budgets, facts } = standing;
+  const { chain, streak, budgets, facts } = state;
   await run.health.refresh();
   const models = healthOf(run, chain);
   const model = models.find(({ ref }) => ref === target.model.ref);

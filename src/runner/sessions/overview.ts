@@ -5,8 +5,8 @@ import { apply } from "../../loop/state/fold.ts";
 import { createSessionState, type OpenCall } from "../../loop/state/state.ts";
 import { openCalls } from "../../loop/state/waits.ts";
 import type { Entry } from "../../store/entries.ts";
+import { NamedMutex } from "../../store/mutex.ts";
 import { outline, totalsOf } from "../../store/summary.ts";
-import { Turns } from "../../store/turns.ts";
 import type { SessionSummary, Store } from "../../store/types.ts";
 import { type RunTimeline, TimelineReader } from "./timeline.ts";
 
@@ -83,9 +83,9 @@ function standingOf({ call, result, started, waits = [] }: OpenCall): CallStandi
 
 export function overviewsOf(store: Store): (sessionId: string) => Promise<SessionOverview | undefined> {
   const kept = new LRUCache<string, Reading>(KEPT);
-  const turns = new Turns();
+  const mutex = new NamedMutex();
   return (id) =>
-    turns.during(id, async () => {
+    mutex.during(id, async () => {
       const earlier = kept.get(id);
       kept.delete(id);
       const stored = await store.read(id, { after: earlier?.cursor ?? "" });

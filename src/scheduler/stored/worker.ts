@@ -1,7 +1,7 @@
 // What a process does once it has called `work()`: it runs stored jobs, calls the webhook and removes what is old.
 import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
 import type { Job } from "../../store/inbox.ts";
-import { Turns } from "../../store/turns.ts";
+import { NamedMutex } from "../../store/mutex.ts";
 import type { OnHeldBack } from "../../store/wakeups.ts";
 import { type Execution, type Scheduler, SessionDrain } from "../drain.ts";
 import type { StoredStart } from "../plan.ts";
@@ -20,7 +20,7 @@ export async function startWorker(context: Context, stopping: AbortSignal): Prom
   const { clock, log, wakeups } = context;
   const { lanes, gateway } = context.settings();
   const { webhook } = gateway;
-  const suspects = new Turns();
+  const suspects = new NamedMutex();
 
   function schedulerFor(assertHeld: () => void, onHeldBack: OnHeldBack = () => {}): Scheduler {
     const update: Scheduler["update"] = (sessionId, rule) =>
@@ -53,7 +53,7 @@ export async function startWorker(context: Context, stopping: AbortSignal): Prom
 function execute(
   context: Context,
   update: Scheduler["update"],
-  suspects: Turns,
+  suspects: NamedMutex,
   job: Job,
   onHeldBack: OnHeldBack,
 ): Execution {
@@ -68,7 +68,7 @@ function execute(
       jobs: open.filter((now) => now.runId === runId && now.starts === starts).map((now) => ({ ...now, ...fields })),
     }));
   const letNextSuspectRun = (): void => {
-    if (isApart) suspects.pass(SUSPECT);
+    if (isApart) suspects.release(SUSPECT);
     isApart = false;
   };
 

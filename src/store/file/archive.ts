@@ -7,7 +7,7 @@ import { decodeText } from "../../core/decode.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import type { Job } from "../inbox.ts";
-import { Turns } from "../turns.ts";
+import { NamedMutex } from "../mutex.ts";
 import { onDisk, openPrivate, syncData, syncFolder, unlessMissing, writeAll } from "./disk.ts";
 
 /** Synchronous reads are several times quicker, so they are done in turns short enough for a server. */
@@ -20,7 +20,7 @@ export class Archive {
   readonly #folder: string;
   /** Read when first listed, since a start does not need them. */
   #heads: Map<string, Job> | undefined;
-  readonly #turns = new Turns();
+  readonly #mutex = new NamedMutex();
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -37,7 +37,7 @@ export class Archive {
   }
 
   put(jobs: readonly Job[]): Promise<void> {
-    return this.#turns.during("", async () => {
+    return this.#mutex.during("", async () => {
       if (jobs.length === 0) return;
       for (const job of jobs) {
         const path = this.#pathOf(job.runId);
@@ -56,7 +56,7 @@ export class Archive {
       this.#heads ??= await onDisk(`list ${this.#folder}`, () => this.#readHeads());
       return this.#heads;
     };
-    return (this.#heads ?? (await this.#turns.during("", load))).values();
+    return (this.#heads ?? (await this.#mutex.during("", load))).values();
   }
 
   prune(before: number): Promise<number> {

@@ -5,7 +5,7 @@ import type { Spending } from "../../core/spending.ts";
 import { isBilledCall, isSettlement } from "../ledger/shapes.ts";
 import { dayOf, Tally } from "../ledger/tally.ts";
 import type { BilledCall, BillQuery } from "../ledger/types.ts";
-import { Turns } from "../turns.ts";
+import { NamedMutex } from "../mutex.ts";
 import { unlessMissing } from "./disk.ts";
 
 const DAY_FILE = /^(\d{4}-\d\d-\d\d)\.jsonl$/;
@@ -49,7 +49,7 @@ class Day {
 /** Reads each line once, but for those of a day that a query begins in the middle of. */
 export class BillReader {
   readonly #days = new Map<string, Day>();
-  readonly #turns = new Turns();
+  readonly #mutex = new NamedMutex();
 
   constructor(private readonly folder: string) {}
 
@@ -76,7 +76,7 @@ export class BillReader {
   }
 
   #read(name: string, since: number): Promise<Day> {
-    return this.#turns.during(name, async () => {
+    return this.#mutex.during(name, async () => {
       const path = join(this.folder, `${name}.jsonl`);
       const { ino, size } = statSync(path);
       const isWhole = since <= Date.parse(name);

@@ -5,9 +5,9 @@ import { onDemand } from "../../core/on-demand.ts";
 import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
+import { busyOnce, NamedMutex } from "../mutex.ts";
 import { isWorthKeeping, RecentReadings } from "../recent.ts";
 import { totalsBackTo } from "../summary.ts";
-import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
 import { fileBill } from "./bill.ts";
 import { diskError, onDisk, syncFolder } from "./disk.ts";
@@ -44,7 +44,7 @@ export function fileStore(stateDir: string): Store {
 export function fileStoreWith(root: string, locks?: Locks): Store {
   const folder = join(root, "sessions");
   const journals = new Set<Journal>();
-  const turns = new Turns();
+  const mutex = new NamedMutex();
   const syncName = nameSyncer(folder);
   const listing = new Listing(folder, locks);
   const recent = new RecentReadings();
@@ -80,7 +80,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     async open(id, options) {
       const { path, outputs } = pathsOf(id);
       const waiting = busyOnce(options);
-      await turns.take(id, waiting);
+      await mutex.take(id, waiting);
       try {
         const [file, loaded] = await holdAndLoad(path, id, { ...options, ...waiting });
         const entries = isWorthKeeping(loaded.entries) ? [...loaded.entries] : undefined;
@@ -88,13 +88,13 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
         const onClose = (): void => {
           if (entries) recent.keep(id, { entries, end, version: versionOf(path) });
           journals.delete(journal);
-          turns.pass(id);
+          mutex.release(id);
         };
         const journal = new FileJournal(file, loaded, { path, outputs: fileOutputs(outputs), syncName, onClose });
         journals.add(journal);
         return journal;
       } catch (error) {
-        turns.pass(id);
+        mutex.release(id);
         throw options.signal?.aborted ? options.signal.reason : diskError(`open ${path}`, error);
       }
     },

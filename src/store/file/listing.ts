@@ -1,8 +1,8 @@
 import { readdirSync, statSync } from "node:fs";
 import { sep } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
+import { NamedMutex } from "../mutex.ts";
 import { type Listed, matcher, newestFirst, pageOf } from "../summary.ts";
-import { Turns } from "../turns.ts";
 import type { ListOptions, SessionSummary } from "../types.ts";
 import { unlessMissing } from "./disk.ts";
 import { FolderWatch } from "./folder-watch.ts";
@@ -33,7 +33,7 @@ interface Row {
 /** Lists a folder of journals. Of a large one it reads only what the page needs, and again only what has changed. */
 export class Listing {
   readonly #watch: FolderWatch;
-  readonly #turns = new Turns();
+  readonly #mutex = new NamedMutex();
   /** Newest first. */
   #rows: Row[] = [];
   #byFile = new Map<string, Row>();
@@ -50,7 +50,7 @@ export class Listing {
       const named = [...new Set(options.ids)].flatMap((id) => summaryOf(this.#pathOf(id), fileNameOf(id)) ?? []);
       return pageOf(named, options).map((summary) => this.#withLiveness(summary));
     }
-    const found = await this.#turns.during("", async () => {
+    const found = await this.#mutex.during("", async () => {
       const changed = await this.#watch.take();
       await (changed ? this.#update(changed.filter(isJournal)) : this.#scan());
       return this.#newest(options);

@@ -1,7 +1,7 @@
 // Exclusive use of a file, among processes and within one.
 import { closeSync, constants, fstatSync, type Stats, statSync } from "node:fs";
 import { setTimeout as delay } from "node:timers/promises";
-import type { Waiting } from "../turns.ts";
+import type { Waiting } from "../mutex.ts";
 import { addonLocks } from "./addon-locks.ts";
 import { claimLocks, isClaimed } from "./claims.ts";
 import { openPrivate } from "./disk.ts";

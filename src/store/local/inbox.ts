@@ -1,6 +1,6 @@
 // The inbox of one process: its state is in memory, and a log decides whether that state also reaches a disk.
 import { dueAt, isOpen, type Job, type JobFilter, labelOf, type RunInbox } from "../inbox.ts";
-import { Turns } from "../turns.ts";
+import { NamedMutex } from "../mutex.ts";
 import { type InboxRecord, InboxState } from "./state.ts";
 import { LocalWakeups } from "./wakeups.ts";
 
@@ -23,12 +23,12 @@ export function memoryInbox(): RunInbox {
 }
 
 export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
-  const turns = new Turns();
+  const mutex = new NamedMutex();
   const wakeups = new LocalWakeups(state);
   const get = async (runId: string): Promise<Job | undefined> => state.jobs.get(runId) ?? archive?.get(runId);
 
   const pruneSession = (sessionId: string, runIds: string[], before: number): Promise<number> =>
-    turns.during(`session ${sessionId}`, async () => {
+    mutex.during(`session ${sessionId}`, async () => {
       const forgetJobs = runIds.filter((runId) => isStale(state.jobs.get(runId), before));
       await commit({ forgetJobs });
       return forgetJobs.length;
@@ -43,8 +43,8 @@ export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
     wakeups: async () => wakeups,
 
     add: (job, admit) =>
-      turns.during(`session ${job.sessionId}`, () =>
-        turns.during(`run ${job.runId}`, async () => {
+      mutex.during(`session ${job.sessionId}`, () =>
+        mutex.during(`run ${job.runId}`, async () => {
           const earlier = await get(job.runId);
           if (earlier) return earlier;
           admit?.(state.openJobs(job.sessionId));
@@ -54,7 +54,7 @@ export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
       ),
 
     reopen: (job) =>
-      turns.during(`session ${job.sessionId}`, async () => {
+      mutex.during(`session ${job.sessionId}`, async () => {
         const earlier = await get(job.runId);
         if (earlier?.state !== "ended" || earlier.starts !== job.starts) return false;
         await commit({ jobs: [job] });
@@ -62,7 +62,7 @@ export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
       }),
 
     update: (sessionId, change) =>
-      turns.during(`session ${sessionId}`, async () => {
+      mutex.during(`session ${sessionId}`, async () => {
         const made = change(state.openJobs(sessionId), state.signals.get(sessionId));
         const { jobs, deliveries, addSignal, dropSignals } = made;
         if (addSignal || dropSignals?.length) await commit({ jobs, deliveries, sessionId, addSignal, dropSignals });
@@ -85,7 +85,7 @@ export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
       [...state.openBySession.keys()].filter((id) => state.openJobs(id).some((job) => dueAt(job) <= now)),
 
     claimDeliveries: (now, until, limit) =>
-      turns.during("deliveries", async () => {
+      mutex.during("deliveries", async () => {
         const due = [...state.deliveries.values()].filter((delivery) => delivery.dueAt <= now).slice(0, limit);
         const deliveries = due.map((delivery) => ({ ...delivery, attempts: delivery.attempts + 1, dueAt: until }));
         if (deliveries.length > 0) await commit({ deliveries });
@@ -93,7 +93,7 @@ export function localInbox({ state, commit, archive }: InboxLog): RunInbox {
       }),
 
     settleDelivery: (id, retryAt) =>
-      turns.during("deliveries", async () => {
+      mutex.during("deliveries", async () => {
         const delivery = state.deliveries.get(id);
         if (!delivery) return;
         await commit(

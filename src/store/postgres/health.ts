@@ -1,7 +1,7 @@
 import { parseJson } from "../../core/json.ts";
 import { shared } from "../batch.ts";
+import { NamedMutex } from "../mutex.ts";
 import { isHealthRecord } from "../shapes.ts";
-import { Turns } from "../turns.ts";
 import type { HealthRecord, HealthStore } from "../types.ts";
 import { type Database, escapeText, ignore, unescapeText } from "./database.ts";
 
@@ -11,7 +11,7 @@ const UPDATE = "update keelson.health set record = $3 where id = $1 and record =
 const DELETE = "delete from keelson.health where id = $1 and record = $2 returning id";
 
 export function postgresHealth(db: Database): HealthStore {
-  const turns = new Turns();
+  const mutex = new NamedMutex();
   let known = new Map<string, HealthRecord>();
 
   const refresh = shared(async () => {
@@ -40,7 +40,7 @@ export function postgresHealth(db: Database): HealthStore {
       return known;
     },
     update: (id, change) =>
-      turns.during(id, async () => {
+      mutex.during(id, async () => {
         while (!(await tryUpdate(escapeText(id), change)));
       }),
   };

@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import type { Delivery, Depth, InboxChange, Job, JobFilter, RunInbox, SignalHead } from "../inbox.ts";
 import { isOpen, labelOf } from "../inbox.ts";
-import { Turns } from "../turns.ts";
+import { NamedMutex } from "../mutex.ts";
 import type { Wakeups } from "../wakeups.ts";
 import { type Database, escapeText, unescapeText } from "./database.ts";
 import { HAS_TIMER, IS_ACTIVE, IS_OPEN, IS_READY } from "./schema.ts";
@@ -82,7 +82,7 @@ const parseLines = <Value>(lines: string | null): Value[] => lines?.split("\n").
 
 export function postgresInbox(db: Database, wakeups: () => Promise<Wakeups>): RunInbox {
   // Writers in one process take turns rather than spoil each other's tries.
-  const turns = new Turns();
+  const mutex = new NamedMutex();
 
   async function snapshot(sessionId: string, runId?: string): Promise<Snapshot> {
     type Row = Record<"version" | "open" | "signals" | "same_id", string | null>;
@@ -107,7 +107,7 @@ export function postgresInbox(db: Database, wakeups: () => Promise<Wakeups>): Ru
     wakeups,
 
     add: (job, admit) =>
-      turns.during(job.sessionId, async () => {
+      mutex.during(job.sessionId, async () => {
         for (;;) {
           const seen = await snapshot(job.sessionId, job.runId);
           if (seen.sameId) return seen.sameId;
@@ -117,7 +117,7 @@ export function postgresInbox(db: Database, wakeups: () => Promise<Wakeups>): Ru
       }),
 
     reopen: (job) =>
-      turns.during(job.sessionId, async () => {
+      mutex.during(job.sessionId, async () => {
         for (;;) {
           const seen = await snapshot(job.sessionId, job.runId);
           if (seen.sameId?.state !== "ended" || seen.sameId.starts !== job.starts) return false;
@@ -126,7 +126,7 @@ export function postgresInbox(db: Database, wakeups: () => Promise<Wakeups>): Ru
       }),
 
     update: (sessionId, change) =>
-      turns.during(sessionId, async () => {
+      mutex.during(sessionId, async () => {
         for (;;) {
           const seen = await snapshot(sessionId);
           const made = change(seen.open, seen.signals);

@@ -5,7 +5,7 @@ import { encodeEntry } from "../codec.ts";
 import type { Entry, Header } from "../entries.ts";
 import { journalClosed } from "../errors.ts";
 import { searchedPrompt } from "../search.ts";
-import { standingOf, totalsOf } from "../summary.ts";
+import { statusAfter, totalsOf } from "../summary.ts";
 import type { Journal, SavedOutputs, WaitForStore } from "../types.ts";
 import { type Database, DatabaseAway, DatabaseFull, escapeText, leaseLost } from "./database.ts";
 import type { Lease } from "./lease.ts";
@@ -143,13 +143,13 @@ export class PostgresJournal implements Journal {
 /** What these entries change in the session's own row: its time, checkpoint, standing, totals, title and prompt. */
 function listedFacts(entries: Entry[], firstPosition: number): unknown[] {
   const checkpoint = entries.findLastIndex((entry) => entry.type === "checkpoint");
-  const standing = entries.map(standingOf).findLast(Boolean);
+  const latest = entries.map(statusAfter).findLast(Boolean);
   const totals = entries.map(totalsOf).findLast(Boolean);
   const prompt = searchedPrompt(entries);
   return [
     entries.at(-1)?.at,
     checkpoint < 0 ? null : firstPosition + checkpoint,
-    standing && JSON.stringify(standing),
+    latest && JSON.stringify(latest),
     totals && JSON.stringify(totals),
     totals && searchable(totals.title),
     totals?.tenant && escapeText(totals.tenant),

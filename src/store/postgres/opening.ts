@@ -1,8 +1,8 @@
 // Taking a session, and giving it back.
 import { setTimeout as delay } from "node:timers/promises";
 import { JOURNAL_FORMAT } from "../entries.ts";
+import { busyOnce, NamedMutex } from "../mutex.ts";
 import { isWorthKeeping, RecentReadings } from "../recent.ts";
-import { busyOnce, Turns } from "../turns.ts";
 import type { Journal, OpenOptions } from "../types.ts";
 import { type Database, escapeText, ignore, leaseLost } from "./database.ts";
 import { PostgresJournal } from "./journal.ts";
@@ -30,7 +30,7 @@ export class Opener {
   readonly #leases: Leases;
   readonly #outageMs: number;
   readonly #recent = new RecentReadings();
-  readonly #turns = new Turns();
+  readonly #mutex = new NamedMutex();
   readonly #journals = new Set<Journal>();
 
   constructor(db: Database, leases: Leases, outageMs: number) {
@@ -41,7 +41,7 @@ export class Opener {
 
   async open(id: string, options: OpenOptions): Promise<Journal> {
     const waiting = busyOnce(options);
-    await this.#turns.take(id, waiting);
+    await this.#mutex.take(id, waiting);
     let lease: Lease | undefined;
     const tryOnce = async (): Promise<Journal | undefined> => {
       options.signal?.throwIfAborted();
@@ -103,7 +103,7 @@ export class Opener {
         .patiently(Number.POSITIVE_INFINITY, giveBack)
         .catch(ignore)
         .then(() => {
-          this.#turns.pass(id);
+          this.#mutex.release(id);
           clearTimeout(timer);
           resolve();
         });

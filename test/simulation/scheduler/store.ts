@@ -2,7 +2,7 @@
 import type { Job, RunInbox } from "../../../src/store/inbox.ts";
 import { localInbox } from "../../../src/store/local/inbox.ts";
 import type { InboxRecord } from "../../../src/store/local/state.ts";
-import { Turns } from "../../../src/store/turns.ts";
+import { NamedMutex } from "../../../src/store/mutex.ts";
 import type { Journal, Store } from "../../../src/store/types.ts";
 import type { Claims } from "./claims.ts";
 import { type Life, never } from "./life.ts";
@@ -87,9 +87,9 @@ function ownInbox(life: Life): RunInbox {
 /** As on a database: a change is atomic, and other processes act on the way there and back. */
 function sharedInbox(life: Life, claims: Claims): RunInbox {
   const inbox = localInbox({ state: life.world.inbox, commit: (record) => commit(life, record) });
-  const turns = new Turns();
+  const mutex = new NamedMutex();
   const inTurn = <Value>(sessionId: string, work: () => Promise<Value>): Promise<Value> =>
-    turns.during(sessionId, () => roundTrip(life, work));
+    mutex.during(sessionId, () => roundTrip(life, work));
   return {
     ...inbox,
     add: (job, admit) => inTurn(job.sessionId, () => inbox.add(job, admit)),

@@ -3,7 +3,7 @@ import { EventEmitter } from "node:events";
 import { runTaskList, type TaskList, type WorkerPool } from "graphile-worker";
 import type pg from "pg";
 import { sleep, systemClock } from "../../../core/clock.ts";
-import { Turns } from "../../turns.ts";
+import { NamedMutex } from "../../mutex.ts";
 import { type Database, ignore } from "../database.ts";
 import { QUEUE_OPTIONS } from "./queue.ts";
 
@@ -56,7 +56,7 @@ type Connected = (error: undefined, client: pg.PoolClient, release: () => void) 
 /** Makes `connect` wait for the database. Told of a failure, the engine would back off for up to two minutes. */
 function patientPool(pool: pg.Pool, stopping: AbortSignal): pg.Pool {
   const tryConnect: () => Promise<pg.PoolClient> = pool.connect.bind(pool);
-  const turns = new Turns();
+  const mutex = new NamedMutex();
 
   async function keepTrying(): Promise<pg.PoolClient> {
     for (;;) {
@@ -69,7 +69,7 @@ function patientPool(pool: pg.Pool, stopping: AbortSignal): pg.Pool {
   }
 
   async function connect(connected?: Connected): Promise<pg.PoolClient> {
-    const client = await turns.during("connect", keepTrying);
+    const client = await mutex.during("connect", keepTrying);
     connected?.(undefined, client, client.release);
     return client;
   }

@@ -3,7 +3,7 @@ import type { OpenOptions } from "./types.ts";
 export type Waiting = Pick<OpenOptions, "signal" | "onBusy">;
 
 /** One holder for each name within this process, in order of arrival. */
-export class Turns {
+export class NamedMutex {
   /** A name is present while it is held, with those who wait for it. */
   readonly #waiters = new Map<string, Set<() => void>>();
 
@@ -11,7 +11,7 @@ export class Turns {
     return this.#waiters.has(name);
   }
 
-  /** Resolves when it is the caller's turn, which lasts until `pass`. */
+  /** Resolves when the caller holds the name, which it does until `release`. */
   async take(name: string, { signal, onBusy }: Waiting = {}): Promise<void> {
     signal?.throwIfAborted();
     const waiters = this.#waiters.get(name);
@@ -38,11 +38,11 @@ export class Turns {
     try {
       return await work();
     } finally {
-      this.pass(name);
+      this.release(name);
     }
   }
 
-  pass(name: string): void {
+  release(name: string): void {
     const [next] = this.#waiters.get(name) ?? [];
     if (next) next();
     else this.#waiters.delete(name);

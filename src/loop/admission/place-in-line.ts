@@ -10,7 +10,7 @@ const BRIEF_MS = 50;
 const STALE_PASS_MS = 500;
 
 /** A call's place in a line. */
-export interface Ticket<Grant> {
+export interface PlaceInLine<Grant> {
   granted: Promise<Grant>;
   /** False while it only waits for the store to answer. */
   isHeldBack(): boolean;
@@ -39,18 +39,18 @@ export function rankOf({ session }: Run): Rank {
 
 export async function waitFor<Grant, Reason = never>(
   run: Run,
-  ticket: Ticket<Grant>,
+  place: PlaceInLine<Grant>,
   { deadline, review, ...subject }: Patience<Reason>,
 ): Promise<Waited<Grant, Reason>> {
   const { clock, signal } = run;
   const startedAt = clock.now();
   const upTo = async (ms: number): Promise<Waited<Grant, Reason> | undefined> => {
-    const outcome = await race(ticket.granted, clock, Math.min(ms, deadline - clock.now()), signal);
+    const outcome = await race(place.granted, clock, Math.min(ms, deadline - clock.now()), signal);
     if (typeof outcome === "object") return { grant: outcome.value };
     return outcome === "aborted" || clock.now() >= deadline ? leaving({}) : undefined;
   };
   const leaving = (waited: Waited<Grant, Reason>): Waited<Grant, Reason> => {
-    ticket.cancel();
+    place.cancel();
     return waited;
   };
   const sitOut = async (): Promise<Waited<Grant, Reason>> => {
@@ -64,7 +64,7 @@ export async function waitFor<Grant, Reason = never>(
   do {
     const waited = await upTo(BRIEF_MS);
     if (waited) return waited;
-  } while (!ticket.isHeldBack());
+  } while (!place.isHeldBack());
 
   run.emit({ type: "gate.wait", ...subject });
   try {
