@@ -1,5 +1,5 @@
 // Everything that stands between a call that is ready and the provider: the gate, and then the reservations.
-import { type CallOutcome, type Failure, readRateHeaders, type Situation, type Streak } from "@keelson/policy";
+import type { CallOutcome, Failure, Situation, Streak } from "@keelson/policy";
 import { promptTokens } from "../../core/usage.ts";
 import type { Model, ModelRequest, ResponseHeaders } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
@@ -79,7 +79,7 @@ export async function admit(run: Run, entering: Entering): Promise<Entry> {
         const { record, headers } = settlement;
         run.bill.settle(call, record.usage);
         const outcome = outcomeOf(run, entering, settlement);
-        const told = gate.settle(pass, outcome, headers && readRateHeaders(headers, call.at));
+        const told = gate.settle(pass, outcome, headers);
         if (reservation) await reservation.settle(record.usage);
         // What follows a refusal depends on what the gate makes of it.
         return outcome.kind === "refused" && told;

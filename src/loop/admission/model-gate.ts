@@ -7,14 +7,18 @@ import {
   isPressed,
   type Pass,
   passGate,
+  readRateHeaders,
   type StatedRates,
   settleGate,
 } from "@keelson/policy";
+import type { ResponseHeaders } from "../../providers/types.ts";
 import { GATE_RULES } from "./rules.ts";
 import { lineIn, SharedLine, type Sharing, type Waiter } from "./shared-line.ts";
 
 /** How often a gate that is in memory looks whether another process has met the limit. */
 const LOOK_MS = 2_000;
+/** Rates seldom change, so the headers of most replies are not worth reading. */
+const READ_HEADERS_MS = 1_000;
 
 export interface GateName {
   model: string;
@@ -32,6 +36,7 @@ export class ModelGate {
   opening: Promise<void> | undefined;
   #isShared = false;
   #lookedAt = 0;
+  #ratesReadAt = -Infinity;
 
   constructor(
     id: string,
@@ -69,13 +74,22 @@ export class ModelGate {
     return expectedWaitMs(this.line.state, promptTokens, Math.min(ahead, this.line.size), this.sharing.clock.now());
   }
 
-  settle(pass: Pass, outcome: CallOutcome, rates?: StatedRates): Promise<void> | undefined {
+  settle(pass: Pass, outcome: CallOutcome, headers?: ResponseHeaders): Promise<void> | undefined {
+    const rates = headers && this.#ratesIn(headers);
     const change = (gate: Gate, now: number): Gate =>
       settleGate(rates ? hearRates(gate, rates) : gate, pass, outcome, now);
     if (outcome.kind === "refused") this.#share();
     if (this.#isShared) return this.line.change(change);
     this.line.state = change(this.line.state, this.sharing.clock.now());
     return undefined;
+  }
+
+  #ratesIn(headers: ResponseHeaders): StatedRates | undefined {
+    const now = this.sharing.clock.now();
+    if (Math.abs(now - this.#ratesReadAt) < READ_HEADERS_MS) return undefined;
+    const rates = readRateHeaders(headers, now);
+    if (rates) this.#ratesReadAt = now;
+    return rates;
   }
 
   /** What is stored stands if it is in use. Otherwise this process's own gate takes its place. */
