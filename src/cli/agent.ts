@@ -7,6 +7,7 @@ import { cleanPath, unwrap } from "../config/pasted.ts";
 import type { Settings } from "../config/types.ts";
 import type { RunEvent } from "../core/events.ts";
 import type { Log } from "../core/log.ts";
+import { suggest } from "../core/nearest.ts";
 import { joinGuards, parseRule, RULE_FORM, type ToolSettings } from "../core/permissions.ts";
 import { createRunner } from "../runner/create.ts";
 import type { Runner } from "../runner/runner.ts";
@@ -51,11 +52,19 @@ function toolSettingsOf(flags: AgentFlags, { tools }: Settings): ToolSettings {
   return { ...tools, ...joinGuards(tools, { rules, sandbox: flags.sandbox }), approval };
 }
 
+/** Plain names that no tool has. Those of MCP tools, `SERVER__TOOL`, are not known before the servers start. */
+function strayRules({ rules = {} }: ToolSettings, tools: string[]): string[] {
+  return Object.values(rules)
+    .flat()
+    .filter((rule) => !/[(*]|__/.test(rule) && !tools.includes(rule));
+}
+
 export interface AgentExtras {
   builtins?: BuiltinOptions;
   /** Those that a run was started with. */
   plugins?: string[];
   log?: Log;
+  warn?(message: string): void;
   onEvent?(event: RunEvent): void;
 }
 
@@ -73,15 +82,19 @@ async function openAgent(
   const { tools, hooks, agents } = plugins.length
     ? await (await import("./plugins.ts")).loadPlugins(plugins, findConfigFile(flags.config, process.env))
     : { tools: [], hooks: [], agents: {} };
-  // With a database too: the folder holds the gateway's token.
-  settings.secrets.paths.push(stateDirOf(flags));
   const config: Settings = { ...settings, plugins: [], loadedPlugins: plugins, tools: toolSettings };
+  const offered = [...(settings.tools.builtins === false ? [] : builtinTools(extras.builtins)), ...tools];
+  const names = offered.map(({ name }) => name);
+  for (const rule of strayRules(toolSettings, names)) {
+    extras.warn?.(`The rule ${quoted(rule)} fits no tool of this agent. ${suggest(rule, names)}`);
+  }
   return createRunner({
     config,
-    tools: [...(settings.tools.builtins === false ? [] : builtinTools(extras.builtins)), ...tools],
+    tools: offered,
     hooks,
     agents,
     store,
+    stateDir: stateDirOf(flags),
     cwd,
     log: extras.log,
     onEvent: extras.onEvent,

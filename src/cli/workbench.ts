@@ -27,5 +27,6 @@ export async function withWorkbench<Result>(
   return withAgent(flags, { ...settings, system }, store, (runner) => use({ runner, withContext }), {
     builtins,
     plugins,
+    warn: warnerFor(flags),
   });
 }

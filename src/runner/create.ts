@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
@@ -116,6 +117,8 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
 async function startGeneration(options: RunnerOptions, resources: Resources): Promise<Generation> {
   const settings = await resolveConfig(options.config, resources.env);
   if (resources.store.folder) settings.secrets.paths.push(resources.store.folder);
+  // With another store too: it holds sign-ins, and the gateway's token.
+  if (options.stateDir) settings.secrets.paths.push(resolve(options.stateDir));
   if (settings.tools.sandbox) {
     const { checkSandbox } = await loadSandbox();
     await checkSandbox(options.cwd ?? ".", settings.tools, settings.secrets);

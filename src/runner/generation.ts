@@ -83,7 +83,7 @@ export class Generation implements Services {
     this.onEvent = options.onEvent;
     this.closed = this.#closing.signal;
     this.#hooks = registerHooks(options.hooks);
-    this.tools = new SharedTools(options.tools ?? [], settings, resources.clock, resources.env);
+    this.tools = new SharedTools(options.tools ?? [], settings, resources.clock, resources.env, options.stateDir);
   }
 
   chainFor({ model, client }: StoredRequest): Model[] {

@@ -37,7 +37,7 @@ export interface RunnerOptions {
   agents?: AgentMap;
   /** Gives a tenant's keys, budgets and `maxRuns`. It is asked each time that one of the tenant's runs begins or goes on. */
   tenants?: TenantLookup;
-  /** Where the file store lives. Defaults to `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
+  /** Holds the file store and MCP sign-ins. Defaults to `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
   stateDir?: string;
   /** Used instead of the file store. Whoever made it closes it. */
   store?: Store;

@@ -19,3 +19,9 @@ it("names the rule or the file that it cannot use", async () => {
   expect((await keelson(["run", "--allow", "read", "--allow", "Bash(ls)", "x"])).stderr).toContain('"Bash(ls)"');
   expect((await keelson(["run", "--file", ".", "x"])).stderr).toContain("it is a folder");
 });
+
+it("warns of a rule that fits no tool", async () => {
+  const { keelson } = await setUp(["Done"]);
+  const { stderr } = await keelson(["run", "--forbid", "exce", "--forbid", "write", "--forbid", "s__get", "x"]);
+  expect(stderr.match(/The rule.*/g)).toEqual([expect.stringMatching(/"exce" fits no tool.*"exec"/)]);
+});

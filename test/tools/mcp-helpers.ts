@@ -21,7 +21,7 @@ export async function connect(
   const notices = [];
   const settings = await resolveConfig({ mcpServers: written }, {});
   for (const secret of settings.secrets.values) secrets.add(secret);
-  const signInFile = signInFiles({ KEELSON_STATE_DIR: home });
+  const signInFile = signInFiles(home);
   const servers = new McpServers(settings.mcpServers, { secrets, env, clock: systemClock, signInFile, waitsOf });
   const close = () => servers.close();
   onTestFinished(close);

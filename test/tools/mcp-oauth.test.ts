@@ -1,11 +1,12 @@
 // Signs in with the real command, against an authorization server whose refresh tokens work once.
+
 import { spawn } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
 import { readdirSync, statSync, writeFileSync } from "node:fs";
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import { expect, it, onTestFinished } from "vitest";
-import { CLI } from "../cli/harness.ts";
+import { CLI, setUp as setUpCli } from "../cli/harness.ts";
 import { tempFolder, until } from "./helpers.ts";
 import { connect, listen } from "./mcp-helpers.ts";
 import { shop } from "./mcp-shop.mjs";
@@ -56,8 +57,12 @@ async function setUp(extra = {}) {
   const mcpServers = { s: { url, headers: { "x-api-key": "only-for-the-server" }, ...extra } };
   writeFileSync(`${home}/keelson.json`, JSON.stringify({ mcpServers }));
   async function keelson(action, browse = (page) => fetch(page)) {
-    const env = { HOME: home, KEELSON_STATE_DIR: home };
-    const child = spawn(process.execPath, [CLI, "mcp", action, "s", "--config", `${home}/keelson.json`], { env });
+    const env = { HOME: home };
+    const child = spawn(
+      process.execPath,
+      [CLI, "mcp", action, "s", "--config", `${home}/keelson.json`, "--state-dir", home],
+      { env },
+    );
     onTestFinished(() => void child.kill());
     const closed = once(child, "close");
     let output = "";
@@ -66,7 +71,7 @@ async function setUp(extra = {}) {
     if (output.includes("paste")) await browse(/http\S+/.exec(output)[0], child.stdin);
     return { code: (await closed)[0], output };
   }
-  return { state, home, keelson, join: () => connect(mcpServers, { home }) };
+  return { state, home, mcpServers, keelson, join: () => connect(mcpServers, { home }) };
 }
 
 const stock = async ({ call }) => (await call("s__stock", { region: "north" })).text;
@@ -111,4 +116,16 @@ it("reports a refusal, and stores nothing", async () => {
     return fetch(`${asked.get("redirect_uri")}?error=access_denied&state=${asked.get("state")}`);
   });
   expect([code, output, readdirSync(home)]).toEqual([1, expect.stringContaining("access_denied"), ["keelson.json"]]);
+});
+
+it("uses the sign-in of the state folder that a run or the doctor is given", async () => {
+  const { home, mcpServers, keelson } = await setUp({ required: true });
+  await keelson("login");
+  const cli = await setUpCli(() => "Done", { config: { mcpServers } });
+  const codes = [
+    ["run", "x"],
+    ["run", "x", "--state-dir", home],
+    ["doctor", "--state-dir", home],
+  ].map(async (args) => (await cli.keelson(args)).code);
+  expect(await Promise.all(codes)).toEqual([2, 0, 0]);
 });

@@ -29,7 +29,7 @@ Exits with 0 when nothing failed, 1 when a check did, and 2 when the config is w
       checkStore(flags),
       checkSandbox(settings),
       ...settings.plugins.map((plugin) => checkPlugin(plugin, file)),
-      ...checkMcpServers(settings),
+      ...checkMcpServers(settings, flags),
       ...checkModels(settings, createHttpTransport(process.env)),
     ];
     const checks: Check[] = [];

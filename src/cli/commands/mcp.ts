@@ -10,6 +10,7 @@ import { defineCommand, EXIT, usageError } from "../command.ts";
 import { PLACE_FLAGS } from "../flags.ts";
 import { print, say } from "../output.ts";
 import { loadSettings } from "../settings.ts";
+import { stateDirOf } from "../store.ts";
 
 const showPage: ShowPage = (page, arrive) => {
   say(`Open this page to sign in:\n\n  ${page}\n`);
@@ -22,8 +23,8 @@ const showPage: ShowPage = (page, arrive) => {
 export default defineCommand({
   usage: ["login NAME", "logout NAME"],
   about: `Signs in to a server of the config's mcpServers with OAuth, or forgets its tokens.
-They are kept in the default state folder, or in $KEELSON_STATE_DIR, where only you can read them.`,
-  flags: { config: PLACE_FLAGS.config },
+They are kept in the state folder, where only you can read them.`,
+  flags: { config: PLACE_FLAGS.config, "state-dir": PLACE_FLAGS["state-dir"] },
   maxWords: 2,
   async run(flags, [action, name]) {
     if ((action !== "login" && action !== "logout") || name === undefined) {
@@ -37,7 +38,7 @@ They are kept in the default state folder, or in $KEELSON_STATE_DIR, where only 
       throw usageError(`The config has no MCP server ${quoted(name)}. ${cure}`);
     }
     if (!("url" in config)) throw usageError(`${quoted(name)} is a local program. Give it its credentials in "env".`);
-    const home = { signInFile: signInFiles(process.env), secrets };
+    const home = { signInFile: signInFiles(stateDirOf(flags)), secrets };
     if (action === "logout") {
       await new SignInFile(name, config.url, home).change(async () => undefined);
       print(`Signed out of ${name}.`);

@@ -13,7 +13,7 @@ export default defineCommand({
   flags: {
     ...AGENT_FLAGS,
     ...PLACE_FLAGS,
-    "state-dir": { value: "DIR", help: "Not used: a worker keeps everything in the database" },
+    "state-dir": { value: "DIR", help: "Where MCP sign-ins are kept. All else is in the database" },
     database: { value: "URL", help: "The PostgreSQL database (default: $KEELSON_DATABASE_URL)" },
   },
   async run(flags) {

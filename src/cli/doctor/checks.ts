@@ -59,13 +59,13 @@ export function checkPlugin(plugin: string, configFile: string | undefined): Pro
   });
 }
 
-export function checkMcpServers({ mcpServers, secrets }: Settings): Promise<Check>[] {
+export function checkMcpServers({ mcpServers, secrets }: Settings, flags: PlaceFlags): Promise<Check>[] {
   const enabled = Object.entries(mcpServers).filter(([, server]) => !server.disabled);
   return enabled.map(async ([name, server]): Promise<Check> => {
     const notices: string[] = [];
     const check = await attempt(`MCP server ${name}`, async () => {
       const mcpServers = { [name]: { ...server, required: true } };
-      const servers = await openMcpServers({ mcpServers, secrets }, systemClock, process.env);
+      const servers = await openMcpServers({ mcpServers, secrets }, systemClock, process.env, stateDirOf(flags));
       const { tools } = await servers.offer([name], (notice) => notices.push(notice)).finally(() => servers.close());
       return notices.length > 0 ? `${listed(tools)}. ${notices.join(" ")}` : listed(tools);
     });

@@ -1,6 +1,7 @@
 import type { Settings } from "../../config/types.ts";
 import type { Clock } from "../../core/clock.ts";
 import { onDemand } from "../../core/on-demand.ts";
+import { defaultStateDir } from "../../store/file/index.ts";
 import type { McpServers } from "../../tools/mcp/index.ts";
 import type { Waits } from "../../tools/mcp/questions.ts";
 import type { DurableMethods, ToolContext } from "../../tools/types.ts";
@@ -14,9 +15,10 @@ export async function openMcpServers(
   { mcpServers, secrets }: Pick<Settings, "mcpServers" | "secrets">,
   clock: Clock,
   env: NodeJS.ProcessEnv,
+  stateDir = defaultStateDir(env),
 ): Promise<McpServers> {
   const [{ McpServers }, { signInFiles }] = await loadModules();
-  return new McpServers(mcpServers, { secrets, env, clock, signInFile: signInFiles(env), waitsOf });
+  return new McpServers(mcpServers, { secrets, env, clock, signInFile: signInFiles(stateDir), waitsOf });
 }
 
 /** A server's question is a wait for a signal, whose `details` are the question. */

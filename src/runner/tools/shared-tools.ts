@@ -19,6 +19,7 @@ export class SharedTools {
     private readonly settings: Settings,
     private readonly clock: Clock,
     private readonly env: NodeJS.ProcessEnv,
+    private readonly stateDir?: string,
   ) {
     this.own = createToolbox(tools);
   }
@@ -58,7 +59,7 @@ export class SharedTools {
       const cure = known.length > 0 ? suggest(unknown, known) : "Add it to mcpServers.";
       throw new KeelsonError("config", `The config has no MCP server "${unknown}". ${cure}`);
     }
-    this.#servers ??= openMcpServers(this.settings, this.clock, this.env);
+    this.#servers ??= openMcpServers(this.settings, this.clock, this.env, this.stateDir);
     return (await this.#servers).offer(names, onNotice);
   }
 }

@@ -1,7 +1,6 @@
 import { closeSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { onDisk, openPrivate, syncData, writeAll } from "./disk.ts";
-import { defaultStateDir } from "./index.ts";
 import { hold } from "./lock.ts";
 
 /** A small file of credentials, which only its owner can read and which is replaced whole. */
@@ -42,7 +41,7 @@ class PrivateFile {
   }
 }
 
-/** Sign-ins belong to the user, so they are in one place whichever store a runner has. */
-export function signInFiles(env: NodeJS.ProcessEnv): (name: string) => PrivateFile {
-  return (name) => new PrivateFile(join(defaultStateDir(env), "mcp", name));
+/** Sign-ins belong to the user, so they are in the state folder whichever store a runner has. */
+export function signInFiles(stateDir: string): (name: string) => PrivateFile {
+  return (name) => new PrivateFile(join(stateDir, "mcp", name));
 }
