@@ -23,7 +23,7 @@ type Service = typeof import("../scheduler/stored/index.ts");
 type Use = <Value>(work: (service: Service, context: Context) => Promise<Value> | Value) => Promise<Value>;
 
 export interface StoredSide extends Pick<Runner, "submit" | "submitChat" | "signal" | "work" | "runs"> {
-  /** Tidies the inbox after a session's deletion, if this process has the inbox. */
+  /** Tidies the inbox after a session's deletion, unless another process has that to itself. */
   forget(sessionId: string): Promise<void>;
   /** Takes no more work, and resolves when the runs under way have ended or been handed over. */
   stopWorking(): Promise<unknown>;
@@ -88,7 +88,15 @@ export function storedSide(
       });
     },
     async forget(sessionId) {
-      const [service, connection] = (await connecting?.catch(() => undefined)) ?? [];
+      // Signals would be left for good. Anything else is tidied when it is next read.
+      const hasSignals =
+        !connecting &&
+        (
+          await current()
+            .store.signals?.(sessionId)
+            .catch(() => [])
+        )?.length;
+      const [service, connection] = (await (hasSignals ? connect() : connecting)?.catch(() => undefined)) ?? [];
       if (connection) await service?.forgetSession(connection.context, sessionId);
     },
     async stopWorking() {

@@ -52,3 +52,11 @@ test.each([
   await deploy(undefined, 2 * DAY);
   expect((await outcome(run)).status).toBe(status);
 });
+
+test("a session's unread signals are deleted with it, by a runner that has done nothing else", async () => {
+  const { ask, runner, another, store } = await desk([], ["Done."]);
+  await ask();
+  await runner.signal({ sessionId: "s", name: "paid", payload: "private" });
+  await (await another()).sessions.delete("s");
+  expect(await store.signals("s")).toEqual([]);
+});

@@ -1,6 +1,6 @@
 // A durable tool must take the same path each time that it is run from the top.
 import { describe, expect, test } from "vitest";
-import { call, isSummary } from "../loop/stage.ts";
+import { call, faults, isSummary } from "../loop/stage.ts";
 import { DAY, desk, durable, refund } from "./desk.ts";
 
 describe("a race that a signal won stays won when its timer fires later", () => {
@@ -64,4 +64,27 @@ test("what a tool does to its context reaches neither the store nor the next sta
   expect((await (await store.inbox()).get(run.runId)).input.context).toEqual({ user: "ann" });
   await deploy([{ name: "job", replaySafe: true, execute: (_, { context }) => context }]);
   expect((await outcome(run)).text).toBe('{"user":"ann"}');
+});
+
+test.each([
+  ["an outage", faults.overloaded(), "Any news?"],
+  ["moderation", faults.contentPolicy(), "You rude word!"],
+])("a message that %s leaves unanswered does not end the wait", async (_, fault, prompt) => {
+  const effects = [];
+  let isFailing = true;
+  const script = ({ index, text }) => {
+    if (index === 0) return call("refund", { amount: 4 }, "c1");
+    return isFailing || text.includes("rude") ? fault : `waiting: ${text.includes("Still waiting")}`;
+  };
+  const { ask, outcome, runner, clock } = await desk([refund(effects)], script);
+  const run = await ask();
+  await ask({ prompt, whilePaused: "answer" });
+  await clock.advance(DAY);
+  const message = expect.stringContaining("has no answer");
+  expect(await outcome(run)).toMatchObject({ status: "paused", text: "", pending: [{ callId: "c1" }], message });
+
+  isFailing = false;
+  expect((await ask({ prompt: "Hello?", whilePaused: "answer" })).text).toBe("waiting: true");
+  await runner.runs.decide(run.runId, { c1: true });
+  expect([(await outcome(run)).status, effects]).toEqual(["completed", [4]]);
 });

@@ -61,9 +61,16 @@ const reducers: Reducers = {
       if (childWaits(open).some(({ kind }) => kind === "approval")) open.suspended = false;
   },
 
-  "run.end"({ run }, { result }) {
+  "run.end"(state, { result }) {
+    const { run } = state;
     run.result = result;
     run.elapsedMs = result.durationMs;
+    if (result.status !== "paused" || run.counters.trail.at(-1)?.action !== "stop") return;
+    // A message during a wait got no answer. The next try starts afresh.
+    if (run.counters.trail.at(-1)?.reason === "content_policy") {
+      rewriteHistory(state, [...withoutRefusedInput(state.messages), noteOfWaiting(openCalls(state))]);
+    }
+    Object.assign(run.counters, { streak: createStreak(), trail: [] });
   },
 
   message(state, { message, totals, at }) {

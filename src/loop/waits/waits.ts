@@ -141,3 +141,14 @@ export async function pause(run: Run): Promise<Ending> {
       : (["external_tool", `Waiting for the results of ${named}. Resume the run with them.`] as const);
   return { status: "paused", reason, pending: calls.map(pendingOf), waits, message };
 }
+
+/** A message that the model cannot answer must not cost the run the waits that it was sent during. */
+export async function keepWaits(run: Run, ending: Ending): Promise<Ending> {
+  const { state } = run.session;
+  const isOnlyTheAnswer = ending.status === "blocked" && ending.reason !== "store_error" && !state.batch;
+  if (!isOnlyTheAnswer || openWaits(state).length === 0) return ending;
+  const failure = run.settings.secrets.redact(`The last message has no answer (${ending.reason}). ${ending.message}`);
+  run.emit({ type: "notice", message: failure });
+  const paused = await pause(run);
+  return { ...paused, message: `${paused.message}\n${failure}` };
+}

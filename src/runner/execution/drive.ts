@@ -4,6 +4,7 @@ import { elapsedMs } from "../../loop/limits.ts";
 import { runLoop } from "../../loop/loop.ts";
 import type { Ending, Run } from "../../loop/run.ts";
 import { cancelCalls } from "../../loop/waits/abandon.ts";
+import { keepWaits } from "../../loop/waits/waits.ts";
 import type { HostedRun } from "./assemble.ts";
 import type { LiveRun } from "./live-run.ts";
 import { endingAfter, resultOf, storable } from "./result.ts";
@@ -31,7 +32,7 @@ export async function drive(
       resumes: session.state.run.resumes,
     });
     for (const message of session.damage) run.emit({ type: "notice", message });
-    ending = early ?? (await loopUntilQuiet(run, liveRun));
+    ending = early ?? (await keepWaits(run, await loopUntilQuiet(run, liveRun)));
     if (!early && ending.status === "aborted") ending = endingAfter(generation, liveRun);
     if (ending.status === "aborted" && ending.reason !== "shutdown") await cancelCalls(run);
   } catch (error) {
