@@ -26,6 +26,7 @@ describe.skipIf(!hasScript)("on a terminal", () => {
     const { content } = JSON.parse(/Raw result: (.*)/s.exec(setup.lastMessage().text)[1]);
     expect(content).toMatchObject({ name: "Ada", check: true, integer: 7, number: 3.14 });
     expect(content.untitledMultipleSelectEnum).toEqual(["Piano", "Drums"]);
+    expect(screen.text()).toMatch(/must be of type "boolean", not string\nBoolean: y/);
     expect(screen.text().match(/^session /gm)).toHaveLength(1);
   });
 

@@ -13,9 +13,12 @@ type Ask = (prompt: string) => Promise<string | undefined>;
 const YES = /^(y|yes|true)$/i;
 const NO = /^(n|no|false)$/i;
 
+/** The lines after it are for a model, and quote the whole schema. */
+const firstMistake = (problem: string): string => oneLine(problem.split("\n")[0] ?? "");
+
 /** `undefined` leaves the run paused. */
 export async function fillForm(question: Question, screen: Screen, ask: Ask): Promise<FormAnswer | undefined> {
-  if (question.problem) screen.line(oneLine(question.problem, 500), "red");
+  if (question.problem) screen.line(firstMistake(question.problem), "red");
   const isPage = question.mode === "url";
   screen.line(`  y  ${isPage ? "I have been there" : "answer"}\n  n  decline\n  l  later: pause the run`, "dim");
   for (;;) {
@@ -53,7 +56,7 @@ async function fillField(
     const filled = value === undefined ? {} : { [name]: value };
     const checked = await schema.validate(filled);
     if (checked.ok) return filled;
-    screen.line(oneLine(checked.problem, 500), "red");
+    screen.line(firstMistake(checked.problem), "red");
   }
 }
 
