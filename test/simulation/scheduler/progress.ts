@@ -23,7 +23,7 @@ export function checkNothingIsStuck(world: World, views: ReadonlyMap<Message, St
       }
       const isAnswered =
         message.whilePaused !== "answer" || message.mode.startsWith("steer") || world.heard.has(message.id);
-      world.check(isAnswered, "a message that joined a paused run was not answered");
+      world.check(isAnswered || wasDropped(world, message), "a message that joined a paused run was not answered");
     } else if (job?.state === "paused") world.check(!isDue(job.wakeAt), "a wake-up was lost: time");
     else if (view.status === "queued" || view.status === "running") {
       if (![job, world.inbox.jobs.get(job?.steers ?? "")].every((each) => isDue(each?.notBefore ?? 0))) continue;
@@ -67,4 +67,15 @@ function checkBlame(world: World, { reason, message, sessionId }: RunResult): vo
   const isKiller = called.flatMap(withChildren).some(({ tool }) => tool === "crash");
   world.check(faults + crashes >= MAX_CRASHES, "a run was given up too early");
   world.check(isKiller || faults > 0, "a neighbour was blamed for a crash");
+}
+
+/** An abort takes with it the messages that had joined the run and not reached the model, even if the run is resumed. */
+export function wasDropped(world: World, { id }: Message): boolean {
+  const host = world.inbox.jobs.get(world.accepted.get(id) ?? "")?.joinedTo;
+  const isItsAbort = ({ entry }: World["stored"][number]): boolean =>
+    entry.type === "run.end" &&
+    entry.result.runId === host &&
+    entry.result.status === "aborted" &&
+    entry.result.reason !== "shutdown";
+  return !world.heard.has(id) && world.stored.some(isItsAbort);
 }

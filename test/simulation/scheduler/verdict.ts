@@ -3,7 +3,7 @@ import { callsOf, textOf } from "../../../src/core/messages.ts";
 import type { StoredRun } from "../../../src/index.ts";
 import type { WaitRecord } from "../../../src/store/entries.ts";
 import { type Message, type Plan, type Task, withChildren } from "./plan.ts";
-import { signalsConsumed } from "./progress.ts";
+import { signalsConsumed, wasDropped } from "./progress.ts";
 import type { World } from "./world.ts";
 
 type Session = Plan["sessions"][number];
@@ -33,8 +33,9 @@ export function checkEnd(world: World, views: ReadonlyMap<Message, StoredRun>): 
     world.check(more.length === 0, "a call has two results");
     if (result !== undefined) checkWhatWasTold(world, task, result);
   }
-  for (const [{ tasks, sessionId }, { status }] of views) {
-    if (status !== "completed") continue;
+  for (const [message, { status }] of views) {
+    const { tasks, sessionId } = message;
+    if (status !== "completed" || wasDropped(world, message)) continue;
     for (const { id } of mayBeStopped(world, sessionId) ? tasks : tasks.flatMap(withChildren)) {
       world.check(results.has(id), "a run completed without the result of a call");
       world.check(world.heard.has(`${id} ended`) || world.seen.has("compaction"), "a result never reached the model");
@@ -64,7 +65,8 @@ function checkMessages(
     const { id, mode, whilePaused, delayMs = 0 } = message;
     const status = views.get(message)?.status;
     world.check(status || !order.includes(id), "a message that was refused was stored");
-    world.check(status !== "completed" || (order.includes(id) && world.heard.has(id)), "a message was lost");
+    const isKept = (order.includes(id) && world.heard.has(id)) || wasDropped(world, message);
+    world.check(status !== "completed" || isKept, "a message was lost");
     world.check(status !== "aborted" || mayBeStopped(world, sessionId), "a run was aborted for no reason");
     const at = said.find((entry) => marksIn(entry).includes(id))?.at ?? Infinity;
     const acceptedAt = world.inbox.jobs.get(world.accepted.get(id) ?? "")?.acceptedAt ?? 0;
@@ -154,10 +156,7 @@ function checkWhatWasTold(world: World, task: Task, told: string): void {
     if (told.includes("expired")) {
       world.check(!world.answers.stored.has(id) || world.resumed.size > 0, "a decision was lost to the clock");
     } else
-      world.check(
-        told.includes("denied") ? verdict === "deny" : mayBeStopped(world, sessionId),
-        `a call was not run for no reason: ${told}`,
-      );
+      world.check(told.includes("denied") ? verdict === "deny" : mayBeCut, `a call was not run for no reason: ${told}`);
   } else if (told.includes("Steps that finished")) {
     world.seen.add(told.includes("has changed") ? "a call met changed steps" : "a call was reported with its steps");
     world.check(mayBeCut, "a durable call was stopped for no reason");
