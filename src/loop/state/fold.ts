@@ -96,6 +96,7 @@ const reducers: Reducers = {
   },
 
   "steer.drop"(state) {
+    if (state.mustAnswer) state.mustAnswer = undefined;
     state.steers = state.steers.filter(({ note }) => note);
   },
 
