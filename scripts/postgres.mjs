@@ -12,6 +12,7 @@ import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import pg from "pg";
+import { aptInstall, runInstaller } from "./apt.mjs";
 
 const isRoot = process.getuid?.() === 0;
 // Root's home and checkout may be closed to the user that the server runs as.
@@ -41,14 +42,12 @@ export function findPgBouncer() {
 }
 
 function install(name, find) {
-  const run = (command, ...args) =>
-    spawnSync(command, args, { stdio: "inherit", env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } })
-      .status === 0;
   const verb = fs.existsSync(CONDA_PREFIX) ? "install" : "create";
   const ways = [
-    () => isRoot && run("apt-get", "update") && run("apt-get", "install", "-y", "--no-install-recommends", name),
+    () => aptInstall(name),
     ...["micromamba", "conda"].map(
-      (tool) => () => run(tool, verb, "-y", "-p", CONDA_PREFIX, "--override-channels", "-c", "conda-forge", name),
+      (tool) => () =>
+        runInstaller(tool, verb, "-y", "-p", CONDA_PREFIX, "--override-channels", "-c", "conda-forge", name),
     ),
   ];
   for (const way of ways) if (!find()) way();
