@@ -14,7 +14,7 @@ const pagesIn = (folder) =>
   readdirSync(join(root, folder))
     .filter((name) => name.endsWith(".md"))
     .map((name) => join(folder, name));
-const pages = [".", "docs", "packages/policy", "packages/policy/docs"].flatMap(pagesIn);
+const pages = [".", "docs", "packages/policy", "packages/policy/docs", "examples/support-desk"].flatMap(pagesIn);
 
 // Inside the repository, so that "keelson" resolves to the built package.
 mkdirSync(join(root, ".build"), { recursive: true });
@@ -91,7 +91,8 @@ describe("the examples", () => {
     ),
   };
 
-  test.each(readdirSync(join(root, "examples")))("%s", async (name) => {
+  // The support desk is a package of its own, which scripts/pack-check.mjs installs and runs.
+  test.each(readdirSync(join(root, "examples")).filter((name) => name !== "support-desk"))("%s", async (name) => {
     expect((await node(join(root, "examples", name))).trim().split("\n")).toEqual(printed[name]);
   });
 });

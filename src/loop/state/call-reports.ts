@@ -57,7 +57,9 @@ export function stillWaiting(open: OpenCall): string {
 
 /** For calls that have moved on, and for after a compaction, whose summary may have left them out. */
 export function noteOfWaiting(calls: readonly OpenCall[]): UserMessage {
-  return instruction(calls.map((open) => `${nameOf(open)}: ${noteOfApproval(open) ?? ""}${stillWaiting(open)}`).join("\n"));
+  return instruction(
+    calls.map((open) => `${nameOf(open)}: ${noteOfApproval(open) ?? ""}${stillWaiting(open)}`).join("\n"),
+  );
 }
 
 export function noteOfLateResult(open: OpenCall, { content, isError }: ToolResultMessage): UserMessage {
