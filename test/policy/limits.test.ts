@@ -59,6 +59,13 @@ describe("a gate that is told nothing", () => {
     }
   });
 
+  test("recovers from a cut that was far too deep", () => {
+    const [random, bucket] = [seeded(2), LIMITERS.bucket(10)];
+    let requests = 0;
+    const limiter = (cost, now) => (++requests > 64 && requests < 90 && random() < 0.4 ? 20 : bucket(cost, now));
+    expect(drain({ count: 600, limiter }).seconds).toBeLessThan(60 + 90);
+  });
+
   test("does not come to a halt on refusals that have nothing to do with its pace", () => {
     const random = seeded(5);
     expect(drain({ count: COUNT, limiter: () => (random() < 0.1 ? 20 : 0) }).seconds).toBeLessThan(100);

@@ -90,7 +90,7 @@ export function costMs({ unit, perMinute }: Meter, size: CallSize): number {
   return (amountOf(unit, size) * 60_000) / perMinute;
 }
 
-export function sizeOf({ inputRatio, output }: Gate, promptTokens: number): CallSize {
+function sizeOf({ inputRatio, output }: Gate, promptTokens: number): CallSize {
   return { input: promptTokens * inputRatio, output };
 }
 

@@ -11,15 +11,17 @@ const SEARCH_STEP = 1.05;
 const PROBE_CALLS = 110;
 /** A probe ends in a pause, so it lasts at least this many pauses. */
 const PROBE_PAUSES = 12;
-/** However few the calls, a probe takes no longer than this. */
-const LONGEST_PROBE_MS = 120_000;
+/** However few the calls, the first probe of a rate takes no longer than this. The rate may be far too low. */
+const FIRST_PROBE_MS = 15_000;
 /** Fewer calls than this between two refusals measure little. */
 const SOUND_SAMPLE = 20;
 /** A rate has held when a probe got this far above it. */
 const PROVEN = 1.06;
 const MOST_CAUTION = 4;
 const MOST_DOUBTS = 5;
-const NO_DOUBTS = { count: 0, refusals: 0, calls: 0 };
+const NO_DOUBTS = { count: 0, refusals: 0, calls: 0, slowed: 1 };
+/** Only when this share of the rate is left has slowing down been given a fair try. */
+const SLOWED_IN_VAIN = 0.5;
 const MOST_NOISE = 0.6;
 const MOST_GROWTH = 1_000;
 
@@ -40,7 +42,7 @@ export interface LearntRate {
   /** Stretches the probes while they keep finding the same rate. */
   caution: number;
   /** Refusals in a row that came soon after the gate had slowed down. */
-  doubts: { count: number; refusals: number; calls: number };
+  doubts: { count: number; refusals: number; calls: number; slowed: number };
   /** The share of calls that is refused at any rate, and the refusals since `since` that were put down to it. */
   noise: number;
   excused: number;
@@ -57,7 +59,10 @@ export function rateNow({ perMinute, measured, held, since, pauseMs, caution }: 
   if (!measured) return perMinute * Math.min(SEARCH_STEP ** held, MOST_GROWTH);
   const openMs = Math.max(0, now - since - pauseMs);
   const progress =
-    Math.max(Math.min(held / PROBE_CALLS, openMs / (pauseMs * PROBE_PAUSES)), openMs / LONGEST_PROBE_MS) / caution;
+    Math.max(
+      Math.min(held / PROBE_CALLS, openMs / (pauseMs * PROBE_PAUSES)),
+      openMs / Math.max(FIRST_PROBE_MS * caution ** 2, 2 * pauseMs),
+    ) / caution;
   return perMinute * MARGIN * Math.min(Math.exp(0.2 * progress ** 3), MOST_GROWTH);
 }
 
@@ -110,15 +115,20 @@ export function measureRate(learnt: LearntRate, refused: Mark, size: number, now
     caution,
     measured: true,
     strikes: 0,
-    ...doubtsAfter(learnt, refused.calls, hasHeld || perMinute <= tried / 2),
+    ...doubtsAfter(learnt, refused.calls, perMinute / tried, hasHeld || perMinute <= tried / 2),
   };
 }
 
 /** Refusals that slowing down does not cure have another cause, and would otherwise bring the gate to a halt. */
-function doubtsAfter({ doubts }: LearntRate, calls: number, isExplained: boolean): Partial<LearntRate> {
+function doubtsAfter({ doubts }: LearntRate, calls: number, cut: number, isExplained: boolean): Partial<LearntRate> {
   if (isExplained || calls > PROBE_CALLS) return { doubts: NO_DOUBTS };
-  const next = { count: doubts.count + Number(calls > 1), refusals: doubts.refusals + 1, calls: doubts.calls + calls };
-  if (next.count < MOST_DOUBTS) return { doubts: next };
+  const next = {
+    count: doubts.count + Number(calls > 1),
+    refusals: doubts.refusals + 1,
+    calls: doubts.calls + calls,
+    slowed: doubts.slowed * cut,
+  };
+  if (next.count < MOST_DOUBTS || next.slowed > SLOWED_IN_VAIN) return { doubts: next };
   return { doubts: NO_DOUBTS, noise: Math.min(MOST_NOISE, (1.5 * next.refusals) / (next.refusals + next.calls)) };
 }
 
