@@ -4,6 +4,7 @@ import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
 
 /** Development dependencies that are built into dist/, without the parts that go unused. */
 const INLINED: string[] = JSON.parse(readFileSync("scripts/inlined.json", "utf8"));
+const PACKAGE_FOLDER = /^.*node_modules\/((?:@[^/]+\/)?[^/]+)/;
 const LIBRARY_ENTRY = /(?<!policy)[\\/]src[\\/]index\.ts$/;
 const SHARED_BY_PROTOCOLS = /[\\/]providers[\\/](request|response)[\\/]/;
 
@@ -20,11 +21,13 @@ const libraryChunk: Rolldown.CodeSplittingGroup = {
 };
 
 function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
-  const paths = moduleIds.map((id) => id.replaceAll("\\", "/"));
-  const included = INLINED.filter((name) => paths.some((path) => path.includes(`node_modules/${name}/`)));
-  const notices = included.map((name) => {
-    const licence = readdirSync(`node_modules/${name}`).find((file) => /^licen[cs]e/i.test(file));
-    return `/*! This file includes ${name}.\n\n${readFileSync(`node_modules/${name}/${licence}`, "utf8")}*/`;
+  const packages = moduleIds
+    .map((id) => PACKAGE_FOLDER.exec(id.replaceAll("\\", "/")))
+    .filter((match) => match !== null);
+  const folders = new Map(packages.map(([folder, name]) => [name, folder]));
+  const notices = [...folders].map(([name, folder]) => {
+    const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+    return `/*! This file includes ${name}.\n\n${readFileSync(`${folder}/${licence}`, "utf8")}*/`;
   });
   return notices.join("\n");
 }

@@ -1,6 +1,4 @@
-import { onDemand } from "./on-demand.ts";
-
-export const loadPartialJson = onDemand(() => import("partial-json"));
+import { Allow, parse } from "partial-json";
 
 /** A value is made anew from all the text, but only once that has grown by this share, so the work stays linear. */
 const LEAST_GROWTH = 1 / 32;
@@ -11,10 +9,7 @@ export class PartialJson {
   #parsedLength = 0;
   #told = "";
 
-  constructor(
-    private readonly parser: Awaited<ReturnType<typeof loadPartialJson>>,
-    private readonly tell: (value: unknown) => void,
-  ) {}
+  constructor(private readonly tell: (value: unknown) => void) {}
 
   push(delta: string): void {
     // A model may put a sentence or a code fence first.
@@ -26,7 +21,6 @@ export class PartialJson {
   flush(): void {
     if (this.#text.length === this.#parsedLength) return;
     this.#parsedLength = this.#text.length;
-    const { parse, Allow } = this.parser;
     let value: unknown;
     let json: string;
     try {

@@ -1,14 +1,12 @@
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { loadPartialJson, PartialJson } from "../../src/core/partial-json.ts";
+import { PartialJson } from "../../src/core/partial-json.ts";
 import { createRunner, memoryStore } from "../../src/index.ts";
 import { faults, scriptedTransport, virtualClock } from "../../src/testing/index.ts";
 
-const parser = await loadPartialJson();
-
 function valuesOf(text, size) {
   const values = [];
-  const json = new PartialJson(parser, (value) => values.push(value));
+  const json = new PartialJson((value) => values.push(value));
   for (let at = 0; at < text.length; at += size) json.push(text.slice(at, at + size));
   json.flush();
   return values;

@@ -1,13 +1,16 @@
-import { loadPartialJson, PartialJson } from "../../core/partial-json.ts";
+import { onDemand } from "../../core/on-demand.ts";
+import type { PartialJson } from "../../core/partial-json.ts";
 import type { Run } from "../run.ts";
 import type { Audience } from "./listener.ts";
 
+export const loadPartialJson = onDemand(() => import("../../core/partial-json.ts"));
+
 /** Also tells of the answer as a value, when the run has an `outputSchema`. Call `end` once the reply is whole. */
 export async function withPartialOutput(run: Run, audience: Audience): Promise<Audience & { end(): void }> {
-  const parser = await loadPartialJson();
+  const { PartialJson } = await loadPartialJson();
   const { cut, answer } = run.session.state.run;
   const begin = (): PartialJson => {
-    const json = new PartialJson(parser, (output) => run.emit({ type: "output.partial", output }));
+    const json = new PartialJson((output) => run.emit({ type: "output.partial", output }));
     if (cut) json.push(answer);
     return json;
   };

@@ -17,6 +17,8 @@ export interface LeakInput {
 const NAME_WITHIN = 400;
 const NAME_FIELD = /"(?:name|tool|tool_name|function)"\s?:\s?"([\w.-]+)"/;
 const ENDS_AS_CALL = /[>}\])]$/;
+/** Markup that is not `plain` holds one of these, so most prose needs no further look. */
+const IN_EVERY_TAG = /[<[{=]/;
 const INTRODUCES_EXAMPLE =
   /\b(?:example|e\.g\.|looks? like|like (?:this|so)|such as|would (?:be|write|send|look)|syntax|format is)\b[^.\n]{0,60}$/i;
 const ABOUT_CALLS = /\b(?:(?:tool|function)[ _-]?calls?|a call (?:to|of)|the call)\b/i;
@@ -31,6 +33,7 @@ export function findLeakedCall(input: LeakInput): string | undefined {
   if (tools.length === 0) return undefined;
   const text = unfenced(input.text.trim());
   const endsAsCall = ENDS_AS_CALL.test(text.slice(-1));
+  if (!endsAsCall && !IN_EVERY_TAG.test(text)) return undefined;
   const leaked = CALL_MARKUP.find(
     (markup) =>
       (!markup.plain || (endsAsCall && !structured)) &&
