@@ -20,7 +20,8 @@ export async function copyParkedRun(url, count) {
 
   for (const table of ["sessions", "inboxes", "jobs"]) await copy(table);
   await copy("entries", { join: "join keelson.sessions own on own.id = 's' || n", values: { session: "own.key" } });
-  const timer = `job_key => md5('s' || n), run_at => to_timestamp(${wakeAt} / 1000.0), max_attempts => 1`;
-  await sql(url, `select count(keelson_queue.add_job('drain', ${timer})) from ${numbers}`);
+  const timer = `('drain', null, null, to_timestamp(${wakeAt} / 1000.0), 1, md5('s' || n), null, null)`;
+  const timers = `array(select ${timer}::keelson_queue.job_spec from ${numbers})`;
+  await sql(url, `select count(*) from keelson_queue.add_jobs(${timers})`);
   await sql(url, "analyze");
 }
