@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { ensureBuilt, root, tool } from "./prepare.mjs";
 import { checkRuntimes } from "./runtimes-check.mjs";
+import { checkSupportDesk } from "./support-desk-check.mjs";
 
 const MAX_MEGABYTES = 60;
 
@@ -93,6 +94,7 @@ try {
   tool("publint/src/cli.js", ["--strict", tarball]);
   check("tarball", tarball);
   await checkRuntimes(join(scratch, "tarball"), scratch);
+  checkSupportDesk(tarball, scratch);
   check("git", `git+${pathToFileURL(root).href}`);
 } finally {
   rmSync(scratch, { recursive: true, force: true });

@@ -9,6 +9,8 @@ import { hideSecret } from "./output.ts";
 import { stateDirOf, withStore } from "./store.ts";
 
 const ANSWER_MS = 60_000;
+const TOKEN_CURE =
+  "Set KEELSON_TOKEN to a bearer token that the gateway, or the application's `authenticate`, accepts.";
 
 /** With a body, the request is a POST. */
 export type Api = <Answer>(path: string, body?: object) => Promise<Answer>;
@@ -69,6 +71,7 @@ function apiOver(send: Send): Api {
     if (response.ok && isObject(answer)) return answer as Answer;
     const said = isObject(answer) && isObject(answer.error) ? answer.error.message : undefined;
     const message = said ?? `The answer, with status ${response.status}, is not a Keelson gateway's. Check --url.`;
-    throw new KeelsonError(response.status < 500 ? "usage" : "store", String(message));
+    const cure = response.status === 401 ? ` ${TOKEN_CURE}` : "";
+    throw new KeelsonError(response.status < 500 ? "usage" : "store", `${message}${cure}`);
   };
 }

@@ -1,6 +1,11 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
+import { getRequestListener } from "@hono/node-server";
 import { expect, test } from "vitest";
+import { createHandler } from "../../src/http/index.ts";
+import { createRunner, memoryStore } from "../../src/index.ts";
 import { describeWithPostgres } from "../store/with-postgres.ts";
 import { setUp, until } from "./harness.ts";
 
@@ -43,8 +48,10 @@ async function operate(database) {
     code: 2,
     stderr: expect.stringMatching(/amount/),
   });
+  expect((await runs("signal", kept, "bnak")).stderr).toMatch(/not waiting for "bnak" now/);
   await runs("approve", kept, "c1", "--args", '{"amount":25}');
-  await runs("signal", kept, "bank", "--payload", '{"ref":"wire"}');
+  await settled(kept);
+  expect(await runs("signal", kept, "bank", "--payload", '{"ref":"wire"}')).toMatchObject({ code: 0, stderr: "" });
   await runs("deny", denied, "--reason", "Too much.");
   expect((await json(["runs", "abort", dropped, ...where])).runId).toBe(dropped);
   await until(async () => (await (await settled(kept)).json()).status === "completed");
@@ -61,6 +68,18 @@ test("an operator acts on waiting runs through a gateway", () => operate(), 120_
 
 describeWithPostgres("an operator", (server) => {
   test("acts on waiting runs in a database", async () => operate(await server.createDatabase()), 120_000);
+});
+
+test("an application that refuses the token is answered with the cure", async () => {
+  const runner = await createRunner({ config: { model: "ollama/m" }, env: {}, store: memoryStore() });
+  const handler = createHandler(runner, { basePath: "/api", authenticate: () => undefined });
+  const server = createServer(getRequestListener(handler)).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { keelson } = await setUp();
+  const { stderr } = await keelson(["runs", "--url", `http://127.0.0.1:${server.address().port}/api`]);
+  server.close();
+  await runner.close();
+  expect(stderr).toMatch(/not signed in. Set KEELSON_TOKEN/);
 });
 
 test("what cannot work says why", async () => {

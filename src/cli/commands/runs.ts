@@ -81,10 +81,14 @@ async function decide(
 async function signal(api: Api, flags: Flags, runId: string, name?: string): Promise<void> {
   if (!name) throw usageError('Name the signal: keelson runs signal RUN NAME. "keelson runs show RUN" lists them.');
   const body = { name, payload: jsonOf("payload", flags.payload), id: flags.id };
-  const { sessionId } = await api<StoredRun>(pathOf(runId));
-  const sent = await api<{ repeated?: boolean }>(`/v1/sessions/${encodeURIComponent(sessionId)}/signals`, body);
+  const run = await api<StoredRun>(pathOf(runId));
+  const sent = await api<{ repeated?: boolean }>(`/v1/sessions/${encodeURIComponent(run.sessionId)}/signals`, body);
   if (flags.json) printJson(sent);
   else print(sent.repeated ? "A signal with this id had been sent already." : "Sent.");
+  const isAwaited = run.status === "paused" && run.waits?.some((wait) => wait.kind === "signal" && wait.name === name);
+  if (!isAwaited && !sent.repeated) {
+    say(`The run is not waiting for "${name}" now, so the signal is kept. "keelson runs show RUN" lists its waits.`);
+  }
 }
 
 function report({ json }: Flags, run: StoredRun): void {
