@@ -17,7 +17,8 @@ import { checkKey, readResults, readSignal, readSubmission } from "./inputs/subm
 import type { Runner } from "./runner.ts";
 import type { StoredResume, StoredRun, StoredRuns } from "./stored-types.ts";
 
-const loadService = onDemand(() => Promise.all([import("../scheduler/stored/index.ts"), import("./stored-host.ts")]));
+const loadService = onDemand(() => import("../scheduler/stored/index.ts"));
+const loadHost = onDemand(() => import("./stored-host.ts"));
 
 type Service = typeof import("../scheduler/stored/index.ts");
 type Use = <Value>(work: (service: Service, context: Context) => Promise<Value> | Value) => Promise<Value>;
@@ -42,7 +43,7 @@ export function storedSide(
 
   function connect(): Promise<[Service, Connection]> {
     if (isClosed) current().checkOpen();
-    connecting ??= loadService()
+    connecting ??= Promise.all([loadService(), loadHost()])
       .then(
         async ([service, { hostOf }]): Promise<[Service, Connection]> => [
           service,

@@ -25,7 +25,7 @@ export interface Outcome {
 }
 
 /** The run has not stopped for good: another worker, or a later try, goes on with it. */
-export function isHandedOver({ reason }: RunResult): boolean {
+function isHandedOver({ reason }: RunResult): boolean {
   return reason === "shutdown" || reason === "store_error";
 }
 

@@ -26,7 +26,7 @@ export function noSuchSession(): Refusal {
 }
 
 /** The job, or the one that it joined. */
-export async function findJob({ inbox }: Pick<Context, "inbox">, runId: string): Promise<Job | undefined> {
+async function findJob({ inbox }: Pick<Context, "inbox">, runId: string): Promise<Job | undefined> {
   const job = typeof runId === "string" && RUN_ID.test(runId) ? await inbox.get(runId) : undefined;
   return job?.joinedTo ? findJob({ inbox }, job.joinedTo) : job;
 }
