@@ -3,6 +3,7 @@ import { userInfo } from "node:os";
 import { unwrap } from "../config/pasted.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
 import { isObject, parseJson } from "../core/json.ts";
+import { createRunner } from "../runner/create.ts";
 import { usageError } from "./command.ts";
 import type { PlaceFlags } from "./flags.ts";
 import { hideSecret } from "./output.ts";
@@ -21,8 +22,7 @@ export async function withApi(flags: PlaceFlags & { url?: string }, use: (api: A
   const url = unwrap(flags.url ?? (namesStore ? "" : (process.env.KEELSON_URL ?? "")));
   if (url) return use(apiOver(await gatewayAt(url, flags)));
 
-  const [{ createRunner }, { createHandler }, { loadSettings }] = await Promise.all([
-    import("../runner/create.ts"),
+  const [{ createHandler }, { loadSettings }] = await Promise.all([
     import("../http/index.ts"),
     import("./settings.ts"),
   ]);

@@ -96,7 +96,8 @@ export class AwaitedRuns implements Scheduler {
     this.#sessions.set(sessionId, session);
     this.#waiters.set(runId, waiter);
     session.open = [...open, job];
-    if (open.length > 0) {
+    // Even with nothing open, a drain may be waiting for a tool that ignores its abort.
+    if (session.drain) {
       const host = job.input?.mode === "steer" ? open.find(({ state }) => state === "running") : undefined;
       waiter.liveRun.expectedHost = host && this.#waiters.get(host.runId)?.liveRun;
       waiter.liveRun.signal.addEventListener("abort", () =>

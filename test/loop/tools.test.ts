@@ -261,6 +261,21 @@ describe("abort", () => {
     await wait(20_000);
     expect(await runner.sessions.read("s")).toEqual(before);
   });
+
+  test("a run that is queued behind such a tool can be aborted at once", async () => {
+    const deaf = defineTool({ name: "deaf", execute: () => wait(9000) });
+    const { runner, clock, wait } = await stage({ script: [call("deaf"), "Done."], tools: [deaf] });
+    const first = runner.start({ sessionId: "s", prompt: "Go." });
+    clock.after(10, first.abort);
+    await first.result;
+    await wait(100);
+
+    const began = clock.now();
+    const second = runner.start({ sessionId: "s", prompt: "Again." });
+    clock.after(10, second.abort);
+    expect((await second.result).status).toBe("aborted");
+    expect(clock.now() - began).toBe(10);
+  });
 });
 
 describe("a journal that lost a line", () => {
