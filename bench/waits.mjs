@@ -1,6 +1,6 @@
 // Parks runs on a signal with a timeout. Then compares an idle worker on that store with one on an empty store, and
 // times signals on their way to the tool.
-//   npm run bench:waits -- [--postgres 100000] [--files 20000] [--idle-seconds 60] [--signals 200] [--copy]
+//   npm run bench:waits -- [--postgres 100000] [--files 20000] [--idle-seconds 120] [--signals 200] [--copy]
 // With --copy, only one run is parked in PostgreSQL, and the others are copies of its rows. That is much quicker.
 import { fork } from "node:child_process";
 import { once } from "node:events";
@@ -14,7 +14,8 @@ import { exitOnSignals, quantile } from "./cluster/cluster.mjs";
 import { figure, printMachine, printTable, verdict } from "./harness/report.mjs";
 import { copyParkedRun } from "./waits/copy.mjs";
 
-const DEFAULTS = { postgres: 100_000, files: 20_000, "idle-seconds": 60, signals: 200 };
+/** V8 gives back the heap that it grew during a start after up to 100 idle seconds. */
+const DEFAULTS = { postgres: 100_000, files: 20_000, "idle-seconds": 120, signals: 200 };
 const TARGETS = { megabytes: 50, percent: 1, medianMs: 100 };
 /** For a process to finish starting. */
 const SETTLE_MS = 10_000;
