@@ -7,6 +7,7 @@ export default defineConfig({
     outDir: "../dist/web",
     emptyOutDir: true,
     modulePreload: false,
+    license: { fileName: "licences.txt" },
     target: ["chrome123", "firefox124", "safari17.5"],
   },
 });

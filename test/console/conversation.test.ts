@@ -1,15 +1,16 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { systemClock } from "../../src/core/clock.ts";
 import { faults } from "../../src/testing/index.ts";
 import { exec, until } from "../cli/harness.ts";
-import { gate, inChromium, inTurn, openConsole, TOKEN } from "./harness.ts";
+import { TOKEN } from "./gateway.ts";
+import { callTo, gate, inChromium, openConsole, soon } from "./harness.ts";
 
 inChromium("the conversation", () => {
   test("a message starts a session, and the next one goes on with it", async () => {
-    const { page, log, say, status, provider } = await openConsole(["Hello, **reader**.", "Still here."]);
+    const { page, log, say, status, requests } = await openConsole(["Hello, **reader**.", "Still here."]);
     await page.getByText("No sessions yet").waitFor();
     await say("Say hello");
     await status("Completed");
@@ -24,25 +25,23 @@ inChromium("the conversation", () => {
       "Again",
       "Still here.",
     ]);
-    expect(provider.requests.map(({ messages }) => messages.length)).toEqual([1, 3]);
+    expect(requests.map(({ messages }) => messages.length)).toEqual([1, 3]);
   });
 
   test("a failed attempt's text is taken back, and its recovery appears while the run goes on", async () => {
     const answer = gate("The whole answer.");
     const falseStart = faults.cut({ text: `A false start${" and on".repeat(1000)}`, gapMs: 200 });
-    const script = inTurn(falseStart, faults.http(503, { error: { message: "The racks are on fire" } }), answer.held);
+    const script = [falseStart, faults.http(503, { error: { message: "The racks are on fire" } }), answer.held];
     // The doomed reply drags on until the page has shown it, however slow the machine is.
-    let pace = 1;
-    const clock = { ...systemClock, after: (ms, fire) => systemClock.after(ms * pace, fire) };
-    const { log, say, status } = await openConsole(script, { clock });
+    const { log, say, status, stage } = await openConsole(script);
     await say("Go");
     await log.getByText("A false start").waitFor();
-    pace = 0;
+    stage.pace = 0;
     await log.getByText("The racks are on fire").waitFor();
     answer.open();
     expect(await log.textContent()).not.toContain("A false start");
     expect(await log.getByRole("list", { name: "Latest recoveries" }).textContent()).toMatch(
-      /Timeout at step 1 on scripted.*try again/,
+      /Connection lost at step 1 on scripted.*try again/,
     );
     await status("Completed");
     expect(await log.locator(".reply .prose").allTextContents()).toEqual(["The whole answer."]);
@@ -66,17 +65,54 @@ inChromium("the conversation", () => {
     expect(await log.locator(".call .badge").allTextContents()).toEqual(["Done", "Error"]);
   });
 
-  test("calls that wait together are decided one by one", async () => {
-    const calls = ["one", "two"].flatMap((name) => exec(`echo ok >> ${name}.txt`).calls);
-    const { page, say, status, file } = await openConsole([{ calls }, "Done."]);
+  test("calls that wait together are decided one by one, and each is labelled with its own state", async () => {
+    const calls = ["left", "right"].flatMap((name) => exec(`echo ok >> ${name}.txt`).calls);
+    const { page, log, say, status, file } = await openConsole([{ calls }, "Done."]);
+    const labels = () => log.locator(".call .badge").allTextContents();
     const decide = (name, verdict) =>
       page.locator(".approval", { hasText: name }).getByRole("button", { name: verdict }).click();
     await say("Write two files");
-    await decide("two.txt", "Approve");
-    await page.locator(".approval", { hasText: "two.txt" }).waitFor({ state: "detached" });
-    await decide("one.txt", "Deny");
+    await soon(labels).toEqual(["Needs approval", "Needs approval"]);
+    await decide("left.txt", "Approve");
+    await soon(labels).toEqual(["Done", "Needs approval"]);
+    await decide("right.txt", "Deny");
     await status("Completed");
-    expect([file("one.txt"), file("two.txt")]).toEqual([undefined, "ok\n"]);
+    expect([file("left.txt"), file("right.txt"), await labels()]).toEqual(["ok\n", undefined, ["Done", "Error"]]);
+  });
+
+  test("denying a call that another tab has approved says so", async () => {
+    const { page, say, button, call, freeze, status } = await openConsole([exec("true")]);
+    await say("Go");
+    await button("Deny").waitFor();
+    const thaw = await freeze(/v1\/sessions\//);
+    const [{ runId }] = (await call("runs?status=paused")).runs;
+    await call(`runs/${runId}/approvals`, { approved: true });
+    await button("Deny").click();
+    thaw();
+    await status("Completed");
+    await soon(() => page.getByRole("alert").allTextContents()).toEqual([
+      expect.stringMatching(/already been approved by/),
+    ]);
+  });
+
+  test("Markdown is drawn, arithmetic keeps its asterisks, and a long answer stays whole", async () => {
+    const table = "| Name | Size |\n|---|--:|\n| a.txt | 12 |";
+    const sums = "2**3 + 4**5, __init__, a*b*c, src/*.ts and lib/*.ts, &amp; <b>";
+    const { log, say, status } = await openConsole([
+      `# Plan\n\n- one\n- *two*\n\n3. three\n\n${table}\n\n${sums}\n\n${"Words. ".repeat(3500)}\n\nThe end.`,
+    ]);
+    await say("Keep **my** marks");
+    await status("Completed");
+    const reply = log.locator(".messages .reply");
+    const texts = (selector) => reply.locator(selector).allTextContents();
+    expect([await texts("h3"), await texts("li"), await texts("td"), await texts("em")]).toEqual([
+      ["Plan"],
+      ["one", "two", "three"],
+      ["a.txt", "12"],
+      ["two"],
+    ]);
+    expect(await texts("p")).toEqual([sums, expect.any(String), "The end."]);
+    expect(await log.locator(".said .prose").textContent()).toBe("Keep **my** marks");
   });
 
   test("an approval spells out hidden and reordering characters", async () => {
@@ -92,7 +128,7 @@ inChromium("the conversation", () => {
   test("a run that the command line paused can be approved", async () => {
     const id = "a b/c?d#e&f+é%";
     const { button, status, file } = await openConsole([exec("echo ok > cli.txt"), "Done."], {
-      before: ({ keelson }) => keelson(["run", "Write it", "--session", id]),
+      before: ({ start }) => once(start(["run", "Write it", "--session", id]), "exit"),
       hash: `${new URLSearchParams({ session: id })}`,
     });
     await button("Approve").click();
@@ -105,7 +141,7 @@ inChromium("the conversation", () => {
     const script = [
       faults.http(500, { error: { message: `Oops <b id="made">x</b>` } }),
       { calls: [{ name: "read", args: { path: "page.html" } }] },
-      `${html} [a](javascript:alert(1))`,
+      `${html} [a](javascript:alert(1)) ![b](/probe)`,
     ];
     const { page, log, say, status, link } = await openConsole(script, {
       before: ({ cwd }) => writeFileSync(join(cwd, "page.html"), html),
@@ -138,18 +174,131 @@ inChromium("the conversation", () => {
 
   test("a steer joins the run, and a queued message starts another", async () => {
     const first = gate({ calls: [{ name: "read", args: { path: "." } }] });
-    const { page, log, say, provider } = await openConsole(inTurn(first.held, "In French, then.", "And the next job."));
+    const { page, log, say, requests } = await openConsole([first.held, "In French, then.", "And the next job."]);
     await say("Start");
-    await until(() => provider.requests.length === 1);
+    await until(() => requests.length === 1);
     await say("Use French", "Steer");
     await log.locator(".waiting").getByText("Use French").waitFor();
     await say("Next job", "Queue");
     await log.locator(".waiting").getByText("Next job").waitFor();
     first.open();
     await log.locator(".messages").getByText("And the next job.").waitFor();
-    expect(provider.requests.map(({ messages }) => messages.at(-1).text)).toEqual(["Start", "Use French", "Next job"]);
+    expect(requests.map(({ messages }) => messages.at(-1).text)).toEqual(["Start", "Use French", "Next job"]);
     expect(await log.locator(".waiting").count()).toBe(0);
     await page.getByText("2 runs").waitFor();
+  });
+
+  test("a steer and a queued message outlast a reload, and can be withdrawn", async () => {
+    const first = gate("Started.");
+    const { page, log, say, status, requests } = await openConsole([first.held]);
+    const waiting = log.locator(".waiting");
+    await say("Start");
+    for (const [text, way] of [
+      ["Use French", "Steer"],
+      ["Next job", "Queue"],
+    ]) {
+      await say(text, way);
+      await waiting.getByText(text).waitFor();
+    }
+    await page.reload();
+    for (const text of ["Use French", "Next job"]) {
+      await waiting.filter({ hasText: text }).getByRole("button", { name: "Withdraw" }).click();
+      await waiting.getByText(text).waitFor({ state: "detached" });
+    }
+    first.open();
+    await status("Completed");
+    expect(requests).toHaveLength(1);
+  });
+
+  test("a steer whose answer was lost is delivered once, even if its run has ended by the retry", async () => {
+    const first = gate("Started.");
+    const { page, log, box, say, button, status, requests } = await openConsole([first.held, "In French."]);
+    await say("Start");
+    await until(() => requests.length === 1);
+    await page.route(/steer$/, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await say("Use French", "Steer");
+    await page.getByText("Not sent.").waitFor();
+    first.open();
+    await status("Completed");
+    await button("Send").click();
+    await soon(() => box.inputValue()).toBe("");
+    await page.reload();
+    await status("Completed");
+    expect(await log.locator(".said .prose").allTextContents()).toEqual(["Start", "Use French"]);
+  });
+
+  test("an abort warns of a queued message, and takes a steer with it", async () => {
+    const { page, log, say, button, status, requests } = await openConsole([faults.stall("Half"), "Queued one done."]);
+    await say("Start");
+    await log.getByText("Half").waitFor();
+    for (const [text, way] of [
+      ["Use French", "Steer"],
+      ["Next job", "Queue"],
+    ]) {
+      await say(text, way);
+      await log.locator(".waiting").getByText(text).waitFor();
+    }
+    await button("Abort").click();
+    await page.getByRole("dialog").getByText("1 queued message will start").waitFor();
+    await button("Abort only this run").click();
+    await log.locator(".messages").getByText("Queued one done.").waitFor();
+    await status("Completed");
+    expect(requests.at(-1).text).toMatch(/Next job/);
+    expect(requests.at(-1).text).not.toMatch(/French/);
+  });
+
+  test("a message that is queued before a pause leaves the approval standing", async () => {
+    const first = gate(exec("echo ok > kept.txt"));
+    const { log, say, button, status, file } = await openConsole([first.held, "Written.", "Next one done."]);
+    await say("Start");
+    await say("Next job", "Queue");
+    await log.locator(".waiting").getByText("Next job").waitFor();
+    first.open();
+    await status("Needs approval");
+    await button("Approve").click();
+    await log.locator(".messages").getByText("Next one done.").waitFor();
+    expect(file("kept.txt")).toBe("ok\n");
+  });
+
+  test("a draft outlasts another page and a reload, but not a sign-out", async () => {
+    const { page, box, link, button } = await openConsole([], { hash: "view=new" });
+    await box.fill("Half a thought");
+    await link("Runs").click();
+    await page.reload();
+    await link("New session").click();
+    expect(await box.inputValue()).toBe("Half a thought");
+    await button("Sign out").click();
+    expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  });
+
+  test("an agent is chosen, a file attached, and the next message keeps the agent", async () => {
+    const { page, log, say, status, requests } = await openConsole(["Read.", "Again."]);
+    await page.getByLabel("Agent").selectOption("clerk");
+    const buffer = Buffer.from("Milk and eggs");
+    await page.locator("input[type=file]").setInputFiles({ name: "list.txt", mimeType: "text/plain", buffer });
+    await say("Read this");
+    await status("Completed");
+    await log.locator(".said").getByText("list.txt").waitFor();
+    await say("More");
+    await log.locator(".messages").getByText("Again.").waitFor();
+    expect(requests[0].text).toContain("Milk and eggs");
+    expect(requests.map(({ system }) => system)).toEqual(Array(2).fill(expect.stringContaining("A clerk.")));
+  });
+
+  test("a refused connection is called that, and the run is resumed with another model and limit", async () => {
+    const options = { model: "dead/model", limits: { maxDurationMs: 1500 } };
+    const { page, log, button, status, call } = await openConsole([callTo("read", { path: "." })], {
+      before: ({ run }) => run({ sessionId: "s", prompt: "Go", ...options }),
+      hash: "session=s",
+    });
+    await status("Blocked");
+    await log.getByText("Connection refused").first().waitFor();
+    await button("Resume with…").click();
+    await page.getByLabel("Model").fill("scripted/model");
+    await page.getByLabel("Minutes at most").fill("5");
+    await page.keyboard.press("Enter");
+    await status("Completed");
+    expect((await call("sessions/s")).runs[0].result.model).toBe("scripted/model");
   });
 
   test("a run can be aborted, and then resumed", async () => {
@@ -191,17 +340,17 @@ inChromium("the conversation", () => {
   });
 
   test("after kill -9 it says so, keeps what could not be sent, and follows the run when the gateway is back", async () => {
-    const { page, log, box, say, status, server, serveAgain } = await openConsole([
+    const { page, log, box, say, status, kill, serve } = await openConsole([
       faults.stall("Before the crash"),
       "After the crash.",
     ]);
     await say("Go");
     await log.getByText("Before the crash").waitFor();
-    server.child.kill("SIGKILL");
+    await kill();
     await page.getByText("Reconnecting.").waitFor();
     await say("Are you there?", "Steer");
     await page.getByText("Not sent.").waitFor();
-    await serveAgain();
+    await serve();
     await status("Completed");
     expect(await log.locator(".reply .prose").allTextContents()).toEqual(["After the crash."]);
     expect(await box.inputValue()).toBe("Are you there?");

@@ -44,7 +44,7 @@ test("a night's wait for approval takes no room in the waterfall", () => {
     item("reply", 0, 1000),
     item("approval", 1000, night),
     item("end", 1000),
-    item("resume", night),
+    { ...item("resume", night), awayMs: night - 1000 },
     item("tool", night, night + 3000),
   ]);
   expect([scale.spanMs, scale.shareAt(1000), scale.shareAt(night)]).toEqual([4000, 0.25, 0.25]);

@@ -19,6 +19,7 @@ const TABLE = {
   "GET /v1/runs/:id/events": { may: ["ann", "bob", "boss"], hers: true },
   "POST /v1/runs/:id/abort": { may: ["ann"], hers: true },
   "POST /v1/runs/:id/withdraw": { may: ["ann"], hers: true },
+  "POST /v1/runs/:id/resume": { may: ["ann"], hers: true },
   "POST /v1/runs/:id/steer": { body: { text: "Hi." }, may: ["ann"], hers: true },
   "POST /v1/runs/:id/approvals": { body: { approved: true }, may: ["boss"], hers: true },
   "POST /v1/runs/:id/results": { body: { call_x: "Done." }, may: ["ann"], hers: true },

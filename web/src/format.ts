@@ -49,9 +49,10 @@ export function dollars(amount: number): string {
   return amount < 0.0001 ? "<$0.0001" : `$${amount.toFixed(4)}`;
 }
 
-/** The cost, or the tokens where no price is known. */
-export function spending(usage: Usage): string {
-  return usage.costUsd === undefined ? `${short(totalTokens(usage))} tokens` : dollars(usage.costUsd);
+/** The cost, or the tokens where no price is known. A cost that lacks some prices is only a floor. */
+export function spending(usage: Usage, isPartlyPriced = false): string {
+  if (usage.costUsd === undefined) return `${short(totalTokens(usage))} tokens`;
+  return `${isPartlyPriced ? "≥ " : ""}${dollars(usage.costUsd)}`;
 }
 
 export function cacheHitRate(usage: Usage): number {

@@ -8,7 +8,7 @@ import { type ApprovalBody, approvalBody, decisionsIn } from "../decisions.ts";
 import { badRequest, notFound } from "../errors.ts";
 import { idempotencyOf, KEY_HEADER, keyOf } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
-import { MESSAGE_FIELDS, needsOfMessage, newRun, RUN_FIELDS } from "../run-options.ts";
+import { checkOptions, MESSAGE_FIELDS, needsOfMessage, newRun, RUN_FIELDS, runFields } from "../run-options.ts";
 import { anything, file, imageUrl, words } from "../shapes.ts";
 import { streamResponse } from "../sse.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
@@ -117,6 +117,19 @@ export const runRoutes: Route[] = [
     summary: "Take back a queued run or a steering message, unless a run has taken it",
     answers: { 200: THE_RUN },
     handle: async ({ id, runner }) => json(await runner.runs.withdraw(id)),
+  }),
+  route<RunRequest>({
+    method: "POST",
+    path: "/v1/runs/:id/resume",
+    needs: ["own_run"],
+    summary: "Go on with a blocked or aborted run, if it is still its session's last",
+    body: is.object(runFields("model", "limits", "retries", "timeouts")),
+    answers: { 202: "`{ runId, sessionId, status }`" },
+    async handle(call) {
+      const { id, body, runner, admission } = call;
+      const changes = checkOptions(call, body, (await runner.runs.summary(id))?.agent);
+      return json(await runner.runs.resume(id, { ...changes, ...admission.limit() }), 202);
+    },
   }),
   route<SteerBody>({
     method: "POST",

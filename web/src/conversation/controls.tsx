@@ -1,78 +1,73 @@
 import type { JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
+import type { WhilePaused } from "../../../src/core/run.ts";
 import type { SessionView } from "../../../src/http/routes/session-views.ts";
-import { useAction } from "../data/action.ts";
 import { ApiError, useApi } from "../data/api.ts";
-import { awaitingApproval, isAtWork } from "../data/standing.ts";
-import { Icon } from "../parts/icon.tsx";
+import { useCaller } from "../data/caller.ts";
+import { begunRunOf, isAtWork, pausedRunOf } from "../data/standing.ts";
 import { Warning } from "../parts/states.tsx";
+import { Abort } from "./abort.tsx";
 import { Composer, focusMessageBox, type Way } from "./composer.tsx";
 
 interface Props {
   session: SessionView;
-  onSent(text: string): void;
+  onSent(): void;
   onChange(): void;
 }
 
 /** The box to send, steer, queue and abort from. */
-export function Controls({ session, onSent, onChange }: Props): JSX.Element {
+export function Controls({ session, onSent, onChange }: Props): JSX.Element | null {
   const api = useApi();
-  const abort = useAction();
-  const { id: sessionId, currentRunId: runId } = session;
+  const caller = useCaller();
+  const [abortError, setAbortError] = useState<unknown>();
   // A session that has just been opened is ready to be typed in.
   useEffect(() => void (document.activeElement?.matches("main") && focusMessageBox()), []);
+  if (!caller.may("run")) return null;
 
-  async function send(prompt: string, key: string): Promise<void> {
-    await api.send({ sessionId, prompt }, key);
-    onSent(prompt);
-  }
+  const paused = pausedRunOf(session);
+  const begun = begunRunOf(session);
+  const ownRunId = caller.owns(begun) ? begun?.runId : undefined;
+  const sending = (label: string, whilePaused: WhilePaused): Way => ({
+    label,
+    send: (message, key) => api.send({ ...message, sessionId: session.id, whilePaused }, key).then(onSent),
+  });
+  // A message never costs a run its pause unless the sender says so: the run may pause while this is on its way.
+  const queue = sending(paused || isAtWork(session) ? "Queue" : "Send", "wait");
+  const steer: Way = {
+    label: "Steer",
+    isTextOnly: true,
+    send: (message, key) =>
+      api.steer(ownRunId ?? "", message.prompt, key).then(onSent, (error: unknown) => {
+        // The run ended while this was being typed.
+        if (error instanceof ApiError && error.status === 409) return queue.send(message, key);
+        throw error;
+      }),
+  };
 
-  async function steer(text: string, key: string): Promise<void> {
-    try {
-      await api.steer(runId ?? "", text);
-      onSent(text);
-    } catch (error) {
-      // The run ended while this was being typed.
-      if (error instanceof ApiError && error.status === 409) return send(text, key);
-      throw error;
+  function offer(): [ways: Way[], hint?: string] {
+    if (paused && caller.owns(paused)) {
+      const replace = sending("Replace", "replace");
+      const hint = "Queue waits for this run to end. Replace ends it, and its waiting calls are not run.";
+      if (!paused.isStored) return [[queue, replace], hint];
+      return [[queue, sending("Ask now", "answer"), replace], `Ask now gets an answer while it waits. ${hint}`];
     }
+    if (ownRunId) return [[steer, queue], "Steer joins this run. Queue starts another after it."];
+    return [[queue], paused || isAtWork(session) ? "A message waits its turn." : undefined];
   }
 
-  function stop(): void {
-    focusMessageBox();
-    void abort.perform(() => api.abort(runId ?? "").finally(onChange));
-  }
-
-  const canSteer = isAtWork(session) && runId !== undefined;
-  const ways: [Way, ...Way[]] = canSteer
-    ? [
-        { label: "Steer", send: steer },
-        { label: "Queue", send },
-      ]
-    : [{ label: "Send", send }];
+  const [ways, hint] = offer();
   return (
     <div class="dock">
-      <Warning error={abort.error} lead="Not aborted." />
+      <Warning error={abortError} lead="Not aborted." />
       <Composer
-        sessionId={sessionId}
+        sessionId={session.id}
         ways={ways}
-        placeholder={canSteer ? "Add to this run" : "Send a message"}
-        hint={hintFor(session)}
+        agent={(session.openRuns.at(-1) ?? session.runs.at(-1)?.request)?.agent}
+        placeholder={ways[0] === steer ? "Add to this run" : "Send a message"}
+        hint={hint}
       >
-        {runId && (
-          <button type="button" class="button danger" aria-disabled={abort.isBusy} onClick={stop}>
-            <Icon name="stop" /> Abort
-          </button>
-        )}
+        {ownRunId && <Abort session={session} runId={ownRunId} onChange={onChange} onError={setAbortError} />}
       </Composer>
     </div>
   );
-}
-
-function hintFor(session: SessionView): string | undefined {
-  if (awaitingApproval(session).length > 0) return "A new message ends this run, and its waiting calls are not run.";
-  if (!isAtWork(session)) return undefined;
-  return session.currentRunId
-    ? "Steer joins this run. Queue starts another after it."
-    : "Another program is running this session. A message waits its turn.";
 }

@@ -1,15 +1,18 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { textContent, textOf } from "../../../src/core/messages.ts";
 import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import type { Live } from "../data/live.ts";
-import { awaitingApproval, isAtWork } from "../data/standing.ts";
+import { linkTo } from "../data/place.ts";
+import { isAtWork, pausedRunOf } from "../data/standing.ts";
 import { Pager } from "../parts/pager.tsx";
-import { Empty } from "../parts/states.tsx";
-import { Approval } from "./approval.tsx";
+import { Empty, Warning } from "../parts/states.tsx";
+import type { Answered } from "../waits/answering.ts";
+import { Pause } from "../waits/pause.tsx";
+import { focusMessageBox } from "./composer.tsx";
 import { Controls } from "./controls.tsx";
-import { Messages, Said, type Unanswered } from "./messages.tsx";
+import { Messages } from "./messages.tsx";
 import { Progress } from "./progress.tsx";
+import { Queue } from "./queue.tsx";
 
 export const MESSAGES_SHOWN = 100;
 /** A reader who is this near the end is kept there. */
@@ -22,28 +25,17 @@ interface Props {
   onChange(): void;
 }
 
-/** A message that the gateway has taken and the conversation does not hold yet. */
-interface Sent {
-  text: string;
-  /** The session as it stood then. */
-  seen: SessionView;
-}
-
 export function Conversation({ session, live, onMove, onChange }: Props): JSX.Element {
-  const { messages, offset, total } = session;
+  const { messages, offset, total, parent } = session;
   const isLatest = offset + messages.length === total;
   const scroller = useRef<HTMLElement>(null);
   const followsEnd = useRef(true);
   const lastTop = useRef(0);
-  const [sent, setSent] = useState<Sent[]>([]);
-  const waiting = sent.filter((each) => isStillWaiting(each, session));
+  const [refusal, setRefusal] = useState<unknown>();
+  const paused = pausedRunOf(session);
   // Tokens redraw this component many times a second; the stored messages need not be compared each time.
-  const stored = useMemo(
-    () => <Messages messages={messages} offset={offset} unanswered={unansweredIn(session, isLatest)} />,
-    [session],
-  );
+  const stored = useMemo(() => <Messages session={session} />, [session]);
 
-  useLayoutEffect(() => setSent((all) => all.filter((each) => isStillWaiting(each, session))), [session]);
   useLayoutEffect(keepAtEnd);
   // A phone's keyboard and a growing message box both shrink the log.
   useLayoutEffect(() => {
@@ -69,9 +61,15 @@ export function Conversation({ session, live, onMove, onChange }: Props): JSX.El
     onMove(to);
   }
 
-  function onSent(text: string): void {
-    setSent((all) => [...all, { text, seen: session }]);
+  function onSent(): void {
+    setRefusal(undefined);
     move(undefined);
+    onChange();
+  }
+
+  function onAnswer(how: Answered): void {
+    setRefusal(how.refusal);
+    focusMessageBox();
     onChange();
   }
 
@@ -84,27 +82,21 @@ export function Conversation({ session, live, onMove, onChange }: Props): JSX.El
           {total === 0 && !isAtWork(session) && <Empty title="No messages yet" />}
           {stored}
           {isLatest && <Progress session={session} live={live} onChange={onChange} />}
-          {awaitingApproval(session).map((call) => (
-            <Approval key={call.callId + call.description} session={session} call={call} onChange={onChange} />
-          ))}
-          {waiting.map(({ text }, i) => (
-            <Said key={i} content={textContent(text)} note="Waiting for its turn" />
-          ))}
+          {paused && !parent && <Pause run={paused} onAnswer={onAnswer} />}
+          <Warning error={refusal} lead="Too late." />
+          <Queue session={session} onChange={onChange} />
         </div>
       </section>
-      <Controls session={session} onSent={onSent} onChange={onChange} />
+      {parent ? (
+        <p class="dock hint">
+          <span>
+            This is a child agent's session. It is steered, approved and resumed through{" "}
+            <a href={linkTo({ session: parent })}>its parent</a>.
+          </span>
+        </p>
+      ) : (
+        <Controls session={session} onSent={onSent} onChange={onChange} />
+      )}
     </>
   );
-}
-
-function isStillWaiting({ text, seen }: Sent, session: SessionView): boolean {
-  const newer = session.messages.slice(Math.max(0, seen.total - session.offset));
-  if (newer.some(({ role, content }) => role === "user" && textOf(content).includes(text.trim()))) return false;
-  return session === seen || session.openRuns.length > 0;
-}
-
-function unansweredIn(session: SessionView, isLatest: boolean): Unanswered {
-  if (!isLatest) return ["plain", "Result on the next page"];
-  if (isAtWork(session)) return ["busy", "Running"];
-  return session.status === "paused" ? ["warn", "Waiting"] : ["plain", "No result"];
 }

@@ -37,6 +37,10 @@ async function readOnce(
   }
 }
 
+function isNews(event: RunEvent): boolean {
+  return event.type === "child" ? isNews(event.event) : !/\.(delta|partial|progress)$/.test(event.type);
+}
+
 interface Cursor {
   runId: string;
   lastEventId?: string;
@@ -64,7 +68,7 @@ export function useLiveRun(runId: string | undefined, onNews: () => void): { liv
       if (events.length === 0) return;
       retryMs = FIRST_RETRY_MS;
       setLive((earlier) => events.reduce(applyEvent, earlier));
-      if (events.some(({ type }) => !type.endsWith(".delta"))) onNews();
+      if (events.some(isNews)) onNews();
     }
 
     async function connect(): Promise<void> {

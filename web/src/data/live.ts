@@ -4,8 +4,6 @@ import type { RunEvent } from "../../../src/core/events.ts";
 /** Older ones are in the journal by now. */
 const KEPT = 5;
 
-export type RecoveryEvent = Extract<RunEvent, { type: "recovery" }>;
-
 /** A reply as it streams. It is shown until the journal has its step. */
 export interface Draft {
   step: number;
@@ -18,13 +16,12 @@ export interface Draft {
 export interface Live {
   runId?: string;
   drafts: Draft[];
-  recoveries: RecoveryEvent[];
   notices: string[];
   /** What the run is doing, in words. */
   activity?: string;
 }
 
-export const NOTHING_LIVE: Live = { drafts: [], recoveries: [], notices: [] };
+export const NOTHING_LIVE: Live = { drafts: [], notices: [] };
 
 const withLast = <Item>(items: Item[], item: Item): Item[] => [...items.slice(1 - KEPT), item];
 
@@ -53,7 +50,24 @@ export function applyEvent(earlier: Live, event: RunEvent): Live {
     case "run.end":
       return { ...live, drafts: live.drafts.filter((draft) => draft.isWhole), activity: undefined };
     case "recovery":
-      return { ...live, recoveries: withLast(live.recoveries, event), activity: event.waitMs ? "Waiting" : undefined };
+    case "gate.end":
+    case "tool.end":
+    case "compaction.end":
+      return { ...live, activity: undefined };
+    case "gate.wait":
+      return {
+        ...live,
+        activity: `Waiting for ${event.cause === "rate" ? `the rate limit of ${event.model}` : "calls that hold its budget"}`,
+      };
+    case "tool.progress": {
+      const { tool, message, done, total } = event;
+      const how = [message, done !== undefined && (total ? `${done} of ${total}` : `${done}`)].filter(Boolean);
+      return { ...live, activity: `Running ${tool}: ${how.join(", ")}` };
+    }
+    case "child": {
+      const { activity } = applyEvent(NOTHING_LIVE, event.event);
+      return activity ? { ...live, activity: `${event.tool}: ${activity}` } : live;
+    }
     case "tool.start":
       return { ...live, activity: `Running ${event.tool}` };
     case "compaction.start":

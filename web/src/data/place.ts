@@ -1,13 +1,10 @@
 // Where the reader is, kept in the fragment so that every page has a link.
 import { useLayoutEffect, useState } from "preact/hooks";
 
-const VIEWS = ["timeline", "health", "new"] as const;
+const VIEWS = ["timeline", "health", "new", "waiting", "runs", "spending"] as const;
+const FIELDS = ["session", "run", "status", "reason", "agent", "tenant"] as const;
 
-export interface Place {
-  session?: string;
-  view?: (typeof VIEWS)[number];
-  run?: string;
-}
+export type Place = { view?: (typeof VIEWS)[number] } & Partial<Record<(typeof FIELDS)[number], string>>;
 
 export function linkTo(place: Place): string {
   return `#${new URLSearchParams(Object.entries(place).filter(([, value]) => value !== undefined))}`;
@@ -16,7 +13,7 @@ export function linkTo(place: Place): string {
 function currentPlace(): Place {
   const fields = new URLSearchParams(location.hash.slice(1));
   const view = VIEWS.find((name) => name === fields.get("view"));
-  return { session: fields.get("session") || undefined, view, run: fields.get("run") || undefined };
+  return { view, ...Object.fromEntries(FIELDS.map((name) => [name, fields.get(name) || undefined])) };
 }
 
 export function usePlace(): Place {

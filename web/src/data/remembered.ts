@@ -18,3 +18,12 @@ export function remembered(area: "localStorage" | "sessionStorage", name: string
     write: (value) => using((storage) => (value ? storage.setItem(key, value) : storage.removeItem(key))),
   };
 }
+
+/** What the tab holds of one person, such as drafts, is not for whoever signs in next. */
+export function forgetTab(): void {
+  try {
+    for (const key of Object.keys(sessionStorage)) if (key.startsWith("keelson.")) sessionStorage.removeItem(key);
+  } catch {
+    // Nothing was stored.
+  }
+}

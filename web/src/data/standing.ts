@@ -1,24 +1,30 @@
 // What a session's view says about its current run.
-import type { PendingCall } from "../../../src/core/run.ts";
-import { addUsage, NO_USAGE, totalTokens, type Usage } from "../../../src/core/usage.ts";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { PausedRun, SessionView } from "../../../src/http/routes/session-views.ts";
+import type { RunSummary } from "../../../src/runner/stored-types.ts";
 
 export function isAtWork({ status }: SessionView): boolean {
   return status === "running" || status === "queued";
 }
 
 /** A run that the command line or the library paused has no job at the gateway, so the journal is asked too. */
-export function awaitingApproval(session: SessionView): PendingCall[] {
-  const result = session.openRuns[0] ?? session.runs.at(-1)?.result;
-  return result?.status === "paused" && result.reason === "approval" ? (result.pending ?? []) : [];
+export function pausedRunOf({ id, title, status, updatedAt, runs, openRuns }: SessionView): PausedRun | undefined {
+  const last = runs.at(-1);
+  if (status !== "paused" || !last) return undefined;
+  const { runId, request, result } = last;
+  const job = openRuns.find((open) => open.runId === runId);
+  const { pending = [], waits = [] } = job ?? result ?? {};
+  return { runId, sessionId: id, title, since: updatedAt, caller: request.caller, isStored: !!job, pending, waits };
 }
 
-/** A session's totals are written as a run starts and ends, so meanwhile its runs know more. */
-export function usageSoFar({ usage, runs }: SessionView): Usage {
-  const ofRuns = runs.map((run) => run.usage).reduce(addUsage, NO_USAGE);
-  return totalTokens(ofRuns) > totalTokens(usage) ? ofRuns : usage;
+/** The run that has begun and not ended, if the gateway has it. */
+export function begunRunOf({ openRuns }: SessionView): RunSummary | undefined {
+  return openRuns.find(({ prompt }) => prompt === undefined);
 }
 
-export function canResume({ status }: SessionView): boolean {
+export function queuedIn({ openRuns }: SessionView): RunSummary[] {
+  return openRuns.filter(({ prompt }) => prompt !== undefined);
+}
+
+export function canResume({ status }: Pick<SessionView, "status">): boolean {
   return status === "blocked" || status === "aborted" || status === "crashed";
 }

@@ -1,6 +1,6 @@
 // The token lives as long as the tab, and never stays in the address.
 import { useEffect, useState } from "preact/hooks";
-import { remembered } from "./remembered.ts";
+import { forgetTab, remembered } from "./remembered.ts";
 
 const stored = remembered("sessionStorage", "token");
 
@@ -53,5 +53,10 @@ export function useToken(): TokenState {
     return () => removeEventListener("hashchange", look);
   }, []);
 
-  return { ...state, signIn, signOut: (why) => setState({ ...accept(undefined), wasRefused: why === "refused" }) };
+  function signOut(why: "asked" | "refused"): void {
+    if (why === "asked") forgetTab();
+    setState({ ...accept(undefined), wasRefused: why === "refused" });
+  }
+
+  return { ...state, signIn, signOut };
 }

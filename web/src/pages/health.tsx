@@ -1,10 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
+import { describeFailure } from "../../../src/runner/sessions/projection/words.ts";
 import type { HealthRecord } from "../../../src/store/types.ts";
 import { useAction } from "../data/action.ts";
 import { type HealthMatch, type HealthView, useApi } from "../data/api.ts";
+import { keyName } from "../data/keys.ts";
 import { useResource } from "../data/resource.ts";
-import { count, duration, sentence, words } from "../format.ts";
+import { count, duration, sentence } from "../format.ts";
 import { PageHeader } from "../parts/header.tsx";
 import { Empty, Loading, Problem, Warning } from "../parts/states.tsx";
 import { Badge } from "../parts/status.tsx";
@@ -49,15 +51,19 @@ function modelsOf(view: HealthView): Subject[] {
 
 function keysOf({ keys, records }: HealthView): Subject[] {
   const subjects = new Map<string, Subject>();
-  function subjectOf(provider: string, key: string, role: string): Subject {
-    const subject = subjects.get(`${provider} ${key}`) ?? { name: key, role, match: { provider, key }, records: [] };
+  function subjectOf(provider: string, key: string, name: string, role: string): Subject {
+    const subject = subjects.get(`${provider} ${key}`) ?? { name, role, match: { provider, key }, records: [] };
     subjects.set(`${provider} ${key}`, subject);
     return subject;
   }
-  for (const { provider, key, position } of keys) subjectOf(provider, key, `${provider}, key ${position}`);
+  for (const each of keys)
+    subjectOf(each.provider, each.key, `${each.provider} ${keyName(each)}`, `fingerprint ${each.key}`);
   for (const record of records) {
     const key = keyOf(record);
-    if (key) subjectOf(record.provider, key, `${record.provider}, not in the config`).records.push(record);
+    if (key)
+      subjectOf(record.provider, key, `${record.provider} key ${key}`, "A tenant's, or another config's").records.push(
+        record,
+      );
   }
   return [...subjects.values()];
 }
@@ -77,7 +83,7 @@ export function Health(): JSX.Element {
   return (
     <>
       <PageHeader title="Keys and models">
-        <p class="page-facts">Shared by every process that uses this store. Keys are shown by fingerprint.</p>
+        <p class="page-facts">Shared by every process that uses this store. No key is shown whole.</p>
         <div class="page-actions">
           <span class="faint" role="status">
             {outcome}
@@ -152,12 +158,12 @@ function Subjects({ title, subjects, now, onReset, children }: SubjectsProps): J
 }
 
 function CooldownLine({ cooldown, now }: { cooldown: Cooldown; now: number }): JSX.Element {
-  const { reason, failures, since, until, key, model, stated } = cooldown;
+  const { failures, since, until, key, model, stated, status, message } = cooldown;
   const left = until - now;
   return (
     <div>
       <p>
-        <strong>{sentence(words(reason))}</strong>
+        <strong>{sentence(describeFailure(cooldown))}</strong>
         {key && model && ` on ${model}`}, {count(failures, "failure")}.{" "}
         <span class="faint">
           {left > 0
@@ -165,6 +171,7 @@ function CooldownLine({ cooldown, now }: { cooldown: Cooldown; now: number }): J
             : "The cooldown is over."}
         </span>
       </p>
+      {message && <q dir="auto">{[status, message].filter(Boolean).join(": ")}</q>}
       {left > 0 && <progress max={until - since} value={left} aria-label="Cooldown left" />}
     </div>
   );

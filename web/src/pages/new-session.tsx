@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
 import { Composer } from "../conversation/composer.tsx";
-import { useApi } from "../data/api.ts";
+import { type NewMessage, useApi } from "../data/api.ts";
 import { linkTo } from "../data/place.ts";
 import { PageHeader } from "../parts/header.tsx";
 
 export function NewSession({ takesFocus }: { takesFocus: boolean }): JSX.Element {
   const api = useApi();
 
-  async function start(prompt: string, key: string): Promise<void> {
-    const { sessionId } = await api.send({ prompt }, key);
+  async function start(message: NewMessage, key: string): Promise<void> {
+    const { sessionId } = await api.send(message, key);
     location.hash = linkTo({ session: sessionId });
   }
 

@@ -3,16 +3,19 @@ import { useEffect, useState } from "preact/hooks";
 import { totalTokens } from "../../../src/core/usage.ts";
 import type { SessionSummary } from "../../../src/store/types.ts";
 import { useApi } from "../data/api.ts";
+import { useCaller } from "../data/caller.ts";
 import { linkTo, type Place } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";
+import { useSettled } from "../data/typing.ts";
 import { ago, spending } from "../format.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
+import { ListPager } from "../parts/pager.tsx";
 import { Empty, Loading, Problem, Warning } from "../parts/states.tsx";
 import { Status } from "../parts/status.tsx";
+import { Pages } from "./navigation.tsx";
 
 const PAGE_SIZE = 50;
 const POLL_MS = 5000;
-const TYPING_MS = 150;
 
 interface Props {
   place: Place;
@@ -25,11 +28,8 @@ interface Props {
 
 export function Sidebar({ place, news, onSkip, onSignOut, children }: Props): JSX.Element {
   const [typed, setTyped] = useState("");
-  const [search, setSearch] = useState("");
-  useEffect(() => {
-    const timer = setTimeout(() => setSearch(typed.trim()), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
+  const search = useSettled(typed);
+  const caller = useCaller();
 
   return (
     <aside class="sidebar" aria-label="Keelson">
@@ -39,9 +39,11 @@ export function Sidebar({ place, news, onSkip, onSignOut, children }: Props): JS
       <div class="brand">
         <img src="icon.svg" alt="" width={26} height={26} />
         <strong>Keelson</strong>
-        <a class="button small" href={linkTo({ view: "new" })}>
-          <Icon name="plus" /> New session
-        </a>
+        {caller.may("run") && (
+          <a class="button small" href={linkTo({ view: "new" })}>
+            <Icon name="plus" /> New session
+          </a>
+        )}
       </div>
       <search class="search">
         <Icon name="search" />
@@ -56,14 +58,9 @@ export function Sidebar({ place, news, onSkip, onSignOut, children }: Props): JS
       <nav class="sessions" aria-label="Sessions">
         <Sessions key={search} search={search} place={place} news={news} />
       </nav>
+      <Pages place={place} news={news} />
       <div class="sidebar-foot">
-        <a
-          class="button quiet"
-          href={linkTo({ view: "health" })}
-          aria-current={place.view === "health" ? "page" : undefined}
-        >
-          <Icon name="pulse" /> Keys and models
-        </a>
+        <bdi class="hint">{[caller.name, caller.tenant].filter(Boolean).join(" · ")}</bdi>
         {children}
         <IconButton icon="leave" label="Sign out" onClick={onSignOut} />
       </div>
@@ -101,23 +98,7 @@ function Sessions({ search, place, news }: Pick<Props, "place" | "news"> & { sea
           <SessionLink key={session.id} session={session} place={place} />
         ))}
       </ul>
-      {(offset > 0 || nextOffset !== undefined) && (
-        <div class="pager">
-          <IconButton
-            icon="back"
-            label="Newer sessions"
-            isOff={offset === 0}
-            onClick={() => setOffset(offset - PAGE_SIZE)}
-          />
-          <span>Page {offset / PAGE_SIZE + 1}</span>
-          <IconButton
-            icon="next"
-            label="Older sessions"
-            isOff={!nextOffset}
-            onClick={() => setOffset(nextOffset ?? 0)}
-          />
-        </div>
-      )}
+      <ListPager noun="sessions" size={PAGE_SIZE} offset={offset} nextOffset={nextOffset} onMove={setOffset} />
     </>
   );
 }
@@ -128,10 +109,13 @@ function SessionLink({ session, place }: { session: SessionSummary; place: Place
   return (
     <li>
       <a href={linkTo({ session: id, view })} aria-current={id === place.session ? "page" : undefined}>
-        <bdi class="session-title">{title || id}</bdi>
+        <bdi class="session-title">
+          {session.parent && "↳ "}
+          {title || id}
+        </bdi>
         <span class="session-facts">
           <Status of={session} />
-          {totalTokens(usage) > 0 && <span>{spending(usage)}</span>}
+          {totalTokens(usage) > 0 && <span>{spending(usage, session.partlyPriced)}</span>}
           <span>{ago(updatedAt, Date.now())}</span>
         </span>
       </a>

@@ -33,3 +33,23 @@ export function Pager({ page: { offset, total }, size, noun, onMove }: Props): J
     </nav>
   );
 }
+
+interface ListProps {
+  noun: string;
+  size: number;
+  offset: number;
+  nextOffset: number | undefined;
+  onMove(offset: number): void;
+}
+
+/** For a list in the store, newest first, whose length nobody has counted. */
+export function ListPager({ noun, size, offset, nextOffset, onMove }: ListProps): JSX.Element | null {
+  if (offset === 0 && nextOffset === undefined) return null;
+  return (
+    <div class="pager">
+      <IconButton icon="back" label={`Newer ${noun}`} isOff={offset === 0} onClick={() => onMove(offset - size)} />
+      <span>Page {offset / size + 1}</span>
+      <IconButton icon="next" label={`Older ${noun}`} isOff={!nextOffset} onClick={() => onMove(nextOffset ?? 0)} />
+    </div>
+  );
+}

@@ -17,7 +17,8 @@ const TONES: Record<Standing["status"], Tone> = {
 };
 
 export function statusWords({ status, reason }: Standing): string {
-  return status === "paused" && reason === "approval" ? "Needs approval" : sentence(status);
+  if (status !== "paused") return sentence(status);
+  return reason === "approval" ? "Needs approval" : "Waiting";
 }
 
 export function Badge({ tone, children }: { tone: Tone; children: ComponentChildren }): JSX.Element {

@@ -7,8 +7,6 @@ import { headOf } from "../../../src/core/text.ts";
 import { count } from "../format.ts";
 
 const LONGEST_AT_FIRST = 20_000;
-const FENCE = /^ {0,3}```[^`\n]*(?:\n|$)/m;
-const EMPHASIS = /(`[^`\n]{1,300}`|\*\*[^*\s][^*\n]{0,300}\*\*)/;
 
 /** Every character in the order in which a program reads it, with the hidden ones spelt out. */
 export function Exact({ text }: { text: string }): JSX.Element {
@@ -64,20 +62,14 @@ export function Output({ text }: { text: string }): JSX.Element {
   return <Clipped text={text}>{(shown) => <pre class="block">{shown}</pre>}</Clipped>;
 }
 
-function emphasised(part: string, i: number): ComponentChildren {
-  if (i % 2 === 0) return part;
-  return part.startsWith("`") ? <code>{part.slice(1, -1)}</code> : <strong>{part.slice(2, -2)}</strong>;
-}
-
-function blockOf(part: string, i: number): ComponentChildren {
-  if (i % 2) return <pre class="block">{part}</pre>;
-  return part.trim() && <p dir="auto">{part.trim().split(EMPHASIS).map(emphasised)}</p>;
-}
-
-/** Of Markdown, only code and bold are styled. The rest reads well as it is. */
-export function Prose({ text, isWhole }: { text: string; isWhole?: boolean }): JSX.Element {
-  const draw = (shown: string): JSX.Element => <div class="prose">{shown.split(FENCE).map(blockOf)}</div>;
-  return isWhole ? draw(text) : <Clipped text={text}>{draw}</Clipped>;
+/** As it was typed. */
+export function Plain({ text }: { text: string }): JSX.Element {
+  const draw = (shown: string): JSX.Element => (
+    <p class="prose" dir="auto">
+      {shown}
+    </p>
+  );
+  return <Clipped text={text}>{draw}</Clipped>;
 }
 
 /** Its body is drawn only while it is open. */

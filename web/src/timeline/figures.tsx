@@ -1,8 +1,8 @@
 // A run's totals, and where its time went.
 import type { JSX } from "preact";
 import { promptTokens, totalTokens } from "../../../src/core/usage.ts";
-import type { TimelineView } from "../../../src/http/routes/session-views.ts";
-import { cacheHitRate, count, dollars, duration, percent, short } from "../format.ts";
+import type { RunOutline, TimelineView } from "../../../src/http/routes/session-views.ts";
+import { cacheHitRate, count, duration, percent, short, spending } from "../format.ts";
 import type { Hue } from "./rows.ts";
 import { inPercent } from "./scale.ts";
 
@@ -12,16 +12,18 @@ const USES: [kind: keyof TimelineView["timeMs"], hue: Hue, name: string][] = [
   ["failure", "failed", "Failed attempts"],
   ["wait", "wait", "Waits"],
   ["compaction", "compaction", "Compactions"],
+  ["approval", "mark", "Approvals"],
+  ["other", "mark", "Other"],
 ];
 
-export function Figures({ view: { run, failures } }: { view: TimelineView }): JSX.Element {
-  const { usage, peakContext: peak, result } = run;
+export function Figures({ view: { run, failures, failedCalls } }: { view: TimelineView }): JSX.Element {
+  const { usage, peakContext: peak, unpricedTokens } = run;
   const figures = [
-    ["Duration", duration(result?.durationMs ?? run.endedAt - run.startedAt), count(run.steps, "step")],
+    ["Duration", duration(run.durationMs), `${count(run.steps, "step")}${run.status === "open" ? " so far" : ""}`],
     [
       "Failed attempts",
       count(failures.length),
-      result ? count(result.recoveries.length, "recovery", "recoveries") : "so far",
+      failedCalls.length > 0 ? `and ${count(failedCalls.length, "failed call")}` : "and no failed call",
     ],
     ["Tokens", short(totalTokens(usage)), `${short(promptTokens(usage))} in, ${short(usage.output)} out`],
     ["Cache hit rate", percent(cacheHitRate(usage)), `${short(usage.cacheRead)} read from cache`],
@@ -32,10 +34,19 @@ export function Figures({ view: { run, failures } }: { view: TimelineView }): JS
     ],
     usage.costUsd === undefined
       ? ["Cost", "–", "no price is known"]
-      : ["Cost", dollars(usage.costUsd), "failures included"],
+      : [
+          "Cost",
+          spending(usage, unpricedTokens > 0),
+          unpricedTokens > 0 ? `${short(unpricedTokens)} tokens have no price` : "failures included",
+        ],
   ];
+  return <FigureList figures={figures} />;
+}
+
+/** Each is a name, a value and a note. */
+export function FigureList({ figures }: { figures: string[][] }): JSX.Element {
   return (
-    <dl class="figures card">
+    <dl class="figures card" style={{ "--count": figures.length }}>
       {figures.map(([name, value, note]) => (
         <div key={name}>
           <dt>{name}</dt>
@@ -48,19 +59,26 @@ export function Figures({ view: { run, failures } }: { view: TimelineView }): JS
   );
 }
 
-export function TimeSpent({ timeMs }: Pick<TimelineView, "timeMs">): JSX.Element {
-  const longest = Math.max(1, ...USES.map(([kind]) => timeMs[kind] ?? 0));
+/** The bars add up to the run's duration. */
+export function TimeSpent({ run: { timeMs, pausedMs, downMs } }: { run: RunOutline }): JSX.Element {
+  const longest = Math.max(1, ...Object.values(timeMs));
+  const away = [pausedMs > 0 && `${duration(pausedMs)} paused`, downMs > 0 && `${duration(downMs)} down`].filter(
+    Boolean,
+  );
   return (
-    <ul class="time-spent">
-      {USES.map(([kind, hue, name]) => (
-        <li key={kind} class={hue}>
-          <span>{name}</span>
-          <span class="meter">
-            <span style={{ width: inPercent((timeMs[kind] ?? 0) / longest) }} />
-          </span>
-          <span class="row-time">{timeMs[kind] ? duration(timeMs[kind]) : "none"}</span>
-        </li>
-      ))}
-    </ul>
+    <>
+      <ul class="time-spent">
+        {USES.filter(([use, hue]) => hue !== "mark" || timeMs[use]).map(([use, hue, name]) => (
+          <li key={use} class={hue}>
+            <span>{name}</span>
+            <span class="meter">
+              <span style={{ width: inPercent((timeMs[use] ?? 0) / longest) }} />
+            </span>
+            <span class="row-time">{timeMs[use] ? duration(timeMs[use]) : "none"}</span>
+          </li>
+        ))}
+      </ul>
+      {away.length > 0 && <p class="hint time-away">Not counted: {away.join(", ")}.</p>}
+    </>
   );
 }

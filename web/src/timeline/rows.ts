@@ -37,6 +37,11 @@ const FLAGS = {
   not_run: "not run",
 };
 const WAITS = { external: "Outside tool", timer: "Timer", signal: "Signal" };
+const DELAYS: Record<string, string> = {
+  gate: "its rate limit",
+  cooldown: "as it asked of another run",
+  budget: "calls that held the budget",
+};
 const ENDS = { answered: "came", timed_out: "time was up", dropped: "given up" };
 const COOLS = { key: "bench this key", key_on_model: "cool this key on this model", model: "cool this model" };
 
@@ -104,7 +109,9 @@ export function rowOf(item: TimelineItem): Row {
         hue: "wait",
         icon: "wait",
         title: "Wait",
-        detail: item.model ? `for ${item.model} (${words(item.reason)})` : `after ${words(item.reason)}`,
+        detail: item.model
+          ? `for ${item.model} (${DELAYS[item.reason] ?? words(item.reason)})`
+          : `after ${words(item.reason)}`,
       };
     case "correction":
       return { hue: "wait", icon: "again", title: sentence(words(item.reason)), decision: sentence(item.remedy) };

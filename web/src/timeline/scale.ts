@@ -20,13 +20,9 @@ export interface TimeScale {
 export function timeScaleOf(items: readonly TimelineItem[]): TimeScale {
   const start = Math.min(...items.map((item) => item.startedAt));
   const end = Math.max(...items.map((item) => item.endedAt));
-  const gaps = items.flatMap((item, i) => {
-    if (item.kind !== "resume") return [];
-    const before = items
-      .slice(0, i)
-      .map(({ kind, startedAt, endedAt }) => (endedAt < item.startedAt && kind !== "approval" ? endedAt : startedAt));
-    return { from: Math.max(start, ...before), to: item.startedAt };
-  });
+  const gaps = items.flatMap((item) =>
+    item.kind === "resume" ? { from: Math.max(start, item.startedAt - item.awayMs), to: item.startedAt } : [],
+  );
   const activeMs = (time: number): number =>
     gaps.reduce((ms, { from, to }) => ms - Math.max(0, Math.min(time, to) - from), time - start);
   const spanMs = Math.max(1, activeMs(end));

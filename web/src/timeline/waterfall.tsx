@@ -1,10 +1,13 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { isFailedCall } from "../../../src/runner/sessions/projection/queries.ts";
 import type { TimelineItem } from "../../../src/runner/sessions/timeline.ts";
+import { useKeyNames } from "../data/keys.ts";
 import { clockTime, duration } from "../format.ts";
 import { Icon } from "../parts/icon.tsx";
-import { Arguments, Exact, Fold, Output } from "../parts/text.tsx";
-import { factsOf, rowOf } from "./rows.ts";
+import { Exact, Fold } from "../parts/text.tsx";
+import { Details } from "./details.tsx";
+import { rowOf } from "./rows.ts";
 import { inPercent, type TimeScale, timeScaleOf } from "./scale.ts";
 
 const MOVES: Record<string, (at: number, rows: number) => number> = {
@@ -14,14 +17,23 @@ const MOVES: Record<string, (at: number, rows: number) => number> = {
   End: (_, rows) => rows - 1,
 };
 
+/** Each request is a new object. */
+export interface Sought {
+  index: number;
+  /** A search leaves the focus where the typing is. */
+  focus: "on_row" | "in_box";
+}
+
 interface Props {
   items: TimelineItem[];
   offset: number;
-  /** The row to take the focus once it is in view. Each request is a new object. */
-  sought: { index: number } | undefined;
+  /** The row to scroll to once it is in view. */
+  sought: Sought | undefined;
+  loadText(index: number): Promise<string>;
 }
 
-export function Waterfall({ items, offset, sought }: Props): JSX.Element {
+export function Waterfall({ items, offset, sought, loadText }: Props): JSX.Element {
+  const nameOfKey = useKeyNames();
   const list = useRef<HTMLOListElement>(null);
   const scale = timeScaleOf(items);
   const rows = (): HTMLElement[] => [...(list.current?.querySelectorAll("summary") ?? [])];
@@ -29,7 +41,7 @@ export function Waterfall({ items, offset, sought }: Props): JSX.Element {
 
   useLayoutEffect(() => {
     const row = isInView ? rows()[sought.index - offset] : undefined;
-    row?.focus({ preventScroll: true });
+    if (sought?.focus === "on_row") row?.focus({ preventScroll: true });
     row?.scrollIntoView({ block: "center" });
   }, [sought, isInView]);
 
@@ -57,8 +69,8 @@ export function Waterfall({ items, offset, sought }: Props): JSX.Element {
       <ol ref={list} aria-label="What happened, in order" onKeyDown={onKeyDown}>
         {items.map((item, i) => (
           <li key={offset + i} class={offset + i === sought?.index ? "sought" : undefined}>
-            <Fold class={`row ${rowOf(item).hue}`} summary={<Line item={item} scale={scale} />}>
-              <Details item={item} />
+            <Fold class={`row ${rowOf(item).hue}`} summary={<Line item={item} scale={scale} nameOfKey={nameOfKey} />}>
+              <Details item={item} loadText={() => loadText(offset + i)} />
             </Fold>
           </li>
         ))}
@@ -67,7 +79,8 @@ export function Waterfall({ items, offset, sought }: Props): JSX.Element {
   );
 }
 
-function Line({ item, scale }: { item: TimelineItem; scale: TimeScale }): JSX.Element {
+function Line(props: { item: TimelineItem; scale: TimeScale; nameOfKey(key: string): string }): JSX.Element {
+  const { item, scale, nameOfKey } = props;
   const { icon, title, detail, key, flag, quote, decision } = rowOf(item);
   const ms = item.endedAt - item.startedAt;
   const from = scale.shareAt(item.startedAt);
@@ -77,8 +90,8 @@ function Line({ item, scale }: { item: TimelineItem; scale: TimeScale }): JSX.El
         <Icon name={icon} />
         <strong>{title}</strong>
         {detail && ("args" in item ? <Exact text={detail} /> : <bdi>{detail}</bdi>)}
-        {key && <span class="chip">key {key}</span>}
-        {flag && <span class="chip flag">{flag}</span>}
+        {key && <span class="chip">{nameOfKey(key)}</span>}
+        {flag && <span class={isFailedCall(item) || item.kind === "reply" ? "chip flag" : "chip"}>{flag}</span>}
       </span>
       <span class="track">
         <span
@@ -97,23 +110,6 @@ function Line({ item, scale }: { item: TimelineItem; scale: TimeScale }): JSX.El
           )}
         </span>
       )}
-    </>
-  );
-}
-
-function Details({ item }: { item: TimelineItem }): JSX.Element {
-  return (
-    <>
-      <dl class="facts">
-        {[["Started", clockTime(item.startedAt)], ...factsOf(item)].map(([name, value]) => (
-          <div key={name}>
-            <dt>{name}</dt>
-            <dd>{value}</dd>
-          </div>
-        ))}
-      </dl>
-      {"args" in item && <Arguments args={item.args} />}
-      {"text" in item && item.text && <Output text={item.text} />}
     </>
   );
 }

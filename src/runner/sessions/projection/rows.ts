@@ -47,6 +47,7 @@ export class Rows {
     for (const [index, owner] of owners.entries()) {
       const share = Math.ceil(left / (owners.length - index));
       this.#credit(owner, share);
+      owner.endedAt = Math.max(owner.endedAt, at);
       left -= share;
     }
     if (owners.length > 0) return;

@@ -1,0 +1,150 @@
+// Times the console's requests against full stores, through the gateway's handler.
+//   npm run bench:console -- [--postgres 100000] [--files 20000] [--steps 20000]
+import { mkdtempSync, rmSync } from "node:fs";
+import { loadavg, tmpdir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { parseArgs } from "node:util";
+import { startPostgres } from "../scripts/postgres.mjs";
+import { fillFiles, fillPostgres, MARKS, writeLongSession } from "./console/fill.mjs";
+import { figure, median, printMachine, printTable, verdict } from "./harness/report.mjs";
+
+const TARGET_MS = 200;
+const REPEATS = 9;
+const PAUSED = 30;
+const DEFAULTS = { postgres: "100000", files: "20000", steps: "20000" };
+const REQUESTS = {
+  Sessions: "sessions?limit=50",
+  "Sessions of one tenant": "sessions?limit=50&tenant=t7",
+  "Search, a common word": "sessions?limit=50&search=invoice",
+  "Search, two words that one session has": "sessions?limit=50&search=invoice+order777x",
+  "Search, no match": "sessions?limit=50&search=zanzibar",
+  Runs: "runs?limit=100",
+  "Blocked runs": "runs?limit=100&status=blocked",
+  "Runs, no match": "runs?limit=100&agent=nobody",
+  Waits: "waits?limit=25",
+  "Long session": "sessions/long?limit=100",
+  "Its timeline": "sessions/long/timeline?limit=100",
+  "Search of its timeline": "sessions/long/timeline?limit=100&search=call_777x",
+};
+
+const options = Object.entries(DEFAULTS).map(([name, size]) => [name, { type: "string", default: size }]);
+const { values } = parseArgs({ options: Object.fromEntries(options) });
+for (const [name, text] of Object.entries(values)) {
+  if (!/^\d+$/.test(text)) throw new Error(`--${name} takes a whole number, not "${text}".`);
+}
+const cli = resolve(import.meta.dirname, "..", process.env.KEELSON_CLI ?? "dist/cli.js");
+const built = (name) => import(pathToFileURL(join(dirname(cli), name)));
+const [keelson, { createHandler }, { faults, scriptedProvider }] = await Promise.all(
+  ["index.js", "http.js", "testing.js"].map(built),
+);
+
+const tool = (name, more) =>
+  keelson.defineTool({ name, description: name, execute: () => "A line. ".repeat(25), ...more });
+const agents = { desk: { tools: [tool("look"), tool("pay", { needsApproval: true })] } };
+const provider = await scriptedProvider({
+  script({ messages }) {
+    if (messages[0].text.startsWith("Fail")) return faults.badRequest();
+    return messages.length > 1 ? "Done." : { calls: [{ name: messages[0].text.startsWith("Pay") ? "pay" : "look" }] };
+  },
+});
+
+/** Returns the jobs of a completed and a blocked run, and leaves some runs paused. */
+async function writeSamples(store) {
+  const runner = await keelson.createRunner({ config: provider.config, store, agents });
+  await runner.work();
+  async function run(sessionId, verb) {
+    const prompt = `${verb} the invoice. ${"Some more words of the customer. ".repeat(8)}${MARKS.word}`;
+    const { runId } = await runner.submit({ agent: "desk", tenant: MARKS.tenant, sessionId, prompt });
+    await runner.runs.get(runId, { waitMs: 60_000 });
+    return (await store.inbox()).get(runId);
+  }
+  const jobs = [await run(`${MARKS.id}-done`, "Check"), await run(`${MARKS.id}-blocked`, "Fail")];
+  for (let n = 0; n < PAUSED; n++) await run(`paused-${n}`, "Pay");
+  await runner.close();
+  await writeLongSession(store, "long", Number(values.steps));
+  await store.close();
+  return jobs;
+}
+
+/** For each request, the first time and the median of the later ones. Before each view, the long session grows. */
+async function measure(store) {
+  let entriesRead = 0;
+  async function read(id, how) {
+    const stored = await store.read(id, how);
+    if (id === "long") entriesRead += stored.entries.length;
+    return stored;
+  }
+  const runner = await keelson.createRunner({ config: provider.config, store: { ...store, read }, agents });
+  const handler = createHandler(runner, { authenticate: () => ({ name: "bench", can: ["admin"] }) });
+  const journal = await store.open("long", {});
+  const results = {};
+  for (const [name, path] of Object.entries(REQUESTS)) {
+    const times = [];
+    for (let n = 0; n <= REPEATS; n++) {
+      if (path.includes("/long")) await journal.append([{ type: "memory.flush", at: Date.now() }]);
+      entriesRead = 0;
+      const startedAt = performance.now();
+      const response = await handler(new Request(`http://localhost/v1/${path}`));
+      const text = await response.text();
+      times.push(performance.now() - startedAt);
+      if (!response.ok) throw new Error(`${path}: ${text}`);
+      const answer = JSON.parse(text);
+      const found = (answer.matches ?? answer.sessions ?? answer.items ?? answer.messages ?? answer.runs).length;
+      if ((found === 0) !== name.includes("no match")) throw new Error(`${path} found ${found}.`);
+    }
+    results[name] = { first: times[0], later: median(times.slice(1)), entriesRead };
+  }
+  await runner.close();
+  await store.close();
+  return results;
+}
+
+async function onFiles(count) {
+  const stateDir = mkdtempSync(join(tmpdir(), "keelson-bench-"));
+  try {
+    fillFiles(stateDir, join(stateDir, "inbox", "closed"), await writeSamples(keelson.fileStore(stateDir)), count);
+    // An archive that grew run by run has its heads already.
+    const store = keelson.fileStore(stateDir);
+    await (await store.inbox()).list({ offset: 0, limit: 1 });
+    await store.close();
+    return await measure(keelson.fileStore(stateDir));
+  } finally {
+    rmSync(stateDir, { recursive: true, force: true });
+  }
+}
+
+async function onPostgres(count) {
+  const server = await startPostgres();
+  try {
+    const url = await server.createDatabase();
+    await fillPostgres(url, await writeSamples(await keelson.postgresStore(url)), count);
+    return await measure(await keelson.postgresStore(url));
+  } finally {
+    await server.remove();
+  }
+}
+
+printMachine(process.execPath);
+for (const [store, run] of Object.entries({ files: onFiles, postgres: onPostgres })) {
+  if (values[store] === "0") continue;
+  const results = Object.entries(await run(Number(values[store])));
+  printTable([
+    [
+      `${figure(Number(values[store]))} sessions, ${store}`,
+      "First, ms",
+      "Later, ms",
+      "Entries read",
+      `Under ${TARGET_MS} ms`,
+    ],
+    ...results.map(([name, { first, later, entriesRead }]) => [
+      name,
+      figure(first),
+      figure(later),
+      entriesRead ? `${entriesRead}` : "",
+      verdict(later < TARGET_MS),
+    ]),
+  ]);
+  console.log(`Load ${loadavg()[0].toFixed(1)} at the end`);
+}
+await provider.close();
