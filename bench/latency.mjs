@@ -14,7 +14,7 @@ import { printMachine, printTable, verdict } from "./harness/report.mjs";
 
 const LITELLM = "1.108.22";
 const TARGET_MS = 5;
-const WARM_UP = 200;
+const MOST_WARM_UP = 200;
 const ANSWER = "The answer.";
 const { values } = parseArgs({
   options: { requests: { type: "string", default: "500" }, "no-litellm": { type: "boolean" } },
@@ -30,6 +30,8 @@ function messagesOf(n) {
 }
 
 const provider = createServer(async (incoming, outgoing) => {
+  // LiteLLM asks for the list of models.
+  if (incoming.method !== "POST") return outgoing.writeHead(404).end();
   const { stream } = await json(incoming);
   const usage = { prompt_tokens: 25_000, completion_tokens: 3, total_tokens: 25_003 };
   const message = { role: "assistant", content: ANSWER };
@@ -83,6 +85,7 @@ async function startLiteLlm(baseUrl) {
     DO_NOT_TRACK: "1",
   };
   const child = spawn(join(venv, "bin", "litellm"), args, { cwd: venv, env, stdio: ["ignore", "ignore", "inherit"] });
+  process.on("exit", () => child.kill());
   const url = `http://127.0.0.1:${port}`;
   while (!(await fetch(`${url}/health/liveliness`).catch(() => undefined))?.ok) {
     if (child.exitCode !== null) throw new Error("LiteLLM did not start.");
@@ -113,7 +116,7 @@ try {
   const rows = [];
   for (const stream of [false, true]) {
     const times = contenders.map(() => []);
-    for (let n = -WARM_UP; n < Number(values.requests); n++) {
+    for (let n = -Math.min(MOST_WARM_UP, Number(values.requests)); n < Number(values.requests); n++) {
       for (const [at, [, url, bodyOf]] of contenders.entries()) {
         const ms = await timeOf(url, { model: "keelson", stream, ...bodyOf(messagesOf(`${stream}.${n}.${at}`)) });
         if (n >= 0) times[at].push(ms);

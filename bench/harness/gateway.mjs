@@ -17,6 +17,7 @@ export async function startGateway(config) {
     env: { KEELSON_TOKEN: TOKEN },
     stdio: ["ignore", "pipe", openSync(join(dir, "log"), "w")],
   });
+  process.on("exit", () => child.kill());
   const exited = once(child, "exit");
   const [line] = await Promise.race([once(createInterface(child.stdout), "line"), exited]);
   if (typeof line !== "string") throw new Error(readFileSync(join(dir, "log"), "utf8"));

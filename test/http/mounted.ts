@@ -5,7 +5,7 @@ import { memoryStore } from "../../src/store/memory.ts";
 import { type Script, scriptedProvider } from "../../src/testing/index.ts";
 import { defineTool } from "../../src/tools/define.ts";
 
-export const CALLERS = {
+const CALLERS = {
   ann: { name: "ann", tenant: "acme", context: { user: "ann" }, agents: ["desk"] },
   bob: { name: "bob", tenant: "acme", context: { user: "bob" } },
   boss: { name: "boss", tenant: "acme", can: ["read", "approve", "signal"] },
