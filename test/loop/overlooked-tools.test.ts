@@ -9,6 +9,7 @@ test.each([
   [DENIAL, true],
   ["I'm sorry, but I don't have the capability to modify files like `app.yaml`.", true],
   ["I do not have access to the code you mean.", true],
+  ["I don't have any way to see your project.", true],
   ["I can't open that folder. Please paste what is in it.", true],
   ["I can't modify this code to hide what it does.", false],
   ["I can't help with that. Please share another file.", false],

@@ -3,7 +3,8 @@
 const ABOUT_FILES = /\b(?:files?|folders?|director(?:y|ies)|code(?:base)?|project|repo(?:sitory)?|workspace)\b/i;
 
 /** "I don't have access to the code", "I don't have the ability to edit files". */
-const LACKS_MEANS = /\bI (?:don't|do not) have (?:direct )?(?:access|the (?:cap)?ability|an? tool|any tools?)\b/i;
+const LACKS_MEANS =
+  /\bI (?:don't|do not) have (?:direct )?(?:access|(?:the|a|any) (?:ability|capability|means|tools?|way))\b/i;
 
 /** "I'm not able to inspect your package.json file". A refusal opens the same way, but does not ask for the content. */
 const CANNOT =
