@@ -41,7 +41,7 @@ async function configOf({ config, providerConfig }) {
       paced: { ...other, rateLimit: { requestsPerMinute: 1 } },
       dead: { ...other, baseUrl: `http://127.0.0.1:${await closedPort()}/v1` },
     },
-    retries: { backoffMs: 1 },
+    retries: { backoffMs: 1, maxWaitWithFallbackMs: 600_000, maxWaitMs: 600_000 },
     timeouts: { graceMs: 50 },
     compaction: { keepRecentTokens: 200 },
     budgets: [{ name: "everyone", maxTokens: 10_000_000, per: "month" }],

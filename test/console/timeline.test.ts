@@ -49,7 +49,7 @@ inChromium("the timeline", () => {
   });
 
   test("a run that waits out another's rate limit shows the wait, and its duration goes on meanwhile", async () => {
-    const { page, call } = await openConsole([faults.rateLimit({ retryAfterMs: 50_000 })], {
+    const { page, call } = await openConsole([faults.rateLimit({ retryAfterMs: 200_000 })], {
       async before({ call }) {
         await call("runs", { sessionId: "first", prompt: "Go", model: "busy/model" });
         await until(async () => (await call("keys")).records.length > 0);
@@ -57,7 +57,10 @@ inChromium("the timeline", () => {
       },
       hash: AT_TIMELINE,
     });
-    await page.getByText(/Waiting .*for .*busy\/model/).waitFor();
+    await page
+      .locator(".activity")
+      .getByText(/Waiting .*for .*busy\/model/)
+      .waitFor();
     const before = await figure(page, "Duration");
     await soon(() => figure(page, "Duration")).not.toBe(before);
     await call(`runs/${(await call("sessions/s")).currentRunId}/abort`, {});

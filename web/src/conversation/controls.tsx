@@ -47,9 +47,9 @@ export function Controls({ session, onSent, onChange }: Props): JSX.Element | nu
   function offer(): [ways: Way[], hint?: string] {
     if (paused && caller.owns(paused)) {
       const replace = sending("Replace", "replace");
-      const hint = "Queue waits for this run to end. Replace ends it, and its waiting calls are not run.";
+      const hint = "Queue waits for this run. Replace ends it and drops its calls.";
       if (!paused.isStored) return [[queue, replace], hint];
-      return [[queue, sending("Ask now", "answer"), replace], `Ask now gets an answer while it waits. ${hint}`];
+      return [[queue, sending("Ask now", "answer"), replace], `Ask now leaves it waiting. ${hint}`];
     }
     if (ownRunId) return [[steer, queue], "Steer joins this run. Queue starts another after it."];
     return [[queue], paused || isAtWork(session) ? "A message waits its turn." : undefined];

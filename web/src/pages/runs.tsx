@@ -7,7 +7,7 @@ import { useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
 import { linkTo, type Place } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";
-import { ago, clockTime, count, words } from "../format.ts";
+import { ago, clockTime, count, oneLine, words } from "../format.ts";
 import { PageHeader } from "../parts/header.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { ListPager } from "../parts/pager.tsx";
@@ -151,10 +151,10 @@ function RunLine({ run }: { run: Run }): JSX.Element {
           <span class="faint">{session} (no journal)</span>
         ) : (
           <a href={linkTo(place)} dir="auto">
-            {title || prompt || session}
+            {prompt ? oneLine(prompt) : title || session}
           </a>
         )}
-        <span class="hint">{[runId, ...facts].filter(Boolean).join(" · ")}</span>
+        <span class="hint">{[...facts, runId].filter(Boolean).join(" · ")}</span>
       </div>
       <span class="run-status">
         <Status of={run} />

@@ -23,7 +23,7 @@ export function Budgets({ budgets, now }: { budgets: BudgetReport[]; now: number
       )}
       <ul>
         {budgets.map((budget) => {
-          const { name, tenant, per, spent, reserved, left, renewsAt } = budget;
+          const { name, tenant, per, reserved, left, renewsAt } = budget;
           const isSpent = Object.values(left).some((amount) => amount <= 0);
           const facts = [tenant && `Tenant ${tenant}`, per ? `Each ${per}` : "For all time"];
           return (
@@ -46,7 +46,7 @@ export function Budgets({ budgets, now }: { budgets: BudgetReport[]; now: number
                         <span class="faint">, {show(reserved[field])} reserved by calls under way</span>
                       )}
                       <div class="meter">
-                        <span style={{ width: inPercent(Math.min(1, spent[field] / most || 0)) }} />
+                        <span style={{ width: inPercent(Math.max(0, (left[field] ?? 0) / most || 0)) }} />
                       </div>
                     </div>
                   );

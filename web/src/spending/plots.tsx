@@ -92,7 +92,7 @@ export function Shares(props: Props & { title: string; nameOf(row: Spending): st
         {sums.map(([name, amount]) => (
           <li key={name} class="model">
             <bdi>{name}</bdi>
-            <span class="row-time">{measure.show(amount)}</span>
+            <span class="row-time">{amount > 0 ? measure.show(amount) : "none known"}</span>
             <span class="meter">
               <span style={{ width: inPercent(amount / most) }} />
             </span>
