@@ -1,5 +1,5 @@
 import { type Clock, sleep } from "../core/clock.ts";
-import { loadPartialJson } from "../loop/model/partial-output.ts";
+import { loadPartialJson } from "../core/load-partial-json.ts";
 import { loadEveryProtocol } from "../providers/load-protocol.ts";
 import { compileSchema } from "../tools/schema.ts";
 

@@ -1,9 +1,7 @@
-import { onDemand } from "../../core/on-demand.ts";
+import { loadPartialJson } from "../../core/load-partial-json.ts";
 import type { PartialJson } from "../../core/partial-json.ts";
 import type { Run } from "../run.ts";
 import type { Audience } from "./listener.ts";
-
-export const loadPartialJson = onDemand(() => import("../../core/partial-json.ts"));
 
 /** Also tells of the answer as a value, when the run has an `outputSchema`. Call `end` once the reply is whole. */
 export async function withPartialOutput(run: Run, audience: Audience): Promise<Audience & { end(): void }> {
