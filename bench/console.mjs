@@ -80,20 +80,28 @@ async function measure(store) {
   const journal = await store.open("long", {});
   const results = {};
   for (const [name, path] of Object.entries(REQUESTS)) {
-    const times = [];
+    const [times, cpuTimes] = [[], []];
     for (let n = 0; n <= REPEATS; n++) {
       if (path.includes("/long")) await journal.append([{ type: "memory.flush", at: Date.now() }]);
       entriesRead = 0;
-      const startedAt = performance.now();
+      const [startedAt, cpuBefore] = [performance.now(), process.cpuUsage()];
       const response = await handler(new Request(`http://localhost/v1/${path}`));
       const text = await response.text();
       times.push(performance.now() - startedAt);
+      const { user, system } = process.cpuUsage(cpuBefore);
+      cpuTimes.push((user + system) / 1000);
       if (!response.ok) throw new Error(`${path}: ${text}`);
       const answer = JSON.parse(text);
       const found = (answer.matches ?? answer.sessions ?? answer.items ?? answer.messages ?? answer.runs).length;
       if ((found === 0) !== name.includes("no match")) throw new Error(`${path} found ${found}.`);
     }
-    results[name] = { first: times[0], later: median(times.slice(1)), entriesRead };
+    results[name] = {
+      first: times[0],
+      later: median(times.slice(1)),
+      firstCpu: cpuTimes[0],
+      cpu: median(cpuTimes.slice(1)),
+      entriesRead,
+    };
   }
   await runner.close();
   await store.close();
@@ -134,13 +142,17 @@ for (const [store, run] of Object.entries({ files: onFiles, postgres: onPostgres
       `${figure(Number(values[store]))} sessions, ${store}`,
       "First, ms",
       "Later, ms",
+      "Own CPU, first",
+      "Own CPU, later",
       "Entries read",
       `Under ${TARGET_MS} ms`,
     ],
-    ...results.map(([name, { first, later, entriesRead }]) => [
+    ...results.map(([name, { first, later, firstCpu, cpu, entriesRead }]) => [
       name,
       figure(first),
       figure(later),
+      figure(firstCpu),
+      figure(cpu),
       entriesRead ? `${entriesRead}` : "",
       verdict(later < TARGET_MS),
     ]),

@@ -49,10 +49,11 @@ inChromium("the timeline", () => {
   });
 
   test("a run that waits out another's rate limit shows the wait, and its duration goes on meanwhile", async () => {
-    const { page, call } = await openConsole([faults.rateLimit({ retryAfterMs: 200_000 })], {
+    const { page, call } = await openConsole(() => faults.rateLimit({ retryAfterMs: 200_000 }), {
       async before({ call }) {
-        await call("runs", { sessionId: "first", prompt: "Go", model: "busy/model" });
-        await until(async () => (await call("keys")).records.length > 0);
+        // A refusal binds other runs once two have met it.
+        for (const prompt of ["One", "Two"]) await call("runs", { prompt, model: "busy/model" });
+        await until(async () => (await call("keys")).records.some(({ witness }) => !witness));
         await call("runs", { sessionId: "s", prompt: "Me too", model: "busy/model" });
       },
       hash: AT_TIMELINE,

@@ -2,6 +2,7 @@
 import { Refusal } from "../../core/refusal.ts";
 import type { RunResult } from "../../core/run.ts";
 import { dueAt, isActive, type Job, type JobFilter, labelOf } from "../../store/inbox.ts";
+import type { SessionSummary } from "../../store/types.ts";
 import { findResult, lastRunOf } from "../journal.ts";
 import { emptyResult, isNew } from "../rules/jobs.ts";
 import { endPause } from "../rules/settle.ts";
@@ -104,11 +105,24 @@ export function summaryOf({ job, view }: Seen): RunSummary {
 
 export async function listRuns(context: Context, filter: JobFilter): Promise<RunSummary[]> {
   const jobs = await context.inbox.list(filter);
+  const stopped = jobs.filter(({ state, label }) => state === "ended" && label && label.status !== "completed");
+  const listed = stopped.length > 0 ? await context.store.list({ ids: stopped.map(({ sessionId }) => sessionId) }) : [];
+  const sessions = new Map(listed.map((session) => [session.id, session]));
+  const look = (job: Job): Seen | Promise<Seen> =>
+    job.label && isAsItEnded(job, sessions.get(job.sessionId))
+      ? { job, view: emptyResult(job, job.label) }
+      : glance(context, job);
   const seen: Seen[] = [];
   for (let start = 0; start < jobs.length; start += READ_TOGETHER) {
-    seen.push(...(await Promise.all(jobs.slice(start, start + READ_TOGETHER).map((job) => glance(context, job)))));
+    seen.push(...(await Promise.all(jobs.slice(start, start + READ_TOGETHER).map(look))));
   }
   return seen.filter(({ view }) => (filter.status ?? view.status) === view.status).map(summaryOf);
+}
+
+/** Whether the session has not moved since the job ended. One listing tells that of many, with no journal read. */
+function isAsItEnded({ state, label, updatedAt }: Job, session: SessionSummary | undefined): boolean {
+  if (state !== "ended" || !session || session.updatedAt > updatedAt) return false;
+  return session.status === label?.status && session.reason === label.reason;
 }
 
 /** The session's open jobs, once a pause that was ended from outside has been taken out. */
