@@ -80,6 +80,9 @@ function check(name, source) {
     "nothing may need a compiler",
   );
   assert.ok(files.includes(join("keelson", "dist", "web", "index.html")), "the console is missing");
+  for (const page of readdirSync(join(root, "docs"))) {
+    assert.ok(files.includes(join("keelson", "docs", page)), `the manual lacks ${page}`);
+  }
   assert.ok(megabytes < MAX_MEGABYTES, `node_modules takes ${megabytes.toFixed(1)} MB`);
   console.log(
     `From ${name}: a job runs, the types resolve, and node_modules takes ${megabytes.toFixed(1)} MB on disk.`,

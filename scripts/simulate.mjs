@@ -1,4 +1,4 @@
-// Bundles the simulation with the sources as they stand, and runs it. The options are in docs/testing.md.
+// Bundles the simulation with the sources as they stand, and runs it. The options are in docs/checks.md.
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";

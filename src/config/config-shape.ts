@@ -8,7 +8,8 @@ import { tokenCaller } from "./caller-shape.ts";
 import { budgets, rateLimit } from "./limits-shape.ts";
 import { mcpServerShape } from "./mcp-shape.ts";
 import { cleanKey, cleanUrl, unwrap } from "./pasted.ts";
-import { limits, modelRef, retries, thinking, timeouts } from "./run-shape.ts";
+import { retries } from "./retries-shape.ts";
+import { limits, modelRef, thinking, timeouts } from "./run-shape.ts";
 import * as is from "./shape.ts";
 import type { CompactionSettings, Config, GatewaySettings, Settings } from "./types.ts";
 
@@ -55,13 +56,13 @@ const price = is.object<Price>(
 const model = is.object<ModelConfig>(
   {
     contextWindow: is.about("Tokens that the model can hold.", is.integer(1)),
-    maxOutputTokens: is.about("Tokens in one reply.", is.integer(1)),
-    thinking,
-    idleMs: is.about("Time with no content from this model.", is.integer(1)),
-    cost: is.about("Dollars per million tokens.", price),
+    maxOutputTokens: is.about("The most tokens in one reply.", is.integer(1)),
+    thinking: is.about("How hard the model thinks.", thinking),
+    idleMs: is.about("Replaces timeouts.idleMs for this model.", is.integer(1)),
+    cost: is.about("The price, in dollars per million tokens.", price),
     rateLimit,
     pdf: is.about("Whether it takes PDFs as they are. If not, it gets their text.", is.boolean),
-    params: is.about("Merged into the body of each request.", is.anyObject),
+    params: is.about("Merged into the body of each request. A null removes that field.", is.anyObject),
   },
   { aliases: { maxTokens: "maxOutputTokens", price: "cost", temperature: "params.temperature" } },
 );
@@ -70,16 +71,16 @@ const provider = is.object<ProviderConfig>(
   {
     preset: is.about("The preset to start from. Defaults to the one with the provider's name.", word),
     api: is.about("The wire protocol.", is.oneOf("openai-chat", "openai-responses", "anthropic", "gemini")),
-    baseUrl: is.about("With the version segment, such as /v1.", url),
+    baseUrl: is.about("The server's address, with its version segment, such as /v1.", url),
     keys: is.about(
-      "Tried in order. They replace the keys in the environment.",
+      "API keys, tried in order. They replace the preset's variable.",
       is.list(is.either(apiKey, is.libraryFunction, (value) => typeof value === "function")),
     ),
-    region: is.about("For bedrock and vertex.", word),
-    project: is.about("For vertex.", word),
+    region: is.about("The cloud region, for bedrock and vertex.", word),
+    project: is.about("The Google Cloud project, for vertex.", word),
     entra: is.about("For azure: signs in with Microsoft Entra when there is no key.", is.boolean),
     headers: is.about("Added to each request.", headers),
-    models: is.about("By model id, what the catalogue lacks or has wrong.", is.named(model)),
+    models: is.about("By model id, what Keelson does not know of a model or has wrong.", is.named(model)),
     rateLimit,
     sign: is.libraryFunction,
     adapter: is.libraryFunction,
@@ -97,17 +98,24 @@ const webhook = is.object<GatewaySettings["webhook"] & object>({ url, secret: wo
 const gateway = is.object<GatewaySettings>({
   allowedHosts: is.about("Host names accepted beside loopback and the bound address.", is.list(word)),
   corsOrigins: is.about("Origins that get CORS headers.", is.list(word)),
-  maxBodyBytes: is.integer(1),
-  maxQueuedRuns: is.about("Runs that are accepted and not yet ended.", is.integer(1)),
+  maxBodyBytes: is.about("The largest body of a request.", is.integer(1)),
+  maxQueuedRuns: is.about("The most runs that may be queued or running.", is.integer(1)),
   retentionDays: is.about("Sessions untouched for this long are deleted.", is.orNull(is.number(0))),
   drainMs: is.about("How long SIGTERM waits for running runs.", is.integer(0)),
-  webhook: is.about("Told of each run that ends.", is.orNull(webhook)),
-  tokens: is.about("Callers beside the operator, each with its own token.", is.list(tokenCaller)),
-  models: is.about('From the model names that clients send, such as "claude-*", to ours.', is.named(word)),
+  webhook: is.about("An address that is called when a stored run ends or pauses.", is.orNull(webhook)),
+  tokens: is.about("Callers other than the operator, each with its own token and permissions.", is.list(tokenCaller)),
+  models: is.about('Maps the model names that clients send, such as "claude-*", to names here.', is.named(word)),
 });
 
 const ruleList = is.list(is.cleaned(RULE_FORM, (text) => parseRule(unwrap(text))?.text));
-const rules = is.object<Rules>({ allow: ruleList, ask: ruleList, deny: ruleList }, { aliases: { forbid: "deny" } });
+const rules = is.object<Rules>(
+  {
+    allow: is.about("Calls that run without asking.", ruleList),
+    ask: is.about("Calls that need approval.", ruleList),
+    deny: is.about("Calls that never run.", ruleList),
+  },
+  { aliases: { forbid: "deny" } },
+);
 const sandbox = is.object<SandboxSettings>({
   writable: is.about("Folders that commands may write in, beside the workspace.", is.list(word)),
   network: is.about("Lets commands use the network.", is.boolean),
@@ -116,8 +124,11 @@ const sandbox = is.object<SandboxSettings>({
 export const configShape = is.object<Config>(
   {
     $schema: is.text,
-    model: is.about("provider/model. Defaults to a model of the first provider that has a key.", modelRef),
-    fallbacks: is.about("Models to move to, in order.", is.list(modelRef)),
+    model: is.about(
+      "The model, as provider/model. Defaults to a model of the first provider that has a key.",
+      modelRef,
+    ),
+    fallbacks: is.about("Models to move to when that one fails, in order.", is.list(modelRef)),
     providers: is.named(provider),
     system: is.about("The system prompt.", is.text),
     timeouts,
@@ -126,17 +137,20 @@ export const configShape = is.object<Config>(
     retries: is.about("Every cap and wait of the recovery table.", retries),
     compaction,
     memory: is.object<Settings["memory"]>({
-      enabled: is.about("Saves durable notes before each compaction.", is.boolean),
+      enabled: is.about("Has the model write notes for later runs before each compaction.", is.boolean),
     }),
     tools: is.object<Settings["tools"]>({
-      approval: is.about("For tools that need approval.", is.oneOf("ask", "allow", "deny")),
+      approval: is.about("What happens to a call that needs approval.", is.oneOf("ask", "allow", "deny")),
       builtins: is.about("false takes the built-in tools out of the command line and the gateway.", is.boolean),
       rules: is.about("deny beats ask, which beats allow, which beats approval.", rules),
       sandbox: is.about("Runs the built-in tools in the system's sandbox.", is.either(is.boolean, sandbox, isObject)),
     }),
     mcpServers: is.named(mcpServerShape({ url, word, headers })),
-    plugins: is.about("Modules whose default export is { tools?, hooks? }.", is.list(word)),
-    lanes: is.about("By lane, the runs that may go on at once.", is.named(is.integer(1))),
+    plugins: is.about("Modules whose default export is { tools?, hooks?, agents? }.", is.list(word)),
+    lanes: is.about(
+      "By lane, how many runs may work at once. Child runs use the lane subagent.",
+      is.named(is.integer(1)),
+    ),
     queue: is.object<Settings["queue"]>({
       maxPerSession: is.about("Messages that may wait on one session.", is.integer(1)),
     }),

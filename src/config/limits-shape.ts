@@ -7,9 +7,9 @@ export const rateLimit = is.about(
   "What each key may ask of each model.",
   is.object<RateLimit>(
     {
-      requestsPerMinute: is.number(0.001),
-      tokensPerMinute: is.about("Input and output together.", is.number(1)),
-      concurrent: is.about("Requests in flight.", is.integer(1)),
+      requestsPerMinute: is.about("Requests in a minute.", is.number(0.001)),
+      tokensPerMinute: is.about("Input and output tokens in a minute.", is.number(1)),
+      concurrent: is.about("Requests under way at once.", is.integer(1)),
     },
     { aliases: { rpm: "requestsPerMinute", tpm: "tokensPerMinute", concurrency: "concurrent" } },
   ),
@@ -17,10 +17,13 @@ export const rateLimit = is.about(
 
 const budget = is.object<Budget>(
   {
-    name: is.cleaned("a name", (text) => text.trim() || undefined),
-    maxCostUsd: is.number(0),
-    maxTokens: is.integer(0),
-    per: is.about("In UTC. Left out, the budget never renews.", is.oneOf("hour", "day", "month")),
+    name: is.about(
+      "Spending is counted under this name and the period.",
+      is.cleaned("a name", (text) => text.trim() || undefined),
+    ),
+    maxCostUsd: is.about("The limit in dollars. Give this, maxTokens or both.", is.number(0)),
+    maxTokens: is.about("The limit in tokens.", is.integer(0)),
+    per: is.about("When the budget renews, in UTC. Left out, it never does.", is.oneOf("hour", "day", "month")),
     shared: is.about("Makes one budget of the tenants' budgets that have this name.", is.boolean),
   },
   { required: ["name"], aliases: { period: "per", limit: "maxCostUsd" } },

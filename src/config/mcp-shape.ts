@@ -12,11 +12,14 @@ const everyServer = {
   ),
   include: is.about("Offers only these tools. * stands for any text.", is.list(is.text)),
   exclude: is.about("Leaves these tools out. * stands for any text.", is.list(is.text)),
-  required: is.about("No run starts without this server.", is.boolean),
+  required: is.about("While this server is down, starting or resuming a run is a config error.", is.boolean),
   instructions: is.about("false keeps the server's instructions out of the system prompt.", is.boolean),
-  disabled: is.boolean,
-  timeoutMs: is.about("For one call.", is.integer(1)),
-  startTimeoutMs: is.about("For the server's start, and for its list of tools.", is.integer(1)),
+  disabled: is.about("Leaves the server out.", is.boolean),
+  timeoutMs: is.about("Replaces timeouts.toolMs for this server's tools.", is.integer(1)),
+  startTimeoutMs: is.about(
+    "Time for the server to start, and to list its tools. 30 seconds by default.",
+    is.integer(1),
+  ),
 };
 
 const PROMPTED_INPUT = /\$\{input:/;
@@ -24,11 +27,11 @@ const PROMPTED_INPUT = /\$\{input:/;
 export function mcpServerShape({ url, word, headers }: Record<"url" | "word" | "headers", is.Shape>): is.Shape {
   const local = is.object<Extract<McpServerConfig, { command: string }>>(
     {
-      type: is.oneOf("stdio"),
-      command: word,
-      args: is.list(is.text),
-      env: is.named(is.text),
-      cwd: word,
+      type: is.about("May be left out.", is.oneOf("stdio")),
+      command: is.about("The program of a local server, which speaks over stdio.", word),
+      args: is.about("The program's arguments.", is.list(is.text)),
+      env: is.about("Added to Keelson's environment, from which its secrets are removed.", is.named(is.text)),
+      cwd: is.about("The program's working folder.", word),
       ...everyServer,
     },
     { required: ["command"] },
@@ -39,10 +42,13 @@ export function mcpServerShape({ url, word, headers }: Record<"url" | "word" | "
   );
   const remote = is.object<Extract<McpServerConfig, { url: string }>>(
     {
-      type: is.oneOf("http", "streamable-http", "sse"),
-      url,
-      headers,
-      oauth: is.about("How to sign in. false never does.", is.either(is.boolean, oauth, isObject)),
+      type: is.about(
+        "Streamable HTTP is tried first, and then the older SSE. sse goes straight to that. A local server is stdio.",
+        is.oneOf("http", "streamable-http", "sse"),
+      ),
+      url: is.about("The address of a remote server.", url),
+      headers: is.about("Added to each request.", headers),
+      oauth: is.about("How to sign in. With false, Keelson never signs in.", is.either(is.boolean, oauth, isObject)),
       ...everyServer,
     },
     { required: ["url"] },

@@ -1,10 +1,10 @@
 // The options that a config sets for every run and a run may set for itself.
-import { DEFAULT_RETRY_BUDGETS, type RetryBudgets } from "@keelson/policy";
 import { KeelsonError } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { Limits, RunRequest, Sampling, Timeouts } from "../core/run.ts";
 import { Mistake } from "./mistake.ts";
 import { unwrap } from "./pasted.ts";
+import { retries } from "./retries-shape.ts";
 import * as is from "./shape.ts";
 
 export const modelRef = is.cleaned('a provider and a model, such as "openai/gpt-5"', (ref) => unwrap(ref) || undefined);
@@ -18,18 +18,18 @@ export const limits = is.object<Limits>({
 });
 
 export const timeouts = is.object<Timeouts>({
-  idleMs: is.about("Time with no content from a model.", is.orNull(is.integer(1))),
+  idleMs: is.about(
+    "How long a model may send no content. null is 2 minutes, or 5 for the first content of a thinking or local model.",
+    is.orNull(is.integer(1)),
+  ),
   toolMs: is.about("Time for one tool call.", is.integer(1)),
   compactionMs: is.about("Time for one compaction.", is.integer(1)),
   graceMs: is.about("Time for a tool or a stream to obey an abort.", is.integer(0)),
   approvalMs: is.about("Time after which an unanswered approval counts as denied.", is.orNull(is.integer(1))),
-  storeMs: is.about("Time to wait for a store that is full or away.", is.orNull(is.integer(0))),
-});
-
-const everyBudget = is.mapValues({ ...DEFAULT_RETRY_BUDGETS }, () => is.integer(0));
-export const retries = is.object<RetryBudgets>({
-  ...(everyBudget as Record<keyof RetryBudgets, is.Shape>),
-  maxAttempts: is.about("Failed attempts in a row; null scales with the number of keys.", is.orNull(is.integer(1))),
+  storeMs: is.about(
+    "Time to wait for a store that is full or away. null, which a gateway uses, has no end.",
+    is.orNull(is.integer(0)),
+  ),
 });
 
 const namedTool = is.object<{ name: string }>({ name: is.text }, { required: ["name"] });
