@@ -84,7 +84,10 @@ export const openAiResponses: Protocol = {
       model,
       system: [stringAt(body.instructions), ...systemTexts].filter(Boolean).join("\n"),
       messages: readItems(items.filter((item) => !isSystem(item))),
-      tools: listAt(body.tools, "tools").map((tool) => declaredTool(tool.name, tool.parameters)),
+      // The provider's own tools, such as web search, have no name.
+      tools: listAt(body.tools, "tools")
+        .filter((tool) => tool.type === "function" || "name" in tool)
+        .map((tool) => declaredTool(tool.name, tool.parameters)),
       toolChoice: stringAt(body.tool_choice) || stringAt(objectAt(body.tool_choice).name) || "auto",
     };
   },
