@@ -40,22 +40,36 @@ export function needsOfMessage({ mode, whilePaused }: { mode?: Mode; whilePaused
 }
 
 /** What a new run is submitted with: the request's options, checked, as the caller's. */
-export function newRun<Options extends Asked>(
+export async function newRun<Options extends Asked>(
   call: Call,
   { tenant, context, ...options }: Options,
-): Omit<Options, "tenant" | "context"> &
-  Pick<SubmitOptions, "agent" | "tenant" | "context" | "caller" | "ownRunsOnly"> {
+): Promise<
+  Omit<Options, "tenant" | "context"> & Pick<SubmitOptions, "agent" | "tenant" | "context" | "caller" | "ownRunsOnly">
+> {
   const { caller } = call;
   const agent = agentFor(call, options.agent);
   const isAdmin = may(caller, "admin");
+  const checked = checkOptions(call, options, agent);
+  if (options.providerTools && !isAdmin) await checkOwnKeys(call, Object.keys(options.providerTools));
   return {
-    ...checkOptions(call, options, agent),
+    ...checked,
     agent,
     tenant: callersOwn(caller, "tenant", tenant) ?? (isAdmin ? undefined : null),
     context: callersOwn(caller, "context", context),
     caller: caller.name,
     ...(!isAdmin && { ownRunsOnly: true }),
   };
+}
+
+/** On the operator's account, a provider's tools could reach what other tenants have stored. */
+async function checkOwnKeys({ caller, runner }: Call, providers: readonly string[]): Promise<void> {
+  const own = await runner.keys.ownProviders(caller.tenant);
+  const refused = providers.find((name) => !own.includes(name));
+  if (refused === undefined) return;
+  const name = JSON.stringify(refused.slice(0, 100));
+  throw forbidden(
+    `providerTools for ${name} needs the permission "admin", or your tenant's own key. Or put them in an agent.`,
+  );
 }
 
 /** The agents that the caller may name. */
@@ -90,9 +104,6 @@ export function checkOptions<Options extends RunRequest>(
   const fixed = caller.agents ? [...AGENTS_OWN, ...(agent.outputSchema ? ["outputSchema"] : [])] : [];
   const [replaced] = Object.entries(request).find(([key, value]) => value !== undefined && fixed.includes(key)) ?? [];
   if (replaced) throw forbidden(`You may run the agent only as it is. Leave out ${replaced.replace("clientT", "t")}.`);
-  // They run on the operator's account, where they can reach what other tenants have stored.
-  if (request.providerTools && !may(caller, "admin"))
-    throw forbidden("providerTools needs admin. Put them in an agent.");
   checkChoices(request, settings);
   checkCeilings(request, settings, agent);
   const retries = Object.entries(request.retries ?? {}).filter(([name]) => !BACKOFFS.has(name));

@@ -23,7 +23,7 @@ export interface Services {
   metrics: Metrics;
   frames: EventFrames;
   /** The latest requests that started a server tool and left no journal to say so, by hash. */
-  toolStarts: LRUCache<string, true>;
+  toolStarts: LRUCache<string, { failedAt?: number }>;
   conversations: Conversations;
   /** The output of kept responses, by tenant and id. */
   outputs: LRUCache<string, AssistantMessage["content"]>;

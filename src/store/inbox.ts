@@ -80,6 +80,8 @@ export interface Job extends RunOwner {
   heldBack?: boolean;
   /** The names of the signals that would end its pause. */
   awaitedSignals?: string[];
+  /** A hash of the approvals that its last pause asked for, until one of them is decided. */
+  askedApprovals?: string;
   /** How often its process has died since the run last got further. */
   crashes?: number;
   /** It has got past its lane since the last crash, so the next one counts against it. */

@@ -39,6 +39,18 @@ describe("without a session, a conversation", () => {
     expect(provider.requests.at(-1).text).toMatch(/They talked.*Message 40.*And then/s);
     expect([await summarises("eve", longer), await summarises("bob", longer.with(2, "Edited."))]).toEqual([true, true]);
   });
+
+  test("does not start from the summary of what an earlier run of the same request did", async () => {
+    let steps = 0;
+    const work = () => ({ text: "word ".repeat(2500), calls: [{ name: "unknown", args: { step: steps } }] });
+    const script = ({ tools }) => (tools.length === 0 ? "Half is done." : ++steps < 8 ? work() : "Done.");
+    const { as, provider } = await mount(script, { contextWindow: 16_000 });
+    const ask = () => as("ann")("/v1/chat/completions", { model: "keelson", messages: messagesOf("Do the job.") });
+    await ask();
+    expect(provider.requests.at(-1).text).toContain("Half is done.");
+    await ask();
+    expect(provider.requests.at(-1).messages.map(({ text }) => text)).toEqual(["Do the job."]);
+  });
 });
 
 describe("in a session, the client's history", () => {

@@ -142,3 +142,23 @@ test("the webhook is signed, and called again after a failure and a restart", as
     );
   }
 });
+
+test("the webhook asks for an approval once, however many messages come during the wait", async () => {
+  const heard = new Map<string, string>();
+  const receiver = createServer(async (request, response) => {
+    heard.set(String(request.headers["webhook-id"]), JSON.parse(await text(request)).type);
+    response.end();
+  });
+  await once(receiver.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void receiver.close().closeAllConnections());
+  const webhook = { url: `http://127.0.0.1:${(receiver.address() as AddressInfo).port}/`, secret: "a-shared-secret" };
+  const script = [calls("launch", "a"), "It is still waiting.", calls("launch", "b")];
+  const { call } = await serve(script, { config: { gateway: { webhook } } });
+  const { runId } = (await call("/v1/runs", { sessionId: "s", prompt: "Go." })).body;
+  await until(() => heard.size === 1);
+  await call("/v1/runs", { sessionId: "s", prompt: "Any news?", whilePaused: "answer" });
+  await until(() => heard.size === 2);
+  await call(`/v1/runs/${runId}/approvals`, { approved: true });
+  await until(() => heard.size === 3);
+  expect([...heard.values()]).toEqual(["approval.needed", "run.waiting", "approval.needed"]);
+});

@@ -55,6 +55,15 @@ test("with no key and no session, a retry is refused once a tool has started", a
   expect(effects).toEqual(["note a"]);
 });
 
+test("an unmarked repeat of a request that failed after a tool is refused, and a new request is not", async () => {
+  const script = ({ messages }) => (messages.length === 1 ? calls("note", "a") : { fault: "contentPolicy" });
+  const { call, effects } = await serve(script);
+  const send = async (headers = {}) =>
+    (await call("/v1/chat/completions", { model: "keelson/agent", messages: [user("Go.")] }, headers)).status;
+  expect([await send(), await send(), effects.length]).toEqual([400, 409, 1]);
+  expect([await send({ "x-stainless-retry-count": "0" }), effects.length]).toEqual([400, 2]);
+});
+
 test("a retry of a request that started no tool is run", async () => {
   const { complete } = await connect(["One.", "Two."]);
   const body = { model: "keelson/agent", messages: [user("Go.")] };

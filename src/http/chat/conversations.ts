@@ -38,13 +38,17 @@ export class Conversations {
     const upTo = marks.findLastIndex((mark) => this.#compacted.has(mark));
     const history = [...(this.#compacted.get(marks[upTo] ?? "") ?? []), ...restored.slice(upTo + 1)];
     let key: string | undefined;
+    // A later summary tells of this run's own work, which the next request with these messages has yet to do.
+    let hasReplied = false;
     return {
       history,
       conversation: { cacheKey, keys: this.#keys.get(cacheKey) },
       hear: (event) => {
         if (event.type === "attempt.start") key = event.key;
-        if (event.type === "compaction.end" && event.messages) this.#compacted.set(last, lasting(event.messages, sent));
+        if (event.type === "compaction.end" && event.messages && !hasReplied)
+          this.#compacted.set(last, lasting(event.messages, sent));
         if (event.type !== "attempt.end") return;
+        hasReplied = true;
         if (key) this.#keys.set(cacheKey, { ...this.#keys.get(cacheKey), [event.model]: key });
         if (event.reply && callsOf(event.reply).length > 0) this.#replies.set(replyKey(last, event.reply), event.reply);
       },

@@ -24,12 +24,18 @@ const FAILURES: Partial<Record<StopReason, [status: number, code?: string]>> = {
   idle_timeout: [504],
 };
 
+/** `undefined` for a run that gave no answer. */
+export function finishIn({ status, reason }: RunResult): Answer["finish"] | undefined {
+  if (status === "completed") return "stop";
+  if (reason === "output_limit") return "length";
+  return reason === "external_tool" ? "tool_calls" : undefined;
+}
+
 /** Throws for a run that gave no answer. */
 export function finishOf(result: RunResult, hasSession: boolean): Answer["finish"] {
   const { status, reason } = result;
-  if (status === "completed") return "stop";
-  if (reason === "output_limit") return "length";
-  if (reason === "external_tool") return "tool_calls";
+  const finish = finishIn(result);
+  if (finish) return finish;
   const [httpStatus, code = reason ?? status] = (reason && FAILURES[reason]) ?? [502];
   const message = reason === "approval" ? approvalAdvice(result, hasSession) : result.message;
   throw new HttpError(httpStatus, code, message ?? `The run was ${status}.`, NO_RETRY);

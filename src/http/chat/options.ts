@@ -10,6 +10,7 @@ import type { Question } from "./codec.ts";
 import { withoutCacheMarks } from "./conversations.ts";
 import { choose } from "./models.ts";
 import { cacheMarksOf, completed, providersFor, withoutProviderBlocks } from "./pass-through.ts";
+import { RETRY_COUNT } from "./run.ts";
 
 /** `hear` wants the run's events. */
 export async function chatOptionsOf(
@@ -26,7 +27,7 @@ export async function chatOptionsOf(
   }
   // A client that caps the answer wants it cut there, not continued.
   const asked = { ...question.options, retries: question.options.maxOutputTokens ? { continuations: 0 } : undefined };
-  const run = newRun(call, { ...asked, model, agent, clientTools: tools.length > 0 ? tools : undefined });
+  const run = await newRun(call, { ...asked, model, agent, clientTools: tools.length > 0 ? tools : undefined });
   // The server's system prompt goes with the server's tools.
   const system = run.system ?? (inheritTools || run.agent ? undefined : "");
   const request = { ...asked, system, externalTools: tools, model, agent, inheritTools };
@@ -48,8 +49,7 @@ export async function chatOptionsOf(
     marks: cacheMarksOf(given, history),
     conversation: found?.conversation,
   };
-  // OpenAI's and Anthropic's clients say when they send a request again by themselves, as after a timeout.
-  const isRetry = Number(call.header("x-stainless-retry-count")) > 0;
+  const isRetry = Number(call.header(RETRY_COUNT)) > 0;
   const options = {
     ...run,
     ...idempotency,

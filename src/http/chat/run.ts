@@ -8,8 +8,15 @@ import { subtractUsage } from "../../core/usage.ts";
 import type { ChatOptions } from "../../runner/stored-types.ts";
 import { HttpError, NO_RETRY } from "../errors.ts";
 import type { Call } from "../route.ts";
+import { finishIn } from "./ending.ts";
+
+/** OpenAI's and Anthropic's clients say when they send a request again by themselves, as after a timeout. */
+export const RETRY_COUNT = "x-stainless-retry-count";
 
 type Hear = (event: RunEvent) => void;
+
+/** The AI SDK sends a failed request again within this time, whatever the answer says, and does not mark the repeat. */
+const UNMARKED_RETRY_MS = 60_000;
 
 export const givenUp = (): HttpError => new HttpError(499, "aborted", "The request was given up.");
 
@@ -22,27 +29,32 @@ export function runChat(call: Call, options: ChatOptions, stop: AbortSignal, hea
   return (isStored(options) ? runStored : runUnstored)(call, options, stop, hear);
 }
 
-function runUnstored(call: Call, options: ChatOptions, signal: AbortSignal, hear: Hear): Promise<RunResult> {
+async function runUnstored(call: Call, options: ChatOptions, signal: AbortSignal, hear: Hear): Promise<RunResult> {
   const { isRetry, idempotencyKey, idempotencyBody, ownRunsOnly, tenant, ...run } = options;
   const { toolStarts, caller, body } = call;
   const hash = (): string => fingerprint(canonicalJson([caller.tenant, caller.name, body]), 64);
-  if (isRetry && toolStarts.has(hash())) {
+  const hasServerTools = run.inheritTools || run.agent !== undefined;
+  const earlier = hasServerTools ? toolStarts.get(hash()) : undefined;
+  const hasJustFailed = performance.now() - (earlier?.failedAt ?? -Infinity) < UNMARKED_RETRY_MS;
+  if (earlier && (call.header(RETRY_COUNT) ? isRetry : hasJustFailed)) {
     const message =
-      "An earlier try of this request started a tool, so it is not run again. Raise the client's timeout, or send an Idempotency-Key, with which a retry gets the first try's answer.";
+      "An earlier try of this request started a tool, so it is not run again. Send an Idempotency-Key, with which a retry goes on with the first try or gets its answer.";
     throw new HttpError(409, "already_started", message, NO_RETRY);
   }
-  let mayStartTool = run.inheritTools || run.agent !== undefined;
+  let started: typeof earlier;
   const onEvent = (event: RunEvent): void => {
-    if (event.type === "tool.start" && mayStartTool) {
-      mayStartTool = false;
-      toolStarts.set(hash(), true);
+    if (event.type === "tool.start" && hasServerTools && !started) {
+      started = {};
+      toolStarts.set(hash(), started);
     }
     call.observe(event);
     hear(event);
   };
-  return call.admission.hold(() =>
+  const result = await call.admission.hold(() =>
     call.runner.run({ ...run, tenant: tenant ?? undefined, signal, onEvent, ephemeral: true }),
   );
+  if (started && !signal.aborted && !finishIn(result)) started.failedAt = performance.now();
+  return result;
 }
 
 async function runStored(call: Call, options: ChatOptions, signal: AbortSignal, hear: Hear): Promise<RunResult> {

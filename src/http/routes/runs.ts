@@ -48,7 +48,7 @@ export const runRoutes: Route[] = [
     answers: { 202: "`{ runId, sessionId }`, once the run is stored." },
     async handle(call) {
       const { sessionId, ...input } = call.body;
-      const options = { ...newRun(call, call.body), ...idempotencyOf(call, { sessionId, input }) };
+      const options = { ...(await newRun(call, call.body)), ...idempotencyOf(call, { sessionId, input }) };
       const { repeated, ...run } = await call.runner.submit({ ...options, ...call.admission.limit() });
       const location = `${call.basePath}/v1/runs/${run.runId}`;
       return json(run, 202, { location, ...(repeated && { "idempotent-replayed": "true" }) });

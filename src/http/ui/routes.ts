@@ -80,7 +80,7 @@ async function submit(call: Call<UiRequest>, last: UiMessage): Promise<RunRef> {
   if (!prompt.trim() && images.length + files.length === 0)
     throw badRequest("The last message has no text and no file.");
   const systemMessages = messages.filter((message) => message.role === "system").map(textIn);
-  const run = newRun(call, { ...options, system: options.system ?? (systemMessages.join("\n\n") || undefined) });
+  const run = await newRun(call, { ...options, system: options.system ?? (systemMessages.join("\n\n") || undefined) });
 
   const sessionId = sessionFor(call);
   const earlier = messages.slice(0, -1);

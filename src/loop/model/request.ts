@@ -72,7 +72,11 @@ function providerToolsFor(run: Run, { model }: Target): ModelRequest["providerTo
   const { providerTools, toolChoice } = run.session.state.run.request;
   if (!providerTools || toolChoice === "none") return undefined;
   const plain = (name: string): string => presetName(name) ?? name;
-  const own = Object.entries(providerTools).find(([name]) => plain(name) === plain(model.provider.name));
+  const isMeant = (name: string): boolean =>
+    Object.hasOwn(run.settings.providers, name)
+      ? name === model.provider.name
+      : plain(name) === plain(model.provider.name);
+  const own = Object.entries(providerTools).find(([name]) => isMeant(name));
   if (!own) tellOnce(run, `${model.ref} runs no tools itself, since providerTools has no "${model.provider.name}".`);
   return own?.[1];
 }

@@ -26,6 +26,8 @@ export interface Change extends InboxChange {
   jobs: readonly Job[];
   /** The result of the run that this change pauses or ends, to be announced and not kept. */
   result?: RunResult;
+  /** That pause asks for no approval that the one before it did not. */
+  isAskedAgain?: boolean;
 }
 
 export type Stop = Pick<RunResult, "status" | "reason" | "message">;
@@ -79,7 +81,7 @@ export function emptyResult({ runId, sessionId }: Pick<Job, "runId" | "sessionId
 /** Without what only a worker needs. */
 export function bare(job: Job): Job {
   const { input, steers, resume, abort, notBefore, wakeAt, awaitedSignals, crashes, retrying, ...rest } = job;
-  const { label, result, heldBack, taken, ...kept } = rest;
+  const { label, result, heldBack, taken, askedApprovals, ...kept } = rest;
   return kept;
 }
 

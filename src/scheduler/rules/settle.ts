@@ -1,5 +1,7 @@
 // What becomes of a job when its run stops.
 
+import { fingerprint } from "../../core/hash.ts";
+import { canonicalJson } from "../../core/json.ts";
 import type { RunResult } from "../../core/run.ts";
 import type { WaitKind } from "../../core/waits.ts";
 import type { WaitRecord } from "../../store/entries.ts";
@@ -64,7 +66,11 @@ export function settle(
   if (variant.keepsPauses && result.status === "paused" && !(job.turn && result.reason === "external_tool")) {
     const unread = signals.filter(({ id }) => !consumed.has(id));
     const parked = park({ ...stopped, abort: job.abort }, job, outcome, unread);
-    return { dropSignals, result, jobs: [parked, ...steered] };
+    const before = Object.keys(job.resume?.approvals ?? {}).length === 0 ? job.askedApprovals : undefined;
+    const asks = parked.state === "paused" && result.reason === "approval";
+    const askedApprovals = asks ? hashOfApprovals(outcome.waits) : before;
+    const isAskedAgain = asks && askedApprovals === before;
+    return { dropSignals, result, isAskedAgain, jobs: [{ ...parked, askedApprovals }, ...steered] };
   }
 
   // A blocked run may be resumed, and then needs what it was given and did not get to.
@@ -75,6 +81,11 @@ export function settle(
   const ended: Job = { ...stopped, ...unused, state: "ended", result: record === "none" ? result : undefined };
   const others = open.filter((other) => other !== job && !steered.some(({ runId }) => runId === other.runId));
   return { dropSignals, result, jobs: [ended, ...steered, ...letGo(others, job)] };
+}
+
+function hashOfApprovals(waits: readonly WaitRecord[]): string {
+  const asked = waits.flatMap(({ kind, callId, args, until }) => (kind === "approval" ? { callId, args, until } : []));
+  return fingerprint(canonicalJson(asked), 16);
 }
 
 /** The steering messages that the host's journal has, as joined. */

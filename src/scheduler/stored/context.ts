@@ -44,7 +44,9 @@ export async function changeJobs<Made extends Change>(
     const made = rule(open, signals);
     const now = clock.now();
     const stops = stopsIn(made);
-    const deliveries = context.settings().gateway.webhook ? stops.flatMap((stop) => deliveryFor(stop, now) ?? []) : [];
+    const deliveries = context.settings().gateway.webhook
+      ? stops.flatMap((stop) => deliveryFor(stop, made, now) ?? [])
+      : [];
     return { ...made, jobs: made.jobs.map((job) => ({ ...job, updatedAt: now })), stops, deliveries };
   });
   for (const { job, result } of change.stops) {
@@ -74,9 +76,10 @@ function stopsIn({ jobs, result: given }: Change): Stopped[] {
   });
 }
 
-function deliveryFor({ job, result: data }: Stopped, now: number): Delivery | undefined {
+function deliveryFor({ job, result: data }: Stopped, { isAskedAgain }: Change, now: number): Delivery | undefined {
   if (isActive(job) || (job.turn && data.reason === "external_tool")) return undefined;
-  const type = data.status !== "paused" ? "run.end" : data.reason === "approval" ? "approval.needed" : "run.waiting";
+  const asksAnew = data.reason === "approval" && !isAskedAgain;
+  const type = data.status !== "paused" ? "run.end" : asksAnew ? "approval.needed" : "run.waiting";
   const body = JSON.stringify({ type, timestamp: new Date(now).toISOString(), data });
   return { id: `${job.runId}-${job.starts}`, body, attempts: 0, dueAt: now };
 }
