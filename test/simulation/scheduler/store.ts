@@ -65,6 +65,7 @@ function commit(life: Life, record: InboxRecord): Promise<void> {
   const { world } = life;
   const keep = (count: number): void => {
     if (count > 0) world.inbox.apply(record);
+    if (record.jobs?.some(({ state }) => state === "running")) world.lastActivity = world.clock.now();
     world.log(`write ${world.writes.length} of the inbox`, () => [
       { ...record, jobs: record.jobs?.map(gistOf) },
       count,
