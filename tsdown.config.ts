@@ -20,6 +20,27 @@ const libraryChunk: Rolldown.CodeSplittingGroup = {
   },
 };
 
+/**
+ * What graphile-worker gets for each `require`. cosmiconfig would run a config file of the working folder, and needs
+ * `typescript`, which stops an application's bundler. The others become imports, which a bundler can follow.
+ */
+const FOR_GRAPHILE = new Map([
+  ["cosmiconfig", "export const cosmiconfigSync = () => ({ search: () => null });"],
+  ["json5", 'import json5 from "json5"; export const { parse } = json5;'],
+  ["pg", 'import pg from "pg"; export const { Client, Pool } = pg;'],
+]);
+const STAND_IN = "\0graphile:";
+
+const graphileRequires: Rolldown.Plugin = {
+  name: "graphile-requires",
+  resolveId: {
+    order: "pre",
+    handler: (id, importer = "") =>
+      FOR_GRAPHILE.has(id) && /node_modules[\\/]graphile-worker[\\/].*\.js$/.test(importer) ? STAND_IN + id : null,
+  },
+  load: (id) => (id.startsWith(STAND_IN) ? FOR_GRAPHILE.get(id.slice(STAND_IN.length)) : null),
+};
+
 function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
   const packages = moduleIds
     .map((id) => PACKAGE_FOLDER.exec(id.replaceAll("\\", "/")))
@@ -50,6 +71,7 @@ export default defineConfig([
       testing: "src/testing/index.ts",
     },
     deps: { alwaysBundle: INLINED.map((name) => new RegExp(`^${name}(/|$)`)), onlyBundle: false },
+    plugins: [graphileRequires],
     outputOptions: { codeSplitting: { groups: [libraryChunk] }, postFooter: licenceOfInlined },
   },
   // Built apart, so that the library carries only the rules that it uses.
