@@ -43,7 +43,8 @@ module.exports = {
       from: { path: "^src/http/" },
       to: {
         path: "^src/(runner|context)/",
-        pathNot: "^src/(runner/(runner|types|stored-types|agent-types)|context/tokens)\\.ts$",
+        pathNot:
+          "^src/(runner/(runner|types|stored-types|agent-types|sessions/projection/queries)|context/tokens)\\.ts$",
       },
     },
     {

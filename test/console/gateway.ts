@@ -6,6 +6,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
 import { systemClock } from "../../src/core/clock.ts";
 import { scriptedProvider } from "../../src/testing/index.ts";
 
@@ -45,7 +46,7 @@ async function configOf({ config, providerConfig }) {
     timeouts: { graceMs: 50 },
     compaction: { keepRecentTokens: 200 },
     budgets: [{ name: "everyone", maxTokens: 10_000_000, per: "month" }],
-    plugins: [join(import.meta.dirname, "plugin.mjs")],
+    plugins: [fileURLToPath(new URL("./plugin.mjs", import.meta.url))],
     gateway: { tokens: Object.entries(CALLERS).map(([name, rights]) => ({ name, token: tokenOf(name), ...rights })) },
   };
 }

@@ -81,3 +81,11 @@ it("leaves a run with no end, and its call, open", () => {
   const [run] = timelineOf(journal.slice(0, 6)).runs;
   expect([run.status, run.items.at(-1).outcome]).toEqual(["open", "open"]);
 });
+
+it("judges earlier requests by the window that a refusal names", () => {
+  const failure = { reason: "context_overflow", contextLimit: 50, inputTokens: 60 };
+  const overflow = { type: "failure", attempt: attempt(1400, 55), failure, decision: { action: "compact" }, at: 1500 };
+  const [run] = timelineOf([journal[1], { ...journal[4], attempt: attempt(1200, 40) }, overflow]).runs;
+  expect(run.peakContext).toEqual({ tokens: 60, window: 50 });
+  expect(run.items.map(({ contextWindow }) => contextWindow)).toEqual([50, 50]);
+});

@@ -155,6 +155,19 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
     expect([await ids({ ids: ["long", "none"] }), await ids({ paused: true })]).toEqual([["long"], ["long"]]);
   });
 
+  test("finds the ends of long runs as their journal grows, and again when it is replaced", async () => {
+    const [one, two] = await pair();
+    const filler = (at) => [said("x".repeat(300_000), at), said("y", at)];
+    const marks = async () => (await two.read("s", { totalsFrom: () => false })).entries.map(({ at }) => at);
+    await write(one, "s", [started("t", 1), ...filler(2)]);
+    expect([await marks(), await marks()]).toEqual([[1], [1]]);
+    await write(one, "s", [ended("t", 3), started("t", 4), ...filler(5), ended("t", 6)]);
+    expect([await marks(), await marks()]).toEqual(Array(2).fill([1, 3, 4, 6]));
+    await one.delete("s");
+    await write(one, "s", [...filler(7), started("t", 8), ...filler(9), ...filler(10)]);
+    expect(await marks()).toEqual([8]);
+  });
+
   test("reads on from a cursor, but not into a new session of the same id", async () => {
     const [one, two] = await pair();
     await write(one, "s", [said("a"), checkpoint(1)]);

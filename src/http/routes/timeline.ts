@@ -2,16 +2,17 @@
 import * as is from "../../config/shape.ts";
 import { Refusal } from "../../core/refusal.ts";
 import { addUsage, NO_USAGE } from "../../core/usage.ts";
-import { isForStep } from "../../runner/sessions/projection/attempts.ts";
 import {
   findItems,
   isFailedAttempt,
   isFailedCall,
+  isForStep,
   itemAsOf,
   type Liveness,
+  placesOf,
   runAsOf,
+  wholeTextOf,
 } from "../../runner/sessions/projection/queries.ts";
-import { wholeTextOf } from "../../runner/sessions/projection/texts.ts";
 import type { RunTimeline, SessionOverview, TimelineItem } from "../../runner/types.ts";
 import { notFound } from "../errors.ts";
 import { type Call, json, type Route, route } from "../route.ts";
@@ -53,8 +54,6 @@ export const timelineRoutes: Route[] = [
       const { runId, search, ...paging } = call.query;
       const run = runIn(overview, runId);
       const [items, page] = pageOf(run.items, paging);
-      const placesOf = (holds: (item: TimelineItem) => boolean): number[] =>
-        run.items.flatMap((item, index) => (holds(item) ? index : []));
       const standing = (item: TimelineItem): TimelineItem => itemAsOf(item, run, liveness);
       const outline = outlineOf(run, liveness);
       return json({
@@ -63,8 +62,8 @@ export const timelineRoutes: Route[] = [
         items: items.map(standing),
         ...page,
         context: contextOf(run),
-        failures: placesOf(isFailedAttempt),
-        failedCalls: placesOf((item) => isFailedCall(standing(item))),
+        failures: placesOf(run.items, isFailedAttempt),
+        failedCalls: placesOf(run.items, (item) => isFailedCall(standing(item))),
         matches: search?.trim() ? findItems(run.items, search) : undefined,
         timeMs: outline.timeMs,
       } satisfies TimelineView);
@@ -120,8 +119,9 @@ function contextOf({ items, steps }: RunTimeline): ContextPoint[] {
     const slot = Math.floor((step - 1) / stepsPerPoint);
     const earlier = peaks.get(slot);
     const isPeak = !earlier || tokens * earlier.window >= earlier.tokens * window;
-    const point = isPeak ? { step, item: index, at, tokens, window, cacheRead: usage.cacheRead } : earlier;
-    peaks.set(slot, { ...point, costUsd: spent.costUsd });
+    const { costUsd } = spent;
+    if (isPeak) peaks.set(slot, { step, item: index, at, tokens, window, cacheRead: usage.cacheRead, costUsd });
+    else earlier.costUsd = costUsd;
   }
   return [...peaks.values()];
 }

@@ -2,11 +2,10 @@
 import type { Entry } from "../entries.ts";
 import { searchedPrompt } from "../search.ts";
 import { type Listed, listed, outline } from "../summary.ts";
-import { type Source, withSource } from "./lines.ts";
+import { linesBackward, type Source, withSource } from "./lines.ts";
 import { idOfFileName } from "./names.ts";
-import { entriesBackward, firstMessages, readTop, type Top } from "./reading.ts";
-
-const TOTALS = Buffer.from('"totals"');
+import { entriesOn, firstMessages, isTorn, readTop, type Top } from "./reading.ts";
+import { totalsLines } from "./totals-lines.ts";
 
 export function summaryOf(path: string, name: string): Listed | undefined {
   try {
@@ -26,9 +25,14 @@ export function summaryOf(path: string, name: string): Listed | undefined {
 
 /** The newest entry, then only those that may hold totals. */
 export function* landmarks(source: Source, top: Top, path: string): Generator<Entry> {
-  let dated = false;
-  for (const entry of entriesBackward(source, top, path, ({ bytes }) => !dated || bytes.includes(TOTALS))) {
-    dated ||= entry.type !== "damaged";
-    yield entry;
+  let end = top.entriesStart;
+  for (const line of linesBackward(source, top.entriesStart)) {
+    const isLast = line.start + line.bytes.length === source.size;
+    const entries = isLast && isTorn(line) ? [] : entriesOn(line, path);
+    yield* entries;
+    if (entries.every(({ type }) => type === "damaged")) continue;
+    end = line.start;
+    break;
   }
+  for (const line of totalsLines(source, path, top.entriesStart, end)) yield* entriesOn(line, path);
 }

@@ -47,6 +47,11 @@ export function isTorn({ start, bytes }: Line): boolean {
   return !pieces.some((piece) => isObject(parseJson(piece.trim())));
 }
 
+/** Newest first. */
+export function entriesOn({ start, bytes }: Line, path: string): Entry[] {
+  return decodeLine(bytes.toString(), () => `The line at byte ${start} of ${path}`).reverse();
+}
+
 /** Newest first, without a torn last line. Lines that `wanted` turns down are not parsed. */
 export function* entriesBackward(
   source: Source,
@@ -58,7 +63,7 @@ export function* entriesBackward(
     const { start, bytes } = line;
     if (bytes.length === 0 || wanted?.(line) === false) continue;
     if (start + bytes.length === source.size && isTorn(line)) continue;
-    yield* decodeLine(bytes.toString(), () => `The line at byte ${start} of ${path}`).reverse();
+    yield* entriesOn(line, path);
   }
 }
 
@@ -73,6 +78,7 @@ export function liveEntries(source: Source, top: Top, path: string, createdAt: n
 }
 
 const FIRST_LINES = 8;
+const FIRST_BYTES = 1024 * 1024;
 const MESSAGE = Buffer.from('{"type":"message"');
 const CHECKPOINT = Buffer.from('{"type":"checkpoint"');
 
@@ -85,7 +91,12 @@ export function allEntries(source: Source, top: Top, path: string, createdAt: nu
 /** Enough of a line to hold its time. */
 const MARKED_BYTES = 256;
 
-/** A cursor is a place after a line end, and a hash of the bytes before it, which an edit or a new journal changes. */
+/** A hash of the bytes before a place, which an edit or a new journal changes. */
+export function markAt(source: Source, end: number): string {
+  return fingerprint(source.read(Math.max(0, end - MARKED_BYTES), end).toString(), 16);
+}
+
+/** A cursor is a place after a line end, with its mark. */
 export function entriesAfter(
   after: string,
   source: Source,
@@ -93,8 +104,7 @@ export function entriesAfter(
   path: string,
   createdAt: number,
 ): Omit<StoredJournal, "header"> {
-  const cursorAt = (end: number): string =>
-    `${end} ${createdAt} ${fingerprint(source.read(Math.max(0, end - MARKED_BYTES), end).toString(), 16)}`;
+  const cursorAt = (end: number): string => `${end} ${createdAt} ${markAt(source, end)}`;
   const from = Number.parseInt(after, 10);
   const continues = from <= source.size && after === cursorAt(from);
   const entries = allEntries(source, continues ? { ...top, entriesStart: from } : top, path, createdAt);
@@ -105,7 +115,8 @@ export function entriesAfter(
 }
 
 /** The messages among a journal's first lines. A run's prompt is the line after its start. */
-export function* firstMessages(source: Source, top: Top): Generator<Entry> {
+export function* firstMessages(whole: Source, top: Top): Generator<Entry> {
+  const source = { ...whole, size: Math.min(whole.size, FIRST_BYTES) };
   for (let start = top.entriesStart, lines = 0; start < source.size && lines < FIRST_LINES; lines++) {
     const { bytes } = lineAt(source, start);
     start += bytes.length + 1;

@@ -126,6 +126,8 @@ const MIGRATIONS = [
      where session = key and position < 8 and starts_with(line, '{"type":"message","message":{"role":"user"')
      order by position limit 1
    );
+   create index on keelson.entries (session, position)
+     where (left(line, 13) = '{"type":"run.' or (left(line, 17) = '{"type":"message"' and strpos(line, '"totals"') > 0));
    create index on keelson.sessions (updated_minute);
    create index on keelson.sessions (updated_minute) where starts_with(standing, '{"status":"paused"');
    create index on keelson.jobs (reason, accepted_at, position) where reason is not null;

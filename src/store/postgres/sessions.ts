@@ -25,6 +25,7 @@ export interface SessionRow {
 const ENTRIES_PER_READ = 2_000;
 const READ_ENTRIES = `
   select position, line from keelson.entries where session = $1 and position >= $2 and position < $3 order by position`;
+/** An index has this very condition. */
 const READ_TOTALS = `
   select position, line from keelson.entries
   where session = $1 and position < $2 and (left(line, 13) = '{"type":"run.' or (left(line, 17) = '{"type":"message"' and strpos(line, '"totals"') > 0))

@@ -111,7 +111,7 @@ export function rowOf(item: TimelineItem): Row {
         title: "Wait",
         detail: item.model
           ? `for ${item.model} (${DELAYS[item.reason] ?? words(item.reason)})`
-          : `after ${words(item.reason)}`,
+          : `after ${item.cause ?? words(item.reason)}`,
       };
     case "correction":
       return { hue: "wait", icon: "again", title: sentence(words(item.reason)), decision: sentence(item.remedy) };

@@ -2,7 +2,7 @@
 import { callsOf, textOf } from "../../../core/messages.ts";
 import type { Usage } from "../../../core/usage.ts";
 import type { Entry, EntryOf } from "../../../store/entries.ts";
-import type { ItemOf, TimelineItem } from "./items.ts";
+import type { ItemOf } from "./items.ts";
 import type { Rows } from "./rows.ts";
 import { describeFailure, describeRemedy } from "./words.ts";
 
@@ -10,11 +10,6 @@ type AttemptKind = "reply" | "failure" | "spend";
 
 export function spentIn(entry: Entry): Usage | undefined {
   return "attempt" in entry ? entry.attempt.usage : entry.type === "spend.child" ? entry.usage : undefined;
-}
-
-/** Whether it is a request that held the conversation, unlike that for a summary. */
-export function isForStep(item: TimelineItem): item is ItemOf<AttemptKind> {
-  return item.kind === "reply" || item.kind === "failure" || (item.kind === "spend" && item.purpose === "aborted");
 }
 
 export function readAttempt(rows: Rows, entry: EntryOf<AttemptKind>, step: number): ItemOf<AttemptKind> {

@@ -45,7 +45,7 @@ export type ItemBody =
   | ({ kind: "spend"; purpose: EntryOf<"spend">["purpose"]; error?: string } & Attempt)
   | { kind: "child"; usage: Usage; steps: number }
   /** It ends early when the run did. With a `model`, the run waits for that and not after a failure of its own. */
-  | { kind: "wait"; reason: string; waitMs: number; model?: string }
+  | { kind: "wait"; reason: string; waitMs: number; model?: string; cause?: string }
   | ({ kind: "correction"; reason: string; action: string; remedy: string } & Text)
   | ({ kind: "tool"; outcome: ToolOutcome; childSessionId?: string } & Call & Text)
   /** One piece of work within a durable tool. */

@@ -1,7 +1,9 @@
 // Questions that readers ask of a run's timeline.
 import { wordsIn } from "../../../store/search.ts";
-import type { RunTimeline, TimelineItem } from "./items.ts";
+import type { ItemOf, RunTimeline, TimelineItem } from "./items.ts";
 import { wholeTextOf } from "./texts.ts";
+
+export { wholeTextOf };
 
 /** What the journal alone cannot say: whether a process has the run at `now`. */
 export interface Liveness {
@@ -38,6 +40,11 @@ function isOpenCall(item: TimelineItem): item is Extract<TimelineItem, { kind: "
   return (item.kind === "tool" || item.kind === "tool_step") && item.outcome === "open";
 }
 
+/** Whether it is a request that held the conversation, unlike that for a summary. */
+export function isForStep(item: TimelineItem): item is ItemOf<"reply" | "failure" | "spend"> {
+  return item.kind === "reply" || item.kind === "failure" || (item.kind === "spend" && item.purpose === "aborted");
+}
+
 export function isFailedAttempt(item: TimelineItem): boolean {
   if (item.kind !== "spend") return item.kind === "failure";
   return item.error !== undefined || item.purpose === "aborted" || item.purpose === "crash";
@@ -50,10 +57,16 @@ export function isFailedCall(item: TimelineItem): boolean {
 /** The places of the items that hold every word of `search`, in whole texts. */
 export function findItems(items: readonly TimelineItem[], search: string): number[] {
   const words = wordsIn(search);
-  return items.flatMap((item, index) => {
+  return placesOf(items, (item) => {
     const text = searchedIn(item).toLowerCase();
-    return words.every((word) => text.includes(word)) ? index : [];
+    return words.every((word) => text.includes(word));
   });
+}
+
+export function placesOf(items: readonly TimelineItem[], holds: (item: TimelineItem) => boolean): number[] {
+  const places: number[] = [];
+  for (const [index, item] of items.entries()) if (holds(item)) places.push(index);
+  return places;
 }
 
 function searchedIn(item: TimelineItem): string {

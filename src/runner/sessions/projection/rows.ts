@@ -2,7 +2,7 @@
 import type { ItemBody, ItemOf, RunTimeline, TimelineItem, TimeUse } from "./items.ts";
 import { setText } from "./texts.ts";
 
-export function timeUseOf(item: TimelineItem): TimeUse {
+function timeUseOf(item: TimelineItem): TimeUse {
   if (item.kind === "spend") return item.error || item.purpose === "aborted" ? "failure" : "compaction";
   const uses: readonly string[] = ["reply", "failure", "wait", "tool", "approval", "compaction"];
   return uses.includes(item.kind) ? (item.kind as TimeUse) : "other";

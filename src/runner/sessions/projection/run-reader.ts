@@ -2,11 +2,13 @@
 import { callsOf, type Message, textOf } from "../../../core/messages.ts";
 import { addUsage, NO_USAGE, unpricedTokens } from "../../../core/usage.ts";
 import type { Entry, EntryOf } from "../../../store/entries.ts";
-import { isForStep, readAttempt, spentIn } from "./attempts.ts";
+import { readAttempt, spentIn } from "./attempts.ts";
 import { CallReader } from "./calls.ts";
+import { ContextUse } from "./context-use.ts";
 import type { ItemOf, RunTimeline } from "./items.ts";
+import { isForStep } from "./queries.ts";
 import { Rows } from "./rows.ts";
-import { describeRemedy } from "./words.ts";
+import { describeFailure, describeRemedy } from "./words.ts";
 
 /** Seeded and imported calls have no item of their own. */
 function wordsOf(message: Message): string {
@@ -22,6 +24,7 @@ function isClosing(entry: Entry): boolean {
 export class RunReader {
   readonly run: RunTimeline;
   readonly #rows: Rows;
+  readonly #context = new ContextUse();
   readonly #calls: CallReader;
   /** The wait that the run is sitting out. */
   #wait: ItemOf<"wait"> | undefined;
@@ -175,11 +178,12 @@ export class RunReader {
       this.#calls.expect(entry.message);
       run.steps++;
     } else if (entry.type === "failure" && "waitMs" in entry.decision && entry.decision.waitMs > 0) {
-      this.#startWait({ reason: entry.decision.reason, waitMs: entry.decision.waitMs });
+      this.#startWait({
+        reason: entry.decision.reason,
+        waitMs: entry.decision.waitMs,
+        cause: describeFailure(entry.failure),
+      });
     }
-    const { contextTokens: tokens, contextWindow: window } = item;
-    const peak = run.peakContext;
-    const isFuller = !peak || tokens * peak.window > peak.tokens * window;
-    if (isForStep(item) && isFuller) run.peakContext = { tokens, window };
+    if (isForStep(item)) run.peakContext = this.#context.add(item, run.items);
   }
 }
