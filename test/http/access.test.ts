@@ -42,6 +42,7 @@ const TABLE = {
   "GET /v1/models/:id": { may: ["ann", "bob"] },
   "POST /v1/ui/chat": { body: { messages: [said] }, may: ["ann", "bob"], hers: true },
   "GET /v1/ui/chat/:id/stream": { may: ["ann", "bob", "boss"], hers: true },
+  "GET /v1/usage": { may: ["ann", "bob", "boss"] },
   "GET /v1/keys": { may: [] },
   "POST /v1/keys/reset": { may: [] },
   "GET /metrics": { may: [] },

@@ -68,7 +68,13 @@ async function goesOn(where) {
   // A chat turn that waits for its client's tool.
   const history = [
     { role: "user", content: "Where am I?" },
-    { role: "assistant", content: [{ type: "toolCall", id: "c1", name: "locate", arguments: {} }] },
+    {
+      role: "assistant",
+      content: [
+        { type: "text", text: "Let me look." },
+        { type: "toolCall", id: "c1", name: "locate", arguments: {} },
+      ],
+    },
     { role: "toolResult", toolCallId: "c1", toolName: "locate", content: "In the shop." },
   ];
   const [waiting] = await runs.list({ reason: "external_tool" });
