@@ -10,6 +10,7 @@ import type { SubmitOptions } from "../runner/stored-types.ts";
 import { may, type Need } from "./access.ts";
 import { badRequest, forbidden } from "./errors.ts";
 import { isServed, providersOf } from "./models.ts";
+import { checkAccountUse } from "./provider-account.ts";
 import type { Call } from "./route.ts";
 
 const { cwd: _operatorsOnly, inheritTools: _libraryOnly, ...allowed } = runRequest.fields ?? {};
@@ -50,7 +51,7 @@ export async function newRun<Options extends Asked>(
   const agent = agentFor(call, options.agent);
   const isAdmin = may(caller, "admin");
   const checked = checkOptions(call, options, agent);
-  if (options.providerTools && !isAdmin) await checkOwnKeys(call, Object.keys(options.providerTools));
+  if (!isAdmin) await checkAccountUse(call, options);
   return {
     ...checked,
     agent,
@@ -59,17 +60,6 @@ export async function newRun<Options extends Asked>(
     caller: caller.name,
     ...(!isAdmin && { ownRunsOnly: true }),
   };
-}
-
-/** On the operator's account, a provider's tools could reach what other tenants have stored. */
-async function checkOwnKeys({ caller, runner }: Call, providers: readonly string[]): Promise<void> {
-  const own = await runner.keys.ownProviders(caller.tenant);
-  const refused = providers.find((name) => !own.includes(name));
-  if (refused === undefined) return;
-  const name = JSON.stringify(refused.slice(0, 100));
-  throw forbidden(
-    `providerTools for ${name} needs the permission "admin", or your tenant's own key. Or put them in an agent.`,
-  );
 }
 
 /** The agents that the caller may name. */

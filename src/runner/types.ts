@@ -25,7 +25,7 @@ import type { AgentMap } from "./agent-types.ts";
 import type { SessionOverview } from "./sessions/overview.ts";
 import type { TenantLookup } from "./tenants.ts";
 
-export type { CallStanding, SessionOverview } from "./sessions/overview.ts";
+export type { CallProgress, SessionOverview } from "./sessions/overview.ts";
 export type { RunTimeline, TimelineItem } from "./sessions/timeline.ts";
 
 export interface RunnerOptions {

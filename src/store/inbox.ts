@@ -1,5 +1,5 @@
 // What has not begun, and who waits for what. An inbox keeps jobs safe and in order; their rules are in src/scheduler.
-import type { Content, Message } from "../core/messages.ts";
+import { type Content, isFile, type Message } from "../core/messages.ts";
 import type { Mode, RunOwner, RunRequest, RunResult, RunStatus, StoredRequest, WhilePaused } from "../core/run.ts";
 import type { Usage } from "../core/usage.ts";
 import type { Answers, Signal } from "../core/waits.ts";
@@ -58,7 +58,7 @@ export interface Job extends RunOwner {
   updatedAt: number;
   /** Of the request that came with an idempotency key. */
   bodyHash?: string;
-  /** Dropped when the run first pauses or ends, if the journal has it. */
+  /** Dropped when the run first pauses or ends, if the journal has it. Its files go at the first model call. */
   input?: JobInput;
   /** How often a worker has taken the job. It numbers the events, and shuts out a worker that was replaced. */
   starts: number;
@@ -181,6 +181,12 @@ export interface RunInbox extends Inbox {
 
 export function isOpen(job: Job): boolean {
   return job.state !== "ended" && job.state !== "joined";
+}
+
+/** The size of the files in it, in base64. */
+export function fileBytesIn({ attachments = [], history = [] }: Partial<JobInput> = {}): number {
+  const parts = [...attachments, ...history.flatMap<Message["content"][number]>(({ content }) => content)];
+  return parts.reduce((sum, part) => sum + ((isFile(part) && part.file.data?.length) || 0), 0);
 }
 
 /** Whether the job is waiting for a worker, or has one. */

@@ -1,6 +1,6 @@
 import { readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { createRunner, fileStore, memoryStore, postgresStore } from "../../src/index.ts";
 import { copySession } from "../../src/store/postgres/copy.ts";
 import { scriptedTransport } from "../../src/testing/index.ts";
@@ -124,4 +124,26 @@ describeWithPostgres("in PostgreSQL", (server) => {
     await copySession({ stateDir, from, to }, "a");
     expect(await (await runnerOn(to)).next("a")).toContain(BASE64);
   });
+});
+
+it("takes a submitted run's file out of the inbox once the journal has it", async () => {
+  const stateDir = tempFolder();
+  const store = fileStore(stateDir);
+  const inbox = await store.inbox();
+  const data = Buffer.from("A line of the report.\n".repeat(3000)).toString("base64");
+  let held: unknown;
+  const script = async () => {
+    await vi.waitUntil(() => inbox.heldBytes() < 1000, 30_000);
+    held = (await inbox.openJobs("s"))[0].input;
+    return "Ok.";
+  };
+  const transport = scriptedTransport({ script });
+  const runner = await createRunner({ config: transport.config, transport, env: {}, store });
+  await runner.work();
+  const { runId } = await runner.submit({ sessionId: "s", prompt: "Due?", files: [{ data, mimeType: "text/plain" }] });
+  expect((await runner.runs.get(runId, { waitMs: 40_000 })).text).toBe("Ok.");
+  await runner.close();
+  await store.close();
+  expect([held.prompt, transport.requests[0].text.includes("A line of the report.")]).toEqual(["Due?", true]);
+  expect(statSync(join(stateDir, "inbox/log.jsonl")).size).toBeLessThan(5000);
 });

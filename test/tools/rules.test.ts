@@ -28,6 +28,7 @@ it("keeps a denied file from every tool, by every name, whatever is allowed", as
     ["edit", { path: "notes", oldText: "PASS=hunter", newText: "" }],
     ["grep", { pattern: "PASS", path: "notes" }],
     exec("cat notes"),
+    exec("cat app/.env*"),
     ["grep", { pattern: "PASS" }],
     ["glob", { pattern: "*" }],
   ];
@@ -35,7 +36,7 @@ it("keeps a denied file from every tool, by every name, whatever is allowed", as
   const { run, told } = await withCalls(calls, { approval: "allow", rules }, { cwd });
   await run();
   expect(told()).toEqual([
-    ...Array(6).fill(expect.stringMatching(/The rule read\(.*\) forbids it/)),
+    ...Array(7).fill(expect.stringMatching(/The rule read\(.*\) forbids it/)),
     "open:1: PASS=none",
     "open",
   ]);

@@ -4,7 +4,7 @@ import type { Message, UserMessage } from "../../core/messages.ts";
 import type { PendingCall, RunOwner } from "../../core/run.ts";
 import type { Wait } from "../../core/waits.ts";
 import type { RunSummary } from "../../runner/stored-types.ts";
-import type { CallStanding, RunTimeline, TimelineItem } from "../../runner/types.ts";
+import type { CallProgress, RunTimeline, TimelineItem } from "../../runner/types.ts";
 import type { SessionSummary } from "../../store/types.ts";
 
 export interface SessionList {
@@ -34,7 +34,7 @@ export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Pa
   /** A page of the whole conversation, compacted turns included. */
   messages: Message[];
   /** The calls whose results `messages` does not have yet. */
-  calls: CallStanding[];
+  calls: CallProgress[];
   /** The steering messages that the run has taken, and its model has not been given. */
   undelivered: UserMessage[];
   /** By call id, the sessions that the calls among `messages` made. */

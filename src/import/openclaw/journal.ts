@@ -23,7 +23,7 @@ export interface Journal {
   resumable: boolean;
 }
 
-interface Turn {
+interface PlacedMessage {
   message: Message;
   /** The place in the transcript's path of the record that it came from. */
   position: number;
@@ -32,24 +32,24 @@ interface Turn {
 export function journalOf({ header, path }: Transcript, secrets: Secrets): Journal {
   const cwd = wordAt(header, "cwd");
   const createdAt = timeOf(header) ?? timeOf(path[0]) ?? 0;
-  const turns = turnsOf(path, secrets);
-  const isPrompt = ({ position }: Turn): boolean => valueAt(path[position], "message", "role") === "user";
-  const answered = turns.findLastIndex(({ message }) => message.role === "assistant" && callsOf(message).length === 0);
-  const open = turns.slice(answered + 1).filter(isPrompt);
+  const placed = placedMessagesOf(path, secrets);
+  const isPrompt = ({ position }: PlacedMessage): boolean => valueAt(path[position], "message", "role") === "user";
+  const answered = placed.findLastIndex(({ message }) => message.role === "assistant" && callsOf(message).length === 0);
+  const open = placed.slice(answered + 1).filter(isPrompt);
   const requests = open.map(({ message }) => Object.assign(message as UserMessage, { runId: RUN_ID }));
 
-  const title = titleOf(textOf(turns.find(isPrompt)?.message.content ?? []));
+  const title = titleOf(textOf(placed.find(isPrompt)?.message.content ?? []));
   const totals = { title, runs: open.length > 0 ? 1 : 0, usage: path.map(usageOf).reduce(addUsage, NO_USAGE) };
   const entries: Entry[] = [];
   let at = createdAt;
-  for (const turn of turns) {
-    at = Math.max(at, timeOf(path[turn.position]) ?? at);
-    if (turn === open[0]) entries.push({ type: "run.start", runId: RUN_ID, request: { cwd }, totals, at });
-    const endsSeed = open.length === 0 && turn === turns.at(-1);
-    entries.push({ type: "message", message: turn.message, ...(endsSeed && { totals }), at });
+  for (const each of placed) {
+    at = Math.max(at, timeOf(path[each.position]) ?? at);
+    if (each === open[0]) entries.push({ type: "run.start", runId: RUN_ID, request: { cwd }, totals, at });
+    const endsSeed = open.length === 0 && each === placed.at(-1);
+    entries.push({ type: "message", message: each.message, ...(endsSeed && { totals }), at });
   }
-  entries.push(...compactionOf(path, turns, requests, secrets, at));
-  return { cwd, createdAt, entries, messages: turns.length, resumable: open.length > 0 };
+  entries.push(...compactionOf(path, placed, requests, secrets, at));
+  return { cwd, createdAt, entries, messages: placed.length, resumable: open.length > 0 };
 }
 
 function timeOf(record: JsonObject | undefined): number | undefined {
@@ -57,7 +57,7 @@ function timeOf(record: JsonObject | undefined): number | undefined {
 }
 
 /** A history that a strict provider accepts. OpenClaw does not record that a call started, so one with no result may have. */
-function turnsOf(path: JsonObject[], secrets: Secrets): Turn[] {
+function placedMessagesOf(path: JsonObject[], secrets: Secrets): PlacedMessage[] {
   const called = new Set<string>();
   const marked = path.flatMap((record, position) => {
     let message = messageFrom(record);
@@ -79,7 +79,7 @@ function turnsOf(path: JsonObject[], secrets: Secrets): Turn[] {
 /** The latest summary stands for all before it. The older messages stay in the journal, as with Keelson's own. */
 function compactionOf(
   path: JsonObject[],
-  turns: Turn[],
+  placed: PlacedMessage[],
   requests: UserMessage[],
   secrets: Secrets,
   at: number,
@@ -88,13 +88,13 @@ function compactionOf(
   if (!record) return [];
   const firstKept = path.findIndex((each) => each.id === record.firstKeptEntryId || each === record);
   // A result is never parted from its call.
-  const reached = turns.findIndex(({ position }) => position >= firstKept);
+  const reached = placed.findIndex(({ position }) => position >= firstKept);
   const cut =
     reached < 0
-      ? turns.length
-      : turns.findLastIndex(({ message }, index) => index <= reached && message.role !== "toolResult");
+      ? placed.length
+      : placed.findLastIndex(({ message }, index) => index <= reached && message.role !== "toolResult");
 
-  const history = turns.map(({ message }) => message);
+  const history = placed.map(({ message }) => message);
   const plan = { old: history.slice(0, cut), requests, keep: history.length - cut, reducibleTokens: 0 };
   const messages = replacementFor(plan, secrets.redact(String(record.summary).toWellFormed()), false);
   const tokensAfter = estimatePrompt([...messages, ...history.slice(cut)], undefined, 0);

@@ -17,14 +17,14 @@ export interface SessionOverview {
   /** The whole conversation, compacted turns included. */
   messages: Message[];
   /** The calls whose results `messages` does not have yet. */
-  calls: CallStanding[];
+  calls: CallProgress[];
   /** Messages that the run has taken, and the model has not been given. */
   steers: UserMessage[];
   /** By call id, the sessions of child agents. */
   children: ReadonlyMap<string, string>;
 }
 
-export interface CallStanding {
+export interface CallProgress {
   callId: string;
   /** `next` has not had its turn. `started` is running, or was when its process ended. */
   state: "next" | "started" | "approval" | "external" | "timer" | "signal" | "done";
@@ -67,12 +67,12 @@ class Reading {
       usage,
       ...(usage.costUsd !== undefined && unpricedTokens > 0 && { partlyPriced: true as const }),
     };
-    const calls = [...new Set([...openCalls(this.#state), ...(batch?.calls ?? [])])].map(standingOf);
+    const calls = [...new Set([...openCalls(this.#state), ...(batch?.calls ?? [])])].map(progressOf);
     return { summary, runs, messages, calls, steers: steers.filter(({ note }) => !note), children: this.#children };
   }
 }
 
-function standingOf({ call, result, started, waits = [] }: OpenCall): CallStanding {
+function progressOf({ call, result, started, waits = [] }: OpenCall): CallProgress {
   if (result) return { callId: call.id, state: "done", result };
   const open = waits.filter(({ outcome }) => !outcome).map(({ kind }) => kind);
   return {

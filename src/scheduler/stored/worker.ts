@@ -1,6 +1,6 @@
 // What a process does once it has called `work()`: it runs stored jobs, calls the webhook and removes what is old.
 import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
-import type { Job } from "../../store/inbox.ts";
+import { fileBytesIn, type Job } from "../../store/inbox.ts";
 import { NamedMutex } from "../../store/mutex.ts";
 import type { OnHeldBack } from "../../store/wakeups.ts";
 import { type Execution, type Scheduler, SessionDrain } from "../drain.ts";
@@ -62,10 +62,13 @@ function execute(
   let verdict: ReturnType<typeof judgeCrashes> = "run";
   let isSuspect = crashes !== undefined;
   let isApart = false;
+  let holdsFiles = fileBytesIn(input) > 0;
 
   const mark = async (fields: Partial<Job>): Promise<unknown> =>
     update(sessionId, (open) => ({
-      jobs: open.filter((now) => now.runId === runId && now.starts === starts).map((now) => ({ ...now, ...fields })),
+      jobs: open
+        .filter((now) => now.runId === runId && now.starts === starts && now.state === "running")
+        .map((now) => ({ ...now, ...fields })),
     }));
   const letNextSuspectRun = (): void => {
     if (isApart) suspects.release(SUSPECT);
@@ -86,6 +89,11 @@ function execute(
       signals: () => inbox.signals(sessionId),
     },
     onEvent(event) {
+      // The journal has the prompt before a model is called. If this write fails, the run's end drops them.
+      if (event.type === "attempt.start" && input && holdsFiles) {
+        holdsFiles = false;
+        mark({ input: { ...input, attachments: undefined, history: undefined } }).catch(() => {});
+      }
       // A run's end is announced once the inbox has it.
       if (event.type !== "run.end") return wakeups.publish(event);
       const { reason, message } = event.result;

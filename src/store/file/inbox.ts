@@ -6,7 +6,7 @@ import { KeelsonError } from "../../core/errors.ts";
 import { isObject, parseJson } from "../../core/json.ts";
 import type { Signal } from "../../core/waits.ts";
 import { shared } from "../batch.ts";
-import { isOpen, type RunInbox } from "../inbox.ts";
+import { fileBytesIn, isOpen, type RunInbox } from "../inbox.ts";
 import { type InboxLog, localInbox } from "../local/inbox.ts";
 import { type InboxRecord, InboxState } from "../local/state.ts";
 import { Archive, isJob, replaceFile } from "./archive.ts";
@@ -16,6 +16,8 @@ import { type HeldFile, hold, type Locks } from "./lock.ts";
 
 /** The log is rewritten once it has grown by this much, and to twice its last size. */
 const REWRITE_BYTES = 2 << 20;
+/** And once this much of it is files that no job holds any more. Each is there twice: queued, and running. */
+const REWRITE_DROPPED_SHARE = 0.25;
 /** A gateway that was just killed may hold its lock for a moment longer. */
 const LOCK_WAIT_MS = 1000;
 const PIECE_CHARS = 16_384;
@@ -76,6 +78,7 @@ class FileInboxLog implements InboxLog {
   #fd: number | undefined;
   #size = 0;
   #rewriteAt = 0;
+  #droppedBytes = 0;
   #waiting: InboxRecord[] = [];
   #archiving: Promise<void> | undefined;
   #rewriteIsDue = false;
@@ -120,13 +123,20 @@ class FileInboxLog implements InboxLog {
       ftruncateSync(this.#fd, this.#size);
       throw error;
     }
-    for (const record of records) this.state.apply(record);
-    if (this.#size > this.#rewriteAt) this.#archiving ??= this.#archiveClosed();
+    for (const record of records) {
+      for (const { runId, input } of record.jobs ?? []) {
+        this.#droppedBytes += Math.max(0, fileBytesIn(this.state.jobs.get(runId)?.input) - fileBytesIn(input));
+      }
+      this.state.apply(record);
+    }
+    const isDue = this.#size > this.#rewriteAt || this.#droppedBytes > this.#size * REWRITE_DROPPED_SHARE;
+    if (isDue) this.#archiving ??= this.#archiveClosed();
   });
 
   /** Runs beside the writes. If it fails the log only stays long, and it is tried again when that has grown. */
   async #archiveClosed(): Promise<void> {
     this.#rewriteAt = this.#size + REWRITE_BYTES;
+    this.#droppedBytes = 0;
     const closed = [...this.state.jobs.values()].filter((job) => !isOpen(job));
     await this.archive.put(closed).then(
       () => {

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { type ToolCallPart, type ToolResultMessage, textOf } from "../../../src/core/messages.ts";
 import type { SessionView } from "../../../src/http/routes/session-views.ts";
-import type { CallStanding } from "../../../src/runner/types.ts";
+import type { CallProgress } from "../../../src/runner/types.ts";
 import { linkTo } from "../data/place.ts";
 import { gistOf, oneLine } from "../format.ts";
 import { Icon } from "../parts/icon.tsx";
@@ -19,7 +19,7 @@ const WAITS = {
   signal: "Waits for a signal",
 };
 
-function labelOf(open: CallStanding | undefined, result: ToolResultMessage | undefined, session: SessionView): Label {
+function labelOf(open: CallProgress | undefined, result: ToolResultMessage | undefined, session: SessionView): Label {
   const isStopped = session.status !== "running" && session.status !== "queued" && session.status !== "paused";
   if (!open || open.state === "done") {
     if (!result) return ["plain", "Result on the next page"];

@@ -119,7 +119,9 @@ async function judgeFiles(script: Script, workspace: Workspace): Promise<CallChe
   );
   for (const { path, tool } of [...named, ...moved]) {
     const file = await locate(workspace, path).catch(() => undefined);
-    const check = file && (tool === "write" || file.kind !== "missing") ? judgePath(narrowed, tool, file) : undefined;
+    // No file has the name `.env*`, but the shell fills in those that a rule on it means.
+    const isFile = tool === "write" || file?.kind !== "missing" || path.endsWith("*");
+    const check = file && isFile ? judgePath(narrowed, tool, file) : undefined;
     if (check?.verdict === "deny") return check;
     asked ??= check;
   }
