@@ -95,18 +95,23 @@ describeWithPostgres("a cluster", (server) => {
   test("passes on approvals, steering and aborts from any gateway", async () => {
     const hold = gate();
     const script = (request) => (lastPrompt(request) === "and stop" ? faults.stall() : sendThenAnswer(request));
-    const { gateway, worker, sent, provider, url } = await cluster(script, { tool: { needsApproval: true } });
+    const { gateway, worker, sent, provider } = await cluster(script, { tool: { needsApproval: true } });
     const [one, two] = await Promise.all([gateway(), gateway(), worker({ hold: hold.opened })]);
     const runId = await submit(one, "mail");
     expect([await two.get(runId, WAIT), sent]).toMatchObject([{ status: "paused" }, []]);
     await two.decideAll(runId, true);
     await until(() => expect(sent).toEqual(["mail"]));
-    await one.steer(runId, "and stop");
-    await until(async () => expect(await sql(url, "select from keelson.jobs where state = 'joined'")).toHaveLength(1));
+    const { messageId } = await one.steer(runId, "and stop");
     hold.open();
     await until(() => expect(lastPrompt(provider.requests.at(-1))).toBe("and stop"));
-    await two.abort(runId);
-    expect(await one.get(runId, WAIT)).toMatchObject({ status: "aborted" });
+    // The message has joined the run, unless the tool ended before its worker heard of it.
+    const steered = await until(async () => {
+      const run = await two.get(messageId);
+      expect(run.status).toBe("running");
+      return run.runId;
+    });
+    await two.abort(steered);
+    expect(await one.get(steered, WAIT)).toMatchObject({ status: "aborted" });
   });
 
   test("benches a key for every worker", async () => {

@@ -127,6 +127,41 @@ const step = record({
   approvalToolNames: array(id),
 });
 
+const time = nat(200_000);
+const amount = record(counts("costUsd tokens"));
+const allowance = constantFrom({ maxTokens: 60_000, per: "hour" }, { maxCostUsd: 20_000 });
+const draw = record({ id, allowance, worst: amount, input: amount });
+const account = array(draw, { maxLength: 3 }).map((draws) =>
+  draws.reduce((before, one) => policy.drawOnAccount(before, one, "a", 0).state, policy.createAccount()),
+);
+const ask = record({
+  id,
+  limit: constantFrom({}, { requestsPerMinute: 60, tokensPerMinute: 90_000 }),
+  ...counts("promptTokens"),
+});
+const gate = array(ask, { maxLength: 3 }).map((asks) =>
+  asks.reduce((before, one) => policy.passGate(before, one, "a", 0).state, policy.createGate()),
+);
+const pass = ask.map((one) => policy.passGate(policy.createGate(), one, "a", 0).grant);
+const outcome = fc.oneof(
+  record({ kind: constantFrom("unsent", "failed", "answered"), run: id, size: record(counts("input output")) }),
+  record({ kind: constant("refused"), run: id, runningSince: constant(0), failure }),
+);
+const line = record({
+  state: gate,
+  waiting: array(record({ holder: id, priority: nat(1), ...counts("count since until") })),
+});
+const visit = record({
+  ...{ holder: id, now: time, count: nat(5), admit: constant(policy.passGate) },
+  asks: array(record({ ask, priority: nat(1) }), { maxLength: 3 }),
+});
+const gateWait = tuple(situation, gate, time).map(([facts, one, waitedMs]) => ({
+  ...facts,
+  ...{ model: "m1", gates: [one], waitedMs },
+  models: facts.models.map((health) => ({ ...health, waitMs: 0 })),
+}));
+const witness = record({ session: id, content: id });
+
 /** Each row: the arguments, then the exports that take them. */
 const SIGNATURES = [
   [[schema, target], /^(normalizeFunctionToolParameters|cleanToolSchemaForGemini|portableToolSchema)$/],
@@ -216,8 +251,32 @@ const SIGNATURES = [
     /^(chooseCompactionCut|compactionThreshold)$/,
   ],
   [[lessons, lessons], /^mergeLessons$/],
+  [[failure, lessons], /^isAboutModel$/],
+  [[record({ witness: maybe(witness) }), witness], /^bindsWitness$/],
+  [[cooldown, failure, witness, time], /^blame$/],
+  [[account, draw, id, time], /^drawOnAccount$/],
+  [[account, draw, maybe(amount), time], /^settleAccount$/],
+  [[account, constantFrom("hour", "month"), time], /^renewAccount$/],
+  [[account, array(id)], /^(createAccount|lapseAccount|reservedIn)$/],
+  [[time, time, time], /^judgeSpending$/],
+  [[gate, time], /^(createGate|describeGate|isPressed)$/],
+  [[gate, time, nat(9), time], /^expectedWaitMs$/],
+  [[gate, ask, id, time], /^passGate$/],
+  [[gate, pass, outcome, time], /^settleGate$/],
+  [[gate, record({ tokens: record(counts("perMinute room")) })], /^hearRates$/],
+  [[gate, array(id)], /^lapseGate$/],
+  [
+    [constant({ "x-ratelimit-limit-requests": "60", "x-ratelimit-remaining-requests": "9" }), time],
+    /^readRateHeaders$/,
+  ],
+  [[line, time], /^presentIn$/],
+  [[line, visit], /^serveLine$/],
+  [[gateWait], /^decideAtGate$/],
+  [[record({ closed: boolean(), waitMs: time }), time], /^keepsKey$/],
+  [[streak, constant("m1"), record({ model: constant("m2"), mayReturn: boolean() })], /^leaveGate$/],
+  [[model("m1"), constant("k1"), streak, time], /^usableKeys$/],
   [[record({ text: written, tools: constant(["read"]), prompt: text })], /^(isUnfinished|findLeakedCall)$/],
-  [[written], /^(unquoteArguments|fewestTokens|splitReasoning|withoutTimesAndIds)$/],
+  [[written], /^(unquoteArguments|fewestTokens|splitReasoning|withoutTimesAndIds|deniesFileAccess)$/],
   [[record({ prompt: text })], /^(ReasoningSplitter|RepetitionWatch)$/],
   [[record({ latest: written, restarts: nat(2) }), written], /^followArguments$/],
   [[constant({ tags: '["a"]' }), constant({ properties: { tags: { type: "array" } } })], /^fitArguments$/],
