@@ -60,5 +60,5 @@ test("figures round without lying", () => {
     "1 d 1 h",
   ]);
   expect([0, 0.00001, 0.0123, 12.3].map(dollars)).toEqual(["$0.00", "<$0.0001", "$0.0123", "$12.30"]);
-  expect([0, 0.0001, 0.999, 1].map(percent)).toEqual(["0%", "<0.1%", "99%", "100%"]);
+  expect([0, 0.0001, 0.999, 1, 1.085].map(percent)).toEqual(["0%", "<0.1%", "99%", "100%", "108%"]);
 });

@@ -93,6 +93,15 @@ inChromium("the timeline", () => {
     await page.locator(".session-facts").getByText("≥ $0.0040").waitFor();
   });
 
+  test("the peak context is judged by the window that a refusal names", async () => {
+    const refusal = faults.http(400, { error: { message: "prompt is too long: 9000 tokens > 8000 maximum" } });
+    const { page } = await openConsole([refusal], {
+      before: ({ run }) => run({ sessionId: "s", prompt: "Go" }),
+      hash: AT_TIMELINE,
+    });
+    expect(await figure(page, "Peak context")).toBe("112% 9k of 8k");
+  });
+
   test("an aborted attempt, a failed summary and a compaction on request are in the cost and the rows", async () => {
     const priced = (text) => ({ text, usage: { input: 25_000, output: 0 } });
     const script = [

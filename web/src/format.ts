@@ -8,11 +8,15 @@ const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 const SHARE = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 2, roundingMode: "floor" });
 
 export const short = (amount: number): string => SHORT.format(amount).replace("K", "k");
-export const percent = (share: number): string => (share > 0 && share < 0.001 ? "<0.1%" : SHARE.format(share));
 export const words = (name: string): string => name.replaceAll("_", " ");
 export const sentence = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 export const clockTime = (at: number): string =>
   new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export function percent(share: number): string {
+  if (share >= 1) return `${Math.floor(share * 100)}%`;
+  return share > 0 && share < 0.001 ? "<0.1%" : SHARE.format(share);
+}
 
 export function count(amount: number, one?: string, many = `${one}s`): string {
   return one ? `${WHOLE.format(amount)} ${amount === 1 ? one : many}` : WHOLE.format(amount);
