@@ -102,6 +102,20 @@ describe("in a session, the client's history", () => {
     expect(await send([...messagesOf("Recap"), ...rest])).toBe("Recap,,wet");
   });
 
+  test("brings the files of a tool's result, and of the message after it", async () => {
+    const { say, send, provider } = await chat([calls("weather", "a"), "Done.", "Welcome."]);
+    await say("Go.");
+    const file = (text: string) => ({ type: "file", file: { filename: "a.txt", file_data: btoa(text) } });
+    const turn = [
+      { role: "assistant", tool_calls: [{ id: "call_a", function: { name: "weather", arguments: "{}" } }] },
+      { role: "tool", tool_call_id: "call_a", content: [{ type: "text", text: "See:" }, file("the forecast")] },
+      { role: "user", content: [file("the map")] },
+    ];
+    await send(turn);
+    expect(provider.requests.at(-1).text).toMatch(/See:.*the forecast.*the map/s);
+    expect(await send([...turn, { role: "assistant", content: "Done." }, ...messagesOf("Thanks.")])).toMatch(/^Go\./);
+  });
+
   test("does not replace a colleague's", async () => {
     const { say, send } = await chat(() => "Fine.");
     await say("A");

@@ -3,7 +3,7 @@
 import { KeelsonError } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
 import { canonicalJson } from "../../core/json.ts";
-import { type Message, textContent, textOf } from "../../core/messages.ts";
+import { attachmentsOf, type Content, isFile, type Message, textContent, textOf } from "../../core/messages.ts";
 import type { SessionState } from "../../loop/state/state.ts";
 import { openWaits } from "../../loop/state/waits.ts";
 import { type Job, type JobInput, type JobResume, labelOf } from "../../store/inbox.ts";
@@ -112,20 +112,21 @@ function changesTo({ run }: SessionState, input: JobInput, defaultModel?: string
   return { ...options, ...(model && { model }), ...(toolChoice && { toolChoice }), resumes: run.resumes };
 }
 
+/** A stored result is text, so its images and files follow it in a message. */
 function answersIn(news: readonly Message[], id: string): Pick<JobResume, "results" | "messages"> {
   const results = news.filter((message) => message.role === "toolResult");
   if (results.length === 0) return {};
-  const said = news.filter(({ role }) => role === "user").map(textOnly);
+  const said = news.filter((message) => message.role === "user");
+  const words = said.map(({ content }) => wordsIn(content)).filter(Boolean);
+  const content = [
+    ...results.flatMap(({ content }) => attachmentsOf(content)),
+    ...(words.length > 0 ? textContent(words.join("\n\n")) : []),
+    ...said.flatMap(({ content }) => attachmentsOf(content)),
+  ];
   return {
-    results: Object.fromEntries(results.map(({ toolCallId, content }) => [toolCallId, textOf(content)])),
-    messages: said.length > 0 ? [{ id, content: textContent(said.join("\n\n")) }] : [],
+    results: Object.fromEntries(results.map(({ toolCallId, content }) => [toolCallId, wordsIn(content)])),
+    messages: content.length > 0 ? [{ id, content }] : [],
   };
 }
 
-function textOnly({ content }: Message): string {
-  if (content.every((part) => part.type === "text")) return textOf(content);
-  throw new KeelsonError(
-    "usage",
-    "In a session, a message that follows tool results can hold only text. Send images afterwards.",
-  );
-}
+const wordsIn = (content: Content): string => textOf(content.filter((part) => !isFile(part)));
