@@ -22,6 +22,7 @@ const REQUESTS_PER_JOB = 2;
 
 const { values: flags } = parseArgs({
   options: {
+    help: { type: "boolean" },
     jobs: { type: "string", default: "2000" },
     rate: { type: "string", default: "50" },
     by: { type: "string", default: "requests,tokens" },
@@ -30,11 +31,12 @@ const { values: flags } = parseArgs({
 });
 const [jobs, rate] = [Number(flags.jobs), Number(flags.rate)];
 const [units, chosen] = [flags.by.split(","), flags.only.split(",").map((name) => CONTENDERS[name])];
-if (!(jobs > 0 && rate > 0) || chosen.includes(undefined) || units.some((unit) => !/^(requests|tokens)$/.test(unit))) {
+const isKnown = !chosen.includes(undefined) && units.every((unit) => /^(requests|tokens)$/.test(unit));
+if (flags.help || !(jobs > 0 && rate > 0 && isKnown)) {
   console.error(
     `Usage: [--jobs N] [--rate REQUESTS_A_SECOND] [--by requests,tokens] [--only ${Object.keys(CONTENDERS)}]`,
   );
-  process.exit(2);
+  process.exit(flags.help ? 0 : 2);
 }
 const peersNode = chosen.some(({ peer }) => peer) ? installPeers() : undefined;
 

@@ -10,6 +10,11 @@ let lookups = 0;
 /** Results of many sizes, so that requests differ in tokens. */
 const lookup = () => "some data ".repeat(40 + ((lookups++ * 37) % 720));
 
+async function stored(runner, { runId }) {
+  const run = await runner.runs.get(runId, { waitMs: 3_600_000 });
+  return run.result ?? run;
+}
+
 async function keelson() {
   const { createRunner, postgresStore } = await import("../../dist/index.js");
   const runner = await createRunner({
@@ -18,8 +23,12 @@ async function keelson() {
     ...(database ? { store: await postgresStore(database) } : { stateDir }),
   });
   if (isWorker) await runner.work();
-  if (!database) return () => runner.run({ prompt: PROMPT });
-  return async () => runner.runs.get((await runner.submit({ prompt: PROMPT })).runId, { waitMs: 3_600_000 });
+  return async () => {
+    const { status, message } = database
+      ? await stored(runner, await runner.submit({ prompt: PROMPT }))
+      : await runner.run({ prompt: PROMPT });
+    if (status !== "completed") throw new Error(`${status}: ${message}`);
+  };
 }
 
 const job = peer
@@ -30,10 +39,13 @@ await once(process, "message");
 
 const startedAt = performance.now();
 const running = [];
+const failures = new Map();
+const failed = ({ message }) => failures.set(message, (failures.get(message) ?? 0) + 1);
 while (running.length < jobs) {
   const due = Math.min(jobs, 1 + ((performance.now() - startedAt) / 1000) * jobsPerSecond);
-  while (running.length < due) running.push(job().catch(() => {}));
+  while (running.length < due) running.push(job().catch(failed));
   await sleep(5);
 }
 await Promise.all(running);
+for (const [message, count] of [...failures].slice(0, 5)) console.error(`${count} failed. ${message}`);
 process.send("done");

@@ -1,7 +1,11 @@
 // `keelson sessions copy`
+import { existsSync, realpathSync } from "node:fs";
+import { hostname } from "node:os";
 import { messageOf } from "../core/errors.ts";
+import { fingerprint } from "../core/hash.ts";
+import { mergeBudgets } from "../loop/admission/merge-budgets.ts";
 import { fileStore } from "../store/file/index.ts";
-import { copyNotes, copySession } from "../store/postgres/copy.ts";
+import { copyBill, copyNotes, copySession } from "../store/postgres/copy.ts";
 import { EXIT, usageError } from "./command.ts";
 import type { PlaceFlags } from "./flags.ts";
 import { print, printJson, say } from "./output.ts";
@@ -27,7 +31,12 @@ export async function copyToDatabase(flags: PlaceFlags & { json?: boolean }, onl
         say(`Did not copy ${JSON.stringify(sessionId)}. ${messageOf(error)}`);
       }
     }
-    if (only === undefined) report.notes = await copyNotes({ stateDir, from, to });
+    if (only === undefined && existsSync(stateDir)) {
+      report.notes = await copyNotes({ stateDir, from, to });
+      await copyBill({ stateDir, from, to });
+      const source = fingerprint(`${hostname()} ${realpathSync(stateDir)}`, 16);
+      if (from.ledger && to.ledger) await mergeBudgets(from.ledger.records, to.ledger.records, source);
+    }
     const copied = `${count(report.copied, "session")} and ${count(report.notes, "note")}`;
     if (flags.json) printJson(report);
     else print(`Copied ${copied} from ${stateDir}. Already there: ${count(report.unchanged, "session")}.`);

@@ -23,6 +23,7 @@ test("batch names each bad line, runs the rest, and parses answers by --schema",
     '{"promt":"Four."}',
     '{"prompt":"Five.","thinking":"lots"}',
     '"One."',
+    '{"id":1234567890123456789,"prompt":"Six."}',
   ];
   writeFileSync(join(cwd, "jobs.jsonl"), `\ufeff${lines.join("\r\n")}`, "utf16le");
   writeFileSync(join(cwd, "schema.json"), JSON.stringify({ type: "object", required: ["said"] }));
@@ -35,13 +36,16 @@ test("batch names each bad line, runs the rest, and parses answers by --schema",
     [7, "invalid"],
     [8, "invalid"],
     [9, "One."],
+    [10, "invalid"],
   ]);
   for (const words of [
     "line 5 was not run. It is not JSON",
     "same `id` as line 4",
     'Did you mean "prompt"',
     "line 8",
-    "3 of 7 jobs completed",
+    "too long a number",
+    "3 of 8 jobs completed",
+    "Correct the lines",
   ]) {
     expect(run.stderr).toContain(words);
   }
@@ -71,6 +75,7 @@ test("--max-cost holds for the whole batch and every try, and usage shows what w
   const first = await batch("0.03");
   expect([first.code, provider.requests.length]).toEqual([1, 3]);
   expect(first.stderr.match(/is spent/g)).toHaveLength(1);
+  expect(first.stderr).toContain("spent its --max-cost");
   expect([(await batch("0.03")).code, provider.requests.length]).toEqual([1, 3]);
   expect([(await batch("1")).code, provider.requests.length]).toEqual([0, 8]);
   expect((await keelson(["usage", "--since", "1h"])).stdout).toMatch(/total +8 +80 +0 +800 +\$0\.0800/);

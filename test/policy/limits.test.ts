@@ -8,6 +8,7 @@ import {
   readRateHeaders,
   serveLine,
   settleAccount,
+  settleGate,
 } from "../../packages/policy/src/index.ts";
 import { drain, HINTS, LIMITERS, seeded } from "./providers-with-limits.ts";
 
@@ -59,6 +60,47 @@ describe("a gate that is told nothing", () => {
     }
   });
 
+  test("does not take a time with nothing to send for a lower rate", () => {
+    const failure = { message: "" };
+    let [gate, now] = [createGate(), 1e6];
+    const call = (run, kind) => {
+      for (;;) {
+        const { state, grant, waitMs } = passGate(gate, { id: run, limit: {}, promptTokens: 1 }, "p", now);
+        gate = grant ? settleGate(state, grant, { kind, run, runningSince: 0, failure, size: grant.size }, now) : state;
+        if (grant) return;
+        now += waitMs;
+      }
+    };
+    const calls = (name) => {
+      for (let i = 0; i < 25; i++) call(name + i, "answered");
+    };
+    for (const run of ["a", "b"]) call(run, "refused");
+    calls("c");
+    call("d", "refused");
+    const before = gate.learnt.perMinute;
+    calls("e");
+    now += 3_000;
+    calls("f");
+    call("g", "refused");
+    expect(gate.learnt.perMinute).toBeGreaterThan(0.8 * before);
+  });
+
+  test("keeps near a limit on tokens though both sides stand still a fifth of the time", () => {
+    const sizes = { byTokens: true, tokensOf: (random) => 100 + 1_000 * random(), message: "tokens per min" };
+    const { seconds, refused } = drain({ count: 4_000, limiter: LIMITERS.bucket(30_000), stallMs: 250, ...sizes });
+    expect(4_000 / 50 / seconds).toBeGreaterThan(0.93);
+    expect(refused / 4_000).toBeLessThan(0.05);
+  });
+
+  test("soon takes back a cut that came from requests which were slow to arrive", () => {
+    const seeds = [1, 2, 3, 4, 5, 6].map((seed) => seed * 7_919);
+    const times = seeds.map((seed) =>
+      drain({ count: 500, limiter: LIMITERS.bucket(30), lagMs: 500, stallMs: 150, seed }),
+    );
+    const seconds = times.reduce((sum, time) => sum + time.seconds, 0) / seeds.length;
+    expect(500 / 30 / (seconds + 1)).toBeGreaterThan(0.87);
+  });
+
   test("recovers from a cut that was far too deep", () => {
     const [random, bucket] = [seeded(2), LIMITERS.bucket(10)];
     let requests = 0;
@@ -66,9 +108,10 @@ describe("a gate that is told nothing", () => {
     expect(drain({ count: 600, limiter }).seconds).toBeLessThan(60 + 90);
   });
 
-  test("does not come to a halt on refusals that have nothing to do with its pace", () => {
-    const random = seeded(5);
-    expect(drain({ count: COUNT, limiter: () => (random() < 0.1 ? 20 : 0) }).seconds).toBeLessThan(100);
+  test.each([0.03, 0.1])("does not come to a halt when %f of its calls are refused at any pace", (share) => {
+    for (const random of [1, 4, 5].map(seeded)) {
+      expect(drain({ count: COUNT, limiter: () => (random() < share ? 20 : 0) }).seconds).toBeLessThan(100);
+    }
   });
 });
 

@@ -44,6 +44,20 @@ export function seeded(seed) {
   };
 }
 
+/** Gives the time at which a process that now and then stands still, for `meanMs` on average, gets to what is due. */
+function stalling(meanMs, random) {
+  const stalls = [];
+  return (time) => {
+    if (!meanMs) return time;
+    for (let end = stalls.at(-1)?.end ?? 1e6; end <= time; ) {
+      const start = end - Math.log(1 - random()) * 4 * meanMs;
+      end = start - Math.log(1 - random()) * meanMs;
+      stalls.push({ start, end });
+    }
+    return Math.max(time, stalls.findLast(({ start }) => start <= time)?.end ?? time);
+  };
+}
+
 /** Gives how long `count` calls took, and how many requests were refused. */
 export function drain({
   count,
@@ -53,12 +67,16 @@ export function drain({
   tokensOf = () => 100,
   byTokens = false,
   message = "",
+  stallMs = 0,
+  lagMs = 15,
   seed = 1,
 }) {
   const random = seeded(seed);
   const waiting = Array.from({ length: count }, (_, run) => ({ run: String(run), tokens: tokensOf(random) }));
   const events = [];
-  const at = (time, act) => {
+  const [client, provider] = [seed + 1_000, seed + 2_000].map((own) => stalling(stallMs, seeded(own)));
+  const at = (due, act, side = client) => {
+    const time = side(due);
     events.splice(events.findLastIndex((event) => event.time <= time) + 1, 0, { time, act });
   };
   let [gate, now, wakeAt, inFlight, refused, lastAt] = [createGate(), 1e6, 0, 0, 0, 0];
@@ -90,7 +108,7 @@ export function drain({
       }
       const call = waiting.shift();
       inFlight += 1;
-      at(now + 5 + random() * 15, () => arrive(call, admission.grant));
+      at(client(now + 1) + 4 + random() * lagMs, () => arrive(call, admission.grant), provider);
     }
   }
 

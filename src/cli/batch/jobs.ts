@@ -48,7 +48,7 @@ export function jobsIn(text: string): Job[] {
     const id = typeof given === "string" || typeof given === "number" ? given : undefined;
     const problem = problemIn(fields, id, id === undefined ? undefined : linesById.get(String(id)));
     if (problem) {
-      jobs.push({ id: id ?? line, line, problem });
+      jobs.push({ id: id === undefined || isInexact(id) ? line : id, line, problem });
       continue;
     }
     if (id !== undefined) linesById.set(String(id), line);
@@ -60,11 +60,14 @@ export function jobsIn(text: string): Job[] {
   return jobs;
 }
 
+const isInexact = (id: unknown): boolean => typeof id === "number" && Math.abs(id) > Number.MAX_SAFE_INTEGER;
+
 function problemIn(fields: Record<string, unknown>, id: unknown, earlierLine: number | undefined): string | undefined {
   if (nestsDeeperThan(fields, DEEPEST_LINE)) return `It nests more than ${DEEPEST_LINE} deep.`;
   const unknown = Object.keys(fields).find((name) => !FIELDS.includes(name));
   if (unknown) return `It has an unknown field, ${JSON.stringify(unknown.slice(0, 60))}. ${suggest(unknown, FIELDS)}`;
   if (fields.id !== undefined && id === undefined) return "Its `id` must be text or a number.";
+  if (isInexact(id)) return "Its `id` is too long a number to be read exactly. Put it in double quotes.";
   if (earlierLine) return `It has the same \`id\` as line ${earlierLine}. Give it another.`;
   const hasPrompt = typeof fields.prompt === "string" && fields.prompt.trim() !== "";
   return hasPrompt || (fields.prompt === undefined && fields.history) ? undefined : `It has no prompt. ${FORM}`;

@@ -46,7 +46,7 @@ async function runJob(runner: Runner, job: Job, { id, options: common, signal }:
   const onEvent = ({ type }: RunEvent): void => {
     if (type === "run.start") isOld = false;
   };
-  const run = { sessionId: `batch-${id}-${job.key}`, runId: `run_${job.key}`, signal, onEvent };
+  const run = { sessionId: `batch-${id}-${job.key}`, runId: `run_${id}${job.key}`, signal, onEvent };
   try {
     const result = await runner.run({ ...options, ...run });
     if (!isOld || result.status === "completed" || FINAL_REASONS.includes(result.reason)) return { result, isOld };

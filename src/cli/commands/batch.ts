@@ -1,10 +1,12 @@
 import { createReadStream } from "node:fs";
 import { basename } from "node:path";
+import { judgeSpending } from "@keelson/policy";
 import { cleanPath, savedText } from "../../config/pasted.ts";
 import { checkRunRequest } from "../../config/run-shape.ts";
 import { messageOf } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
 import { canonicalJson, isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import type { Runner } from "../../runner/runner.ts";
 import { compileSchema } from "../../tools/schema.ts";
 import { type Job, jobsIn } from "../batch/jobs.ts";
 import { BatchProgress } from "../batch/progress.ts";
@@ -80,19 +82,34 @@ Each result goes to stdout as a line of JSON. The same command again does only w
           const signal = AbortSignal.any([interrupted, stdoutClosed]);
           const progress = new BatchProgress(jobs.length, flags.quiet === true);
           const told = new Set<string>();
+          let badLines = 0;
           await runJobs(runner, jobs, { id, options, concurrency, signal }, (job, outcome) => {
             progress.add(outcome);
+            if ("problem" in outcome) badLines += 1;
             tell(job, outcome, told);
           });
           progress.end();
           if (progress.completed === jobs.length) return EXIT.completed;
-          if (!flags.quiet) say("The same command again does only what is missing.");
+          const isSpent = maxCostUsd != null && (await hasSpent(runner, name));
+          if (!flags.quiet) say(nextStep(progress.completed + badLines === jobs.length, isSpent));
           return signal.aborted ? EXIT.aborted : EXIT.blocked;
         }),
       ),
     );
   },
 });
+
+async function hasSpent(runner: Runner, name: string): Promise<boolean> {
+  const report = await runner.limits().catch(() => undefined);
+  const own = report?.budgets.find((budget) => budget.name === name);
+  return own !== undefined && judgeSpending(own.maxCostUsd, own.spent.costUsd, 0) === "spent";
+}
+
+function nextStep(hasOnlyBadLines: boolean, isSpent: boolean): string {
+  if (hasOnlyBadLines) return "Correct the lines that were not run. The same command again then runs only those.";
+  if (isSpent) return "The batch has spent its --max-cost. With a higher one, the command does only what is missing.";
+  return "The same command again does only what is missing.";
+}
 
 /** Every bad line is named. A reason for stopping is explained once, since it may stop thousands. */
 function tell({ id, line }: Job, outcome: JobOutcome, told: Set<string>): void {

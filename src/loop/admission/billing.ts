@@ -1,11 +1,11 @@
 // Puts a run's calls on the bill.
+import { systemClock } from "../../core/clock.ts";
+import { newId } from "../../core/ids.ts";
 import { NO_USAGE, type Usage } from "../../core/usage.ts";
 import type { BilledCall } from "../../store/ledger/types.ts";
 import { chargeParents, commitParents } from "../limits.ts";
 import type { Target } from "../model/target.ts";
 import type { Run } from "../run.ts";
-
-const { randomBytes } = process.getBuiltinModule("node:crypto");
 
 let processId: string | undefined;
 let calls = 0;
@@ -14,7 +14,7 @@ let calls = 0;
 export function callOf(run: Run, { model, facts, promptTokens }: Target): BilledCall {
   const usage: Usage = Object.assign({}, NO_USAGE, { input: promptTokens });
   if (facts.costOf) usage.costUsd = facts.costOf(usage);
-  processId ??= randomBytes(9).toString("base64url");
+  processId ??= newId("c", systemClock);
   return {
     id: processId + (calls++).toString(36),
     at: run.session.wallClock.now(),

@@ -4,6 +4,7 @@ import {
   type Gate,
   type GateAsk,
   hearRates,
+  isLimit,
   isPressed,
   type Pass,
   passGate,
@@ -53,8 +54,7 @@ export class ModelGate {
   passAtOnce(ask: GateAsk): Pass | undefined {
     const { line } = this;
     const now = this.sharing.clock.now();
-    const { requestsPerMinute, tokensPerMinute, concurrent } = ask.limit;
-    if (requestsPerMinute || tokensPerMinute || concurrent) this.#isShared = true;
+    if (isLimit(ask.limit)) this.#isShared = true;
     else if (this.#isShared && line.isIdle && !isPressed(line.state, now)) this.#isShared = false;
     if (this.#isShared) return undefined;
 

@@ -13,37 +13,56 @@ const NEWLINE = 0x0a;
 /** How far the clock of a journal may be ahead of the bill's. */
 const CLOCK_SKEW_MS = 3_600_000;
 
-/** One day's file, added up as far as it has been read. */
-class Day {
-  readonly settled = new Tally();
+/** One day's file, as far as it has been read. */
+class DayFile {
   readonly open = new Map<string, BilledCall>();
   offset = 0;
 
-  constructor(
-    readonly inode: number,
-    private readonly since: number,
-  ) {}
+  constructor(private readonly since: number) {}
 
-  async readOn(path: string): Promise<void> {
+  /** Gives the calls that have been settled since, some at a time. */
+  async *readOn(path: string): AsyncGenerator<BilledCall[]> {
     let rest = Buffer.alloc(0);
     for await (const chunk of createReadStream(path, { start: this.offset })) {
       const bytes = Buffer.concat([rest, chunk]);
       const end = bytes.lastIndexOf(NEWLINE) + 1;
-      for (const line of bytes.toString("utf8", 0, end).split("\n")) if (line) this.#take(parseJson(line.trim()));
+      const lines = bytes.toString("utf8", 0, end).split("\n");
       this.offset += end;
       rest = bytes.subarray(end);
+      yield lines.flatMap((line) => (line && this.#take(parseJson(line.trim()))) || []);
     }
   }
 
-  #take(line: unknown): void {
+  #take(line: unknown): BilledCall | undefined {
     if (isBilledCall(line)) {
       if (line.at >= this.since) this.open.set(line.id, line);
-    } else if (isSettlement(line)) {
-      const call = this.open.get(line.id);
-      if (call) this.settled.addCall(Object.assign(call, { usage: line.usage }));
-      this.open.delete(line.id);
+      return undefined;
     }
+    if (!isSettlement(line)) return undefined;
+    const call = this.open.get(line.id);
+    this.open.delete(line.id);
+    return call && Object.assign(call, { usage: line.usage });
   }
+}
+
+interface Day {
+  inode: number;
+  file: DayFile;
+  settled: Tally;
+}
+
+/** Every call on the bill, some at a time. */
+export async function* callsIn(folder: string): AsyncGenerator<{ calls: BilledCall[]; areSettled: boolean }> {
+  for (const name of daysIn(folder, 0)) {
+    const file = new DayFile(0);
+    for await (const calls of file.readOn(join(folder, `${name}.jsonl`))) yield { calls, areSettled: true };
+    yield { calls: [...file.open.values()], areSettled: false };
+  }
+}
+
+function daysIn(folder: string, since: number): string[] {
+  const files = unlessMissing(() => readdirSync(folder)) ?? [];
+  return files.flatMap((file) => DAY_FILE.exec(file)?.[1] ?? []).filter((day) => day >= dayOf(since));
 }
 
 /** Reads each line once, but for those of a day that a query begins in the middle of. */
@@ -55,24 +74,19 @@ export class BillReader {
 
   async spending(query: BillQuery): Promise<Spending[]> {
     const tally = new Tally();
-    for (const name of this.#daysFrom(query.since)) {
+    for (const name of daysIn(this.folder, query.since)) {
       const day = await this.#read(name, query.since);
       tally.addRows(day.settled.rows(query));
-      for (const call of day.open.values()) tally.addCall(call);
+      for (const call of day.file.open.values()) tally.addCall(call);
     }
     return tally.rows(query);
   }
 
   async unsettled(ref: string, since: number): Promise<BilledCall | undefined> {
-    for (const name of this.#daysFrom(since - CLOCK_SKEW_MS)) {
-      for (const call of (await this.#read(name, 0)).open.values()) if (call.ref === ref) return call;
+    for (const name of daysIn(this.folder, since - CLOCK_SKEW_MS)) {
+      for (const call of (await this.#read(name, 0)).file.open.values()) if (call.ref === ref) return call;
     }
     return undefined;
-  }
-
-  #daysFrom(since: number): string[] {
-    const files = unlessMissing(() => readdirSync(this.folder)) ?? [];
-    return files.flatMap((file) => DAY_FILE.exec(file)?.[1] ?? []).filter((day) => day >= dayOf(since));
   }
 
   #read(name: string, since: number): Promise<Day> {
@@ -81,9 +95,13 @@ export class BillReader {
       const { ino, size } = statSync(path);
       const isWhole = since <= Date.parse(name);
       const known = isWhole ? this.#days.get(name) : undefined;
-      const day = known?.inode === ino && known.offset <= size ? known : new Day(ino, isWhole ? 0 : since);
+      const day =
+        known?.inode === ino && known.file.offset <= size
+          ? known
+          : { inode: ino, file: new DayFile(isWhole ? 0 : since), settled: new Tally() };
       if (isWhole) this.#days.set(name, day);
-      if (day.offset < size) await day.readOn(path);
+      if (day.file.offset === size) return day;
+      for await (const calls of day.file.readOn(path)) for (const call of calls) day.settled.addCall(call);
       return day;
     });
   }

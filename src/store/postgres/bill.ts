@@ -43,6 +43,14 @@ const COLUMNS: ((call: Unwritten) => unknown)[] = [
   ({ usage }) => usage.costUsd,
 ];
 
+/** A call that is there already is changed only if it is unsettled. */
+export async function writeCalls(db: Database, calls: readonly Unwritten[]): Promise<void> {
+  await db.query(
+    WRITE,
+    COLUMNS.map((column) => calls.map(column)),
+  );
+}
+
 /** A row for each call. The calls of all the runs in a process share their statements. */
 export function postgresBill(db: Database): Bill {
   let unwritten = new Map<string, Unwritten>();
@@ -55,11 +63,7 @@ export function postgresBill(db: Database): Bill {
     if (batch.size === 0) return;
     unwritten = new Map();
     try {
-      const calls = [...batch.values()];
-      await db.query(
-        WRITE,
-        COLUMNS.map((column) => calls.map(column)),
-      );
+      await writeCalls(db, [...batch.values()]);
     } catch {
       unwritten = new Map([...batch, ...unwritten]);
       if (!db.pool.ending) timer ??= setTimeout(flush, RETRY_MS).unref();

@@ -5,11 +5,13 @@ import { KeelsonError } from "../../core/errors.ts";
 import { encodeEntry } from "../codec.ts";
 import type { Entry } from "../entries.ts";
 import { sessionInUse } from "../errors.ts";
+import { callsIn } from "../file/bill-reader.ts";
 import { unlessMissing } from "../file/disk.ts";
 import { withSource } from "../file/lines.ts";
 import { fileNameOf } from "../file/names.ts";
 import { notesIn } from "../file/notes.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
+import { writeCalls } from "./bill.ts";
 import { backendOf } from "./index.ts";
 import { mergeNotes } from "./notes.ts";
 
@@ -56,6 +58,14 @@ export async function copyNotes({ stateDir, to }: Copy): Promise<number> {
     count += await mergeNotes(backendOf(to).db, basename(path, ".jsonl"), notes);
   }
   return count;
+}
+
+export async function copyBill({ stateDir, to }: Copy): Promise<void> {
+  for await (const { calls, areSettled } of callsIn(join(stateDir, "ledger"))) {
+    // A write that was tried again may have left a call in the file twice.
+    const rows = new Map(calls.map((call) => [call.id, areSettled ? { ...call, ref: null } : call]));
+    if (rows.size > 0) await writeCalls(backendOf(to).db, [...rows.values()]);
+  }
 }
 
 async function holding<T>(

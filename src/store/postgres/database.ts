@@ -7,6 +7,8 @@ import { codeOf, KeelsonError, messageOf } from "../../core/errors.ts";
 const CONNECT_MS = 5_000;
 const QUERY_MS = 15_000;
 const RETRY_MS = 150;
+/** The driver's error, which has no code, for a statement that was never sent because the pool stayed full. */
+const NO_FREE_CONNECTION = "timeout exceeded when trying to connect";
 
 /** The database could not be reached, so the statement may or may not have run. */
 export class DatabaseAway extends KeelsonError {}
@@ -31,6 +33,7 @@ export class Database {
   readonly pool: pg.Pool;
   readonly #config: pg.ClientConfig;
   readonly #statementNames = new Map<string, string>();
+  #answers = 0;
 
   constructor(url: string, connections: number) {
     this.#config = {
@@ -58,10 +61,16 @@ export class Database {
   async query<Row extends pg.QueryResultRow>(text: string, values: unknown[] = []): Promise<Row[]> {
     const name = this.#statementNames.get(text) ?? `keelson_${this.#statementNames.size}`;
     this.#statementNames.set(text, name);
-    try {
-      return (await this.pool.query<Row>({ name, text, values })).rows;
-    } catch (error) {
-      throw this.explain(error);
+    for (;;) {
+      const answersBefore = this.#answers;
+      try {
+        const { rows } = await this.pool.query<Row>({ name, text, values });
+        this.#answers += 1;
+        return rows;
+      } catch (error) {
+        // A database that has answered others meanwhile is busy, not away.
+        if (messageOf(error) !== NO_FREE_CONNECTION || this.#answers === answersBefore) throw this.explain(error);
+      }
     }
   }
 

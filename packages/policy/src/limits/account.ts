@@ -24,6 +24,8 @@ export interface Account {
   renewsAt?: number;
   spent: Amount;
   reserved: Record<string, Reservation>;
+  /** The parts of `spent` that came from other stores, by their names. */
+  merged?: Record<string, Amount>;
 }
 
 export interface Allowance {
@@ -105,6 +107,18 @@ export function lapseAccount(account: Account, gone: readonly string[]): Account
     spent: lapsed.reduce((sum, [, { input }]) => plus(sum, input), account.spent),
     reserved: Object.fromEntries(all.filter((entry) => !lapsed.includes(entry))),
   };
+}
+
+/** Adds what the store named `source` has spent since it was last merged. Its open calls count as lapsed. */
+export function mergeAccount(before: Account, other: Account, source: string): Account {
+  const [ends, otherEnds] = [before.renewsAt ?? 0, other.renewsAt ?? 0];
+  if (otherEnds < ends) return before;
+  const account = otherEnds > ends ? { renewsAt: otherEnds, spent: NOTHING, reserved: before.reserved } : before;
+  const total = Object.values(other.reserved).reduce((sum, { input }) => plus(sum, input), other.spent);
+  const known = account.merged?.[source] ?? NOTHING;
+  const more = (field: keyof Amount): number => Math.max(0, total[field] - known[field]);
+  const added = { costUsd: more("costUsd"), tokens: more("tokens") };
+  return { ...account, spent: plus(account.spent, added), merged: { ...account.merged, [source]: plus(known, added) } };
 }
 
 function endOfPeriod(per: BudgetPeriod, now: number): number {

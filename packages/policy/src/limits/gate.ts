@@ -1,6 +1,6 @@
 // The gate of one key and model. Each rate has a debt, in milliseconds: a call adds the time that the provider needs
 // to earn it back, time pays the debt off, and a call passes while the debt is small.
-import { type LearntRate, type Mark, rateNow } from "./learning.ts";
+import { countCall, type LearntRate, type Mark, rateNow } from "./learning.ts";
 import { type Admission, CLOCK_SKEW_MS } from "./line.ts";
 import type { CallSize, RateLimit, RateUnit, StatedRates } from "./types.ts";
 
@@ -122,8 +122,24 @@ export function isFull({ limit, places }: Gate): boolean {
   return limit.concurrent !== undefined && Object.keys(places).length >= limit.concurrent;
 }
 
+export function isLimit({ requestsPerMinute, tokensPerMinute, concurrent }: RateLimit): boolean {
+  return Boolean(requestsPerMinute || tokensPerMinute || concurrent);
+}
+
+/** It knows no rate and has met none, so it has no debts or places to keep. Most calls pass such a gate. */
+export function isOpen({ pressedAt, limit, stated }: Gate): boolean {
+  return pressedAt === undefined && !isLimit(limit) && Object.keys(stated).length === 0;
+}
+
+function passOpenGate(gate: Gate, { id, promptTokens }: GateAsk, now: number): Admission<Gate, Pass> {
+  const recentCalls = gate.recentCalls * Math.exp(Math.min(0, gate.at - now) / RECENT_MS) + 1;
+  const grant = { id, promptTokens, size: sizeOf(gate, promptTokens), at: now, calls: 0, amount: 0, idleMs: 0 };
+  return { state: Object.assign({}, gate, { at: now, recentCalls, passedAt: now }), grant };
+}
+
 export function passGate(before: Gate, ask: GateAsk, holder: string, now: number): Admission<Gate, Pass> {
   const { id, limit, promptTokens } = ask;
+  if (isOpen(before) && !isLimit(limit)) return passOpenGate(before, ask, now);
   const gate = { ...advanceGate(before, now), limit };
   const meters = metersOf(gate);
   const size = sizeOf(gate, promptTokens);
@@ -139,10 +155,11 @@ export function passGate(before: Gate, ask: GateAsk, holder: string, now: number
   for (const meter of meters) state.debts[meter.name] = (gate.debts[meter.name] ?? 0) + costMs(meter, size);
   if (limit.concurrent !== undefined) state.places = { ...gate.places, [id]: holder };
   if (learnt) {
-    const held = learnt.held + Number((state.debts.learnt ?? 0) > BURST_MS / 4);
-    state.learnt = { ...learnt, held, calls: learnt.calls + 1, amount: learnt.amount + amountOf(learnt.unit, size) };
+    const debtMs = state.debts.learnt ?? 0;
+    state.learnt = countCall(learnt, amountOf(learnt.unit, size), debtMs, debtMs > BURST_MS / 4, now);
   }
-  return { state, grant: { id, promptTokens, size, at: now, calls: learnt?.calls ?? 0, amount: learnt?.amount ?? 0 } };
+  const [calls, amount, idleMs] = [learnt?.calls ?? 0, learnt?.amount ?? 0, state.learnt?.idleMs ?? 0];
+  return { state, grant: { id, promptTokens, size, at: now, calls, amount, idleMs } };
 }
 
 /** How long a call would wait behind `ahead` others of its size. A rate that is only a guess counts for nothing. */

@@ -1,6 +1,6 @@
 // What the gate makes of each call's end.
 import type { Failure } from "../recovery/types.ts";
-import { advanceGate, amountOf, BURST_MS, costMs, type Gate, metersOf, type Pass } from "./gate.ts";
+import { advanceGate, amountOf, BURST_MS, costMs, type Gate, isOpen, metersOf, type Pass } from "./gate.ts";
 import { guessRate, isNoise, measureRate } from "./learning.ts";
 import type { CallSize, RateUnit, StatedRates } from "./types.ts";
 
@@ -18,9 +18,14 @@ export interface Refusal {
   failure: Pick<Failure, "message" | "retryAfterMs">;
 }
 
+interface Answer {
+  run: string;
+  size: CallSize;
+}
+
 export type CallOutcome =
   | { kind: "unsent" }
-  | { kind: "answered"; run: string; size: CallSize }
+  | ({ kind: "answered" } & Answer)
   | { kind: "failed"; size: CallSize }
   | ({ kind: "refused" } & Refusal);
 
@@ -35,6 +40,9 @@ export function hearRates(gate: Gate, rates: StatedRates): Gate {
 
 /** Frees the call's place, and puts what it used in place of what was estimated. */
 export function settleGate(before: Gate, pass: Pass, outcome: CallOutcome, now: number): Gate {
+  if (outcome.kind === "answered" && isOpen(before) && !before.places[pass.id]) {
+    return afterAnswer(before, pass, outcome, now);
+  }
   const { [pass.id]: _freed, ...places } = before.places;
   const gate = { ...advanceGate(before, now), places };
   const used = "size" in outcome ? outcome.size : undefined;
@@ -48,16 +56,18 @@ export function settleGate(before: Gate, pass: Pass, outcome: CallOutcome, now: 
   gate.debts = debts;
   if (outcome.kind === "refused") return afterRefusal(gate, pass, outcome, now);
   if (outcome.kind === "unsent") return uncounted(gate, pass);
-  if (outcome.kind === "failed") return gate;
+  return outcome.kind === "failed" ? gate : afterAnswer(gate, pass, outcome, now);
+}
 
+function afterAnswer(gate: Gate, pass: Pass, { run, size }: Answer, now: number): Gate {
   const weight = gate.lastSuccess ? WEIGHT : 1;
-  const toward = (average: number, latest: number): number => average + (latest - average) * weight;
-  gate.inputRatio = toward(gate.inputRatio, outcome.size.input / Math.max(1, pass.promptTokens));
-  gate.output = toward(gate.output, outcome.size.output);
-  gate.lastSuccess = { run: outcome.run, at: now };
-  gate.refusingSince = undefined;
-  if (gate.lastRefusal?.run === outcome.run) gate.lastRefusal = undefined;
-  return gate;
+  return Object.assign({}, gate, {
+    inputRatio: gate.inputRatio + (size.input / Math.max(1, pass.promptTokens) - gate.inputRatio) * weight,
+    output: gate.output + (size.output - gate.output) * weight,
+    lastSuccess: { run, at: now },
+    refusingSince: undefined,
+    lastRefusal: gate.lastRefusal?.run === run ? undefined : gate.lastRefusal,
+  });
 }
 
 export function lapseGate(gate: Gate, gone: readonly string[]): Gate {
