@@ -25,12 +25,18 @@ const table = (heads, rows) =>
 function recovery() {
   const cell = ({ says, budget }, i) =>
     `${i + 1}. ${says}${budget ? ` (${code(budget)}: ${DEFAULT_RETRY_BUDGETS[budget]})` : ""}`;
+  // The page states once what ends every row.
+  const lasts = Object.values(RECOVERY_TABLE).flatMap(({ remedies }) => remedies.slice(-1));
+  const isLastResort = (remedy) => lasts.every((last) => last.says === remedy.says);
   const rows = [...new Set(Object.values(RECOVERY_TABLE))].map((row) => [
     Object.keys(RECOVERY_TABLE)
       .filter((reason) => RECOVERY_TABLE[reason] === row)
       .map(code)
       .join(", "),
-    row.remedies.map(cell).join("<br>") || "None: a refused request is not sent to another model",
+    row.remedies
+      .filter((remedy) => !isLastResort(remedy))
+      .map(cell)
+      .join("<br>") || "None: a refused request is not sent to another model",
     COOLS[row.blames] ?? "nothing",
   ]);
   return table(["Reason", "Remedies, in order", "Cools"], rows);
