@@ -53,12 +53,7 @@ export function entriesOn({ start, bytes }: Line, path: string): Entry[] {
 }
 
 /** Newest first, without a torn last line. Lines that `wanted` turns down are not parsed. */
-export function* entriesBackward(
-  source: Source,
-  top: Top,
-  path: string,
-  wanted?: (line: Line) => boolean,
-): Generator<Entry> {
+function* entriesBackward(source: Source, top: Top, path: string, wanted?: (line: Line) => boolean): Generator<Entry> {
   for (const line of linesBackward(source, top.entriesStart)) {
     const { start, bytes } = line;
     if (bytes.length === 0 || wanted?.(line) === false) continue;
