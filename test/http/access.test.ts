@@ -231,3 +231,11 @@ test("keelson serve takes its callers from gateway.tokens, as a bearer or as x-a
     expect((await call("/v1/keys", undefined, headers)).status).toBe(403);
   }
 });
+
+test("a tenant cannot take over a kept response that has no tenant, by naming it as a chat's session", async () => {
+  const { as, provider } = await mount(() => "Ok.");
+  const { id } = (await as("root")("/v1/responses", { model: "keelson", input: "Secret." })).body;
+  const body = { model: "keelson", messages: [{ role: "user", content: "Say it again." }] };
+  const { status } = await as("eve")("/v1/chat/completions", body, { "x-session-id": id });
+  expect([status, provider.requests.length]).toEqual([404, 1]);
+});

@@ -65,7 +65,7 @@ export async function chatOptionsOf(
 }
 
 /** A client that repeats the id as a routing hint keeps its own history, and sends side requests under the same id. */
-function sessionOf({ header }: Call): string | undefined {
+export function sessionOf({ header }: Call): string | undefined {
   const id = header("x-session-id");
   return id === header("x-session-affinity") ? undefined : id;
 }

@@ -17,7 +17,7 @@ import { finishOf } from "./ending.ts";
 import { messages } from "./messages/codec.ts";
 import { type MessagesRequest, questionOf } from "./messages/request.ts";
 import { choose } from "./models.ts";
-import { chatOptionsOf } from "./options.ts";
+import { chatOptionsOf, sessionOf } from "./options.ts";
 import { responses } from "./responses/codec.ts";
 import { givenUp, isStored, runChat } from "./run.ts";
 
@@ -46,6 +46,10 @@ function chatRoute<Body extends { stream?: boolean }>(codec: Codec<Body>): Route
   return route<Body>({
     method: "POST",
     path: codec.path,
+    about(call) {
+      const sessionId = sessionOf(call);
+      return sessionId === undefined ? undefined : { openRunOf: sessionId };
+    },
     needs: ["run"],
     summary: `Answer in the format of ${codec.name}`,
     body: codec.body,
