@@ -76,8 +76,8 @@ function changeOf(args: EditArgs, workspace: Workspace): Change {
         );
       }
       const report = `Replaced ${count} ${count === 1 ? "occurrence" : "occurrences"} in ${path}.`;
-      const unchanged = after === before ? " That changed nothing: newText is the same as oldText." : "";
-      return { bytes, before, after, report: report + [...allowances].join("") + unchanged };
+      const unchanged = `That changed nothing in ${path}: newText is the same as oldText.`;
+      return { bytes, before, after, report: after === before ? unchanged : report + [...allowances].join("") };
     },
   };
 }
