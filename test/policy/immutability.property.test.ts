@@ -258,6 +258,8 @@ const SIGNATURES = [
   [[account, draw, maybe(amount), time], /^settleAccount$/],
   [[account, constantFrom("hour", "month"), time], /^renewAccount$/],
   [[account, array(id)], /^(createAccount|lapseAccount|reservedIn)$/],
+  [[account, account, id], /^mergeAccount$/],
+  [[ask.map(({ limit }) => limit)], /^isLimit$/],
   [[time, time, time], /^judgeSpending$/],
   [[gate, time], /^(createGate|describeGate|isPressed)$/],
   [[gate, time, nat(9), time], /^expectedWaitMs$/],
