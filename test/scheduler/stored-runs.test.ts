@@ -96,6 +96,18 @@ describe("a submitted run", () => {
     await outcome(run);
     expect(requests.at(-1).text.match(/Hurry|Forget/g)).toEqual(["Hurry"]);
   });
+
+  test("takes a repeated steering message once, though the message that it names has since joined the run", async () => {
+    const { ask, outcome, runner, requests } = await desk([refund([])], asksRefund);
+    const run = await ask({ prompt: "Refund." });
+    const { messageId } = await runner.runs.steer(run.runId, "Be kind.");
+    const hurry = () => runner.runs.steer(messageId, "Hurry.", { idempotencyKey: "k" });
+    const first = await hurry();
+    await runner.runs.decideAll(run.runId, true);
+    await outcome(run);
+    expect((await hurry()).messageId).toBe(first.messageId);
+    expect(requests.at(-1).text.match(/Be kind/g)).toHaveLength(1);
+  });
 });
 
 describe("beside the runs that a caller awaits", () => {

@@ -47,7 +47,8 @@ export async function steer(
   { idempotencyKey, maxQueued }: { idempotencyKey?: string; maxQueued?: number },
 ): Promise<RunView & { messageId: string }> {
   const { job: host, view } = await requireRun(context, runId);
-  const messageId = idempotencyKey === undefined ? undefined : runIdFor(idempotencyKey, host.runId);
+  // The key goes with the id as given, since a repeat may find that it now stands for a run that it has joined.
+  const messageId = idempotencyKey === undefined ? undefined : runIdFor(idempotencyKey, runId);
   const bodyHash = messageId && hashOf(prompt);
   const earlier = messageId ? await context.inbox.get(messageId) : undefined;
   checkSameRequest(earlier, bodyHash);
