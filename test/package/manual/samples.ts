@@ -218,5 +218,6 @@ export const SAMPLES = {
     prints: "Here instead.",
   },
   "docs/testing.md#without-sockets-or-waiting": {},
+  "docs/testing.md#a-run-that-waits": {},
   "packages/policy/README.md#keelsonpolicy": { prints: "rate_limit 7000\nuser assistant tool user" },
 };
