@@ -1,4 +1,4 @@
-// The least that a loop can do: parse the events, serialise each message once, and store nothing.
+// A bare loop: it parses the events, serialises each message once into a growing string, and stores nothing.
 // On Node 24 this ordinary import also loads undici, a cost at start-up that Keelson's build avoids.
 import { Agent, request } from "node:http";
 import { KEY, MODEL, PROMPT, SYSTEM, TOOL } from "../harness/workload.mjs";

@@ -1,12 +1,12 @@
 // Starts the provider, and runs each measurement in a fresh process.
-import { deepStrictEqual } from "node:assert";
+import { deepStrictEqual, ok } from "node:assert";
 import { fork, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { root } from "../../scripts/prepare.mjs";
-import { expectedWork } from "./workload.mjs";
+import { expectedWork, leastRequestBytes } from "./workload.mjs";
 
 const TRIAL_TIMEOUT_MS = 30 * 60_000;
 
@@ -57,6 +57,7 @@ export async function openArena({ node, dist = join(root, "dist"), nodeFlags = [
     const result = await measure(pathOf("contend.mjs"), { ...workload, module: module.href });
     const { requests, answers, toolCalls, characters } = result;
     deepStrictEqual({ requests, answers, toolCalls, characters }, expectedWork(workload));
+    ok(result.requestBytes >= leastRequestBytes(workload), "Part of the history was not sent.");
     return { ...result, cpuMsPerStep: result.cpuMs / requests, stepsPerSecond: (1000 * requests) / result.elapsedMs };
   }
 

@@ -28,6 +28,11 @@ export function record(id) {
   return bytes.toString();
 }
 
+/** Every request carries the text and the result of each step before it. */
+export function leastRequestBytes({ sessions, steps }) {
+  return ((sessions * steps * (steps - 1)) / 2) * (TEXT.length + RESULT_BYTES);
+}
+
 /** The last step of a session answers, and every other one calls the tool. */
 export function expectedWork({ sessions, steps }) {
   return {
