@@ -62,7 +62,7 @@ inChromium("the conversation", () => {
     await button("Deny").click();
     await status("Completed");
     expect([file("one.txt"), file("two.txt")]).toEqual(["yes\n", undefined]);
-    expect(await log.locator(".call .badge").allTextContents()).toEqual(["Done", "Error"]);
+    expect(await log.locator(".call .badge").allTextContents()).toEqual(["Done", "Denied"]);
   });
 
   test("calls that wait together are decided one by one, and each is labelled with its own state", async () => {
@@ -77,7 +77,19 @@ inChromium("the conversation", () => {
     await soon(labels).toEqual(["Done", "Needs approval"]);
     await decide("right.txt", "Deny");
     await status("Completed");
-    expect([file("left.txt"), file("right.txt"), await labels()]).toEqual(["ok\n", undefined, ["Done", "Error"]]);
+    expect([file("left.txt"), file("right.txt"), await labels()]).toEqual(["ok\n", undefined, ["Done", "Denied"]]);
+  });
+
+  test("a call that was approved with other arguments shows those that it ran with", async () => {
+    const { page, log, say, button, link, status } = await openConsole([exec("echo asked"), "Done."]);
+    await say("Go");
+    await button("Change").click();
+    await page.getByLabel("Arguments to run it with").fill('{"command": "echo allowed"}');
+    await button("Approve").click();
+    await status("Completed");
+    expect(await log.locator(".call-line").textContent()).toBe("exec changed echo allowed");
+    await link("Timeline").click();
+    expect(await page.locator(".row-name", { hasText: "Approved by" }).textContent()).toContain("echo allowed");
   });
 
   test("denying a call that another tab has approved says so", async () => {
@@ -97,7 +109,7 @@ inChromium("the conversation", () => {
 
   test("Markdown is drawn, arithmetic keeps its asterisks, and a long answer stays whole", async () => {
     const table = "| Name | Size |\n|---|--:|\n| a.txt | 12 |";
-    const sums = "2**3 + 4**5, __init__, a*b*c, src/*.ts and lib/*.ts, &amp; <b>";
+    const sums = "2**3 + 4**5, __init__, a*b*c, src/*.ts and lib/*.ts, &amp; <b>, C:\\logs\\*.txt, D:\\.git";
     const { log, say, status } = await openConsole([
       `# Plan\n\n- one\n- *two*\n\n3. three\n\n${table}\n\n${sums}\n\n${"Words. ".repeat(3500)}\n\nThe end.`,
     ]);

@@ -210,6 +210,25 @@ inChromium("the console's pages", () => {
     await expect(call("sessions/c")).rejects.toThrow(/no such session/);
   });
 
+  test("a run that a later one followed is not offered for resuming, and a withdrawn one leads to its session", async () => {
+    const { page, log, button } = await openConsole(byPrompt, {
+      async before({ run, call }) {
+        for (const prompt of ["Stop", "Stop"]) await run({ sessionId: "a", prompt, tenant: "wayne" });
+        const { runId } = await call("runs", { sessionId: "a", prompt: "Later", tenant: "wayne", delayMs: 600_000 });
+        await call(`runs/${runId}/withdraw`, {});
+      },
+      hash: "view=runs&tenant=wayne",
+    });
+    await button("Resume 1 blocked…").waitFor();
+    expect(await page.locator(".run-status").allTextContents()).toEqual([
+      expect.stringMatching(/^Aborted.*never began$/),
+      expect.not.stringContaining("later run"),
+      expect.stringMatching(/^Blocked.*a later run followed$/),
+    ]);
+    await page.locator(".run a").first().click();
+    await log.waitFor();
+  });
+
   test("spending is plotted by day, model and tenant, with what is left of a budget and a gate's queue", async () => {
     const { page, call } = await openConsole(() => ({ text: "Done.", usage: { input: 150_000, output: 0 } }), {
       async before({ run, call }) {
@@ -227,6 +246,7 @@ inChromium("the console's pages", () => {
     expect(await region("By day").getByRole("slider").getAttribute("aria-valuetext")).toMatch(
       /^\d{4}-.*scripted\/model \$0\.6/,
     );
+    expect(await region("By day").locator(".plot-tick").nth(1).textContent()).toMatch(/^\$0\.[25]0$/);
     expect(await region("Budgets").textContent()).toContain(
       `${short(budgets[0].left.tokens)} tokens left of 10M tokens`,
     );

@@ -136,7 +136,7 @@ inChromium("the timeline", () => {
   });
 
   test("after a kill the call reads as cut off, and the downtime is not work", async () => {
-    const { page, call, kill, serve, status } = await openConsole([callTo("hang")], {
+    const { page, log, link, call, kill, serve, status } = await openConsole([callTo("hang")], {
       before: ({ call }) => call("runs", { sessionId: "s", prompt: "Go", agent: "desk" }),
       hash: AT_TIMELINE,
     });
@@ -148,6 +148,8 @@ inChromium("the timeline", () => {
     await page.getByText(/Not counted: .* down/).waitFor();
     const [run] = (await call("sessions/s")).runs;
     expect([run.timeMs.tool ?? 0, run.durationMs + run.downMs]).toEqual([0, run.endedAt - run.startedAt]);
+    await link("Conversation").click();
+    expect(await log.locator(".call .badge").textContent()).toBe("Cut off");
   });
 
   test("a call whose command line was killed reads as cut off, though nobody has resumed it", async () => {

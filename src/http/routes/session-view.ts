@@ -1,6 +1,7 @@
 // One session, from its journal and its open jobs.
 import { callsOf, type Message } from "../../core/messages.ts";
 import { NO_USAGE } from "../../core/usage.ts";
+import { callRecordsOf } from "../../runner/sessions/projection/queries.ts";
 import type { RunTimeline, SessionOverview, TimelineItem } from "../../runner/types.ts";
 import { notFound } from "../errors.ts";
 import type { Call } from "../route.ts";
@@ -24,6 +25,7 @@ export async function sessionView(call: Call<unknown, Paging>): Promise<SessionV
   const unbegun = { createdAt, updatedAt, tenant, title: "", usage: NO_USAGE, runs: 0, status: "idle" } as const;
   const summary: SessionOverview["summary"] = overview?.summary ?? unbegun;
   const [messages, page] = pageOf(all, query);
+  const callIds = new Set(messages.flatMap(callIdsIn));
 
   const inJournal = liveness.isAtWork ? summary.status : "crashed";
   // A message may wait behind a pause that has no job, such as one from the command line.
@@ -42,15 +44,16 @@ export async function sessionView(call: Call<unknown, Paging>): Promise<SessionV
     messages,
     calls,
     undelivered: steers,
-    children: childrenIn(messages, children),
+    children: Object.fromEntries([...callIds].flatMap((id) => (children.has(id) ? [[id, children.get(id)]] : []))),
+    callRecords: Object.fromEntries(callRecordsOf(runs, callIds)),
     troubles: troublesOf(runs.at(-1)),
     ...page,
   };
 }
 
-function childrenIn(messages: readonly Message[], all: ReadonlyMap<string, string>): Record<string, string> {
-  const calls = messages.flatMap((message) => (message.role === "assistant" ? callsOf(message) : []));
-  return Object.fromEntries(calls.flatMap(({ id }) => (all.has(id) ? [[id, all.get(id) ?? ""]] : [])));
+function callIdsIn(message: Message): string[] {
+  if (message.role === "toolResult") return [message.toolCallId];
+  return message.role === "assistant" ? callsOf(message).map(({ id }) => id) : [];
 }
 
 function troublesOf(run: RunTimeline | undefined): TimelineItem[] {

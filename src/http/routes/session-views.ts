@@ -3,6 +3,7 @@ import type { Permission } from "../../core/callers.ts";
 import type { Message, UserMessage } from "../../core/messages.ts";
 import type { PendingCall, RunOwner } from "../../core/run.ts";
 import type { Wait } from "../../core/waits.ts";
+import type { CallRecord } from "../../runner/sessions/projection/queries.ts";
 import type { RunSummary } from "../../runner/stored-types.ts";
 import type { CallProgress, RunTimeline, TimelineItem } from "../../runner/types.ts";
 import type { SessionSummary } from "../../store/types.ts";
@@ -39,6 +40,8 @@ export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Pa
   undelivered: UserMessage[];
   /** By call id, the sessions that the calls among `messages` made. */
   children: Record<string, string>;
+  /** By call id, what the timeline knows of the calls among `messages`. */
+  callRecords: Record<string, CallRecord>;
   /** The last run's latest failures and corrections, and a wait that it is sitting out. */
   troubles: TimelineItem[];
 }

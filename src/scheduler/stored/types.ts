@@ -23,6 +23,10 @@ export interface RunSummary extends RunRef, RunOwner {
   prompt?: string;
   /** The run that such a message is meant to steer. */
   steers?: string;
+  /** It ended before any worker took it, as when it was withdrawn. */
+  unbegun?: true;
+  /** In a list, a blocked run that cannot be resumed: its session has begun another, or is deleted. */
+  superseded?: true;
   /** Of a paused run. */
   pending?: PendingCall[];
   waits?: Wait[];

@@ -98,7 +98,8 @@ export function summaryOf({ job, view }: Seen): RunSummary {
   const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers } = job;
   const { reason, pending, waits }: Partial<RunResult> = "usage" in view ? view : {};
   const prompt = isNew(job) ? job.input?.prompt : undefined;
-  const optional = Object.entries({ reason, agent, tenant, caller, prompt, steers, pending, waits });
+  const unbegun = (job.state === "ended" && job.result && job.starts === 0) || undefined;
+  const optional = Object.entries({ reason, agent, tenant, caller, prompt, steers, unbegun, pending, waits });
   const known = Object.fromEntries(optional.filter(([, value]) => value !== undefined));
   return { runId, sessionId, status: view.status, acceptedAt, updatedAt, ...known };
 }
@@ -108,15 +109,24 @@ export async function listRuns(context: Context, filter: JobFilter): Promise<Run
   const stopped = jobs.filter(({ state, label }) => state === "ended" && label && label.status !== "completed");
   const listed = stopped.length > 0 ? await context.store.list({ ids: stopped.map(({ sessionId }) => sessionId) }) : [];
   const sessions = new Map(listed.map((session) => [session.id, session]));
-  const look = (job: Job): Seen | Promise<Seen> =>
-    job.label && isAsItEnded(job, sessions.get(job.sessionId))
-      ? { job, view: emptyResult(job, job.label) }
-      : glance(context, job);
-  const seen: Seen[] = [];
-  for (let start = 0; start < jobs.length; start += READ_TOGETHER) {
-    seen.push(...(await Promise.all(jobs.slice(start, start + READ_TOGETHER).map(look))));
+  async function look(job: Job): Promise<RunSummary> {
+    if (job.label && isAsItEnded(job, sessions.get(job.sessionId))) {
+      return summaryOf({ job, view: emptyResult(job, job.label) });
+    }
+    const seen = await glance(context, job);
+    return { ...summaryOf(seen), ...((await isSuperseded(context, seen)) && { superseded: true }) };
   }
-  return seen.filter(({ view }) => (filter.status ?? view.status) === view.status).map(summaryOf);
+  const runs: RunSummary[] = [];
+  for (let start = 0; start < jobs.length; start += READ_TOGETHER) {
+    runs.push(...(await Promise.all(jobs.slice(start, start + READ_TOGETHER).map(look))));
+  }
+  return runs.filter(({ status }) => (filter.status ?? status) === status);
+}
+
+/** A run that still has its input begins afresh, whatever its session has done since. */
+async function isSuperseded({ store }: Context, { job, view }: Seen): Promise<boolean> {
+  if (view.status !== "blocked" || job.input) return false;
+  return (await lastRunOf(store, job.sessionId))?.start?.runId !== job.runId;
 }
 
 /** Whether the session has not moved since the job ended. One listing tells that of many, with no journal read. */

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { type ToolCallPart, type ToolResultMessage, textOf } from "../../../src/core/messages.ts";
 import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { CallRecord } from "../../../src/runner/sessions/projection/queries.ts";
 import type { CallProgress } from "../../../src/runner/types.ts";
 import { linkTo } from "../data/place.ts";
 import { gistOf, oneLine } from "../format.ts";
@@ -19,19 +20,22 @@ const WAITS = {
   signal: "Waits for a signal",
 };
 
-function labelOf(open: CallProgress | undefined, result: ToolResultMessage | undefined, session: SessionView): Label {
+function endLabelOf(result: ToolResultMessage | undefined, { outcome, denied }: CallRecord): Label {
+  if (!result) return ["plain", "Result on the next page"];
+  if (!result.isError) return ["good", "Done"];
+  if (outcome === "not_run") return ["plain", denied ? "Denied" : "Not run"];
+  return ["bad", outcome === "cut_off" ? "Cut off" : "Error"];
+}
+
+function openLabelOf(state: Exclude<CallProgress["state"], "done">, session: SessionView): Label {
   const isStopped = session.status !== "running" && session.status !== "queued" && session.status !== "paused";
-  if (!open || open.state === "done") {
-    if (!result) return ["plain", "Result on the next page"];
-    return result.isError ? ["bad", "Error"] : ["good", "Done"];
-  }
-  if (open.state === "started") return session.status === "running" ? ["busy", "Running"] : ["bad", "Cut off"];
+  if (state === "started") return session.status === "running" ? ["busy", "Running"] : ["bad", "Cut off"];
   if (isStopped) return ["plain", "Not finished"];
-  if (open.state === "next") return ["plain", "Waits its turn"];
+  if (state === "next") return ["plain", "Waits its turn"];
   // The gateway has a decision before the journal does.
   const { pending } = session.openRuns[0] ?? {};
-  const isDecided = open.state === "approval" && session.status !== "paused" && !pending;
-  return isDecided ? ["busy", "Waiting"] : ["warn", WAITS[open.state]];
+  const isDecided = state === "approval" && session.status !== "paused" && !pending;
+  return isDecided ? ["busy", "Waiting"] : ["warn", WAITS[state]];
 }
 
 interface Props {
@@ -43,17 +47,20 @@ interface Props {
   result?: ToolResultMessage;
 }
 
-export function Call({ session, id, name, args, result: inHistory }: Props): JSX.Element {
+export function Call({ session, id, name, args: asked, result: inHistory }: Props): JSX.Element {
   const open = session.calls.find(({ callId }) => callId === id);
   const result = open?.result ?? inHistory;
-  const [tone, words] = labelOf(open, result, session);
+  const record = session.callRecords[id] ?? {};
+  const args = record.changedArgs ?? asked;
+  const [tone, words] = open && open.state !== "done" ? openLabelOf(open.state, session) : endLabelOf(result, record);
   const output = result ? textOf(result.content) : "";
   const child = Object.hasOwn(session.children, id) ? session.children[id] : undefined;
   const summary = (
     <>
       <Icon name="tool" />
       <span class="call-line">
-        <strong>{name}</strong> {args && <Exact text={gistOf(args)} />}
+        <strong>{name}</strong> {record.changedArgs !== undefined && <span class="chip">changed</span>}{" "}
+        {args !== undefined && <Exact text={gistOf(args)} />}
       </span>
       <Badge tone={tone}>{words}</Badge>
       {output && <samp>{oneLine(output)}</samp>}
@@ -62,7 +69,7 @@ export function Call({ session, id, name, args, result: inHistory }: Props): JSX
   return (
     <>
       <Fold class="call" summary={summary}>
-        {args && <CallArguments args={args} />}
+        {args !== undefined && <CallArguments args={args} />}
         {result && <span class="hint">{output ? "Result" : "The result has no text."}</span>}
         {output && <Output text={output} />}
         {result && <Media content={result.content} />}

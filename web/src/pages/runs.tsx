@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../src/core/errors.ts";
 import type { RunRequest } from "../../../src/core/run.ts";
 import type { RunList } from "../../../src/http/routes/session-views.ts";
@@ -37,8 +37,9 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
   const [ticked, setTicked] = useState<string[]>([]);
   const [asked, setAsked] = useState<Run[]>();
   const [outcome, setOutcome] = useState<{ done?: string; error?: unknown }>({});
+  useEffect(() => setOutcome({}), [filter]);
   const runs = data?.runs ?? [];
-  const blocked = runs.filter((run) => run.status === "blocked" && caller.owns(run));
+  const blocked = runs.filter((run) => run.status === "blocked" && !run.superseded && caller.owns(run));
   const chosen = blocked.filter(({ runId }) => ticked.includes(runId));
 
   function onChange(): void {
@@ -63,7 +64,7 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
   return (
     <>
       <PageHeader title="Runs">
-        <p class="page-facts">Every run that was submitted, newest first.</p>
+        <p class="page-facts">Newest first. A run that has begun goes by its session's title.</p>
       </PageHeader>
       <Warning error={data && error} lead="Out of date." />
       <Warning error={outcome.error} />
@@ -142,7 +143,7 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
 function RunLine({ run }: { run: Run }): JSX.Element {
   const { runId, sessionId: session, title, prompt, status, reason, agent, tenant, caller, acceptedAt } = run;
   const isOpen = status === "queued" || status === "running" || status === "paused";
-  const place: Place = isOpen ? { session } : { session, view: "timeline", run: runId };
+  const place: Place = isOpen || run.unbegun ? { session } : { session, view: "timeline", run: runId };
   const facts = [agent && `agent ${agent}`, tenant && `tenant ${tenant}`, caller && `by ${caller}`];
   return (
     <>
@@ -159,6 +160,8 @@ function RunLine({ run }: { run: Run }): JSX.Element {
       <span class="run-status">
         <Status of={run} />
         {reason && status !== "paused" && <span class="hint">{words(reason)}</span>}
+        {run.unbegun && <span class="hint">never began</span>}
+        {run.superseded && title !== undefined && <span class="hint">a later run followed</span>}
       </span>
       <span class="hint run-age" title={clockTime(acceptedAt)}>
         {ago(acceptedAt, Date.now())}

@@ -6,6 +6,9 @@ import { useMemo } from "preact/hooks";
 
 /** Reading more than this would hold up the page, so it is shown as it was written. */
 const MOST = { chars: 300_000, marksInParagraph: 2000 };
+const LOOK_BACK_CHARS = 80;
+/** Markdown would take the last backslash of `C:\logs\*.txt` for an escape. */
+const IN_WINDOWS_PATH = /(\b[A-Z]:|\\[^\s\\]*[\p{L}\p{N}])$/u;
 const IN_WORD = /[\p{L}\p{N})\]]$/u;
 /** Scripts that put no spaces around an emphasis. */
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]$/u;
@@ -32,7 +35,9 @@ function drawText(text: string): ComponentChildren {
 }
 
 function draw(tokens: Token[] = []): ComponentChildren {
-  return (tokens as MarkedToken[]).map((token, i) => drawToken(token, tokens[i - 1]?.raw.slice(-2) ?? ""));
+  return (tokens as MarkedToken[]).map((token, i) =>
+    drawToken(token, tokens[i - 1]?.raw.slice(-LOOK_BACK_CHARS) ?? ""),
+  );
 }
 
 function drawToken(token: MarkedToken, before: string): ComponentChildren {
@@ -73,7 +78,7 @@ function drawToken(token: MarkedToken, before: string): ComponentChildren {
     case "text":
       return token.tokens ? draw(token.tokens) : token.raw;
     case "escape":
-      return token.text;
+      return IN_WINDOWS_PATH.test(before) ? token.raw : token.text;
     case "html":
       return token.block ? <p dir="auto">{token.raw.trimEnd()}</p> : token.raw;
     default:

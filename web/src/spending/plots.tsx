@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Spending } from "../../../src/core/spending.ts";
-import { inPercent } from "../timeline/scale.ts";
+import { inPercent, ticksTo } from "../timeline/scale.ts";
 import { type Measure, sumOf, sumsBy } from "./sums.ts";
 
 const HUES = ["model", "tool", "wait", "compaction"];
@@ -26,6 +26,7 @@ export function DayPlot({ rows, measure, days }: Props & { days: string[] }): JS
     return { day, sums, total: sumOf(own, measure.of) };
   });
   const top = Math.max(...columns.map(({ total }) => total)) || 1;
+  const ticks = ticksTo(top / measure.unit, 4).map((tick) => tick * measure.unit);
   const { day, sums = [], total = 0 } = columns[at] ?? {};
   const parts = [...sums].map(([model, amount]) => `${model} ${measure.show(amount)}`);
   const caption = [`${day}: ${measure.show(total)}`, ...parts].join(" · ");
@@ -45,9 +46,9 @@ export function DayPlot({ rows, measure, days }: Props & { days: string[] }): JS
         ))}
       </ul>
       <div class="plot-area" onPointerMove={onPointerMove}>
-        {[0, 0.5, 1].map((share) => (
-          <span key={share} class="plot-tick" style={{ bottom: inPercent(share) }} aria-hidden="true">
-            <span>{measure.show(top * share)}</span>
+        {ticks.map((tick) => (
+          <span key={tick} class="plot-tick" style={{ bottom: inPercent(tick / top) }} aria-hidden="true">
+            <span>{measure.show(tick)}</span>
           </span>
         ))}
         <div class="columns" aria-hidden="true">

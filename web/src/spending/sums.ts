@@ -8,11 +8,13 @@ const DAY_MS = 86_400_000;
 export interface Measure {
   of(row: Spending): number;
   show(amount: number): string;
+  /** The least amount that `show` tells apart. */
+  unit: number;
 }
 
 export const MEASURES = {
-  Cost: { of: (row) => row.costUsd, show: dollars },
-  Tokens: { of: totalTokens, show: short },
+  Cost: { of: (row) => row.costUsd, show: dollars, unit: 0.0001 },
+  Tokens: { of: totalTokens, show: short, unit: 1 },
 } satisfies Record<string, Measure>;
 
 /** The last `count` days in UTC, as the bill names them, oldest first. */

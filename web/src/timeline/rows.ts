@@ -137,7 +137,7 @@ export function rowOf(item: TimelineItem): Row {
         hue: "mark",
         icon: "shield",
         title: verdictOf(item),
-        detail: `${item.tool} ${gistOf(item.args)}`,
+        detail: `${item.tool} ${gistOf(item.changedArgs ?? item.args)}`,
         flag: item.changedArgs === undefined ? undefined : "changed",
         decision: item.reason,
       };
@@ -153,7 +153,11 @@ export function rowOf(item: TimelineItem): Row {
         hue: "mark",
         icon: "again",
         title: "Resumed",
-        detail: `${duration(item.awayMs)} after ${item.after === "crash" ? "a crash" : `it was ${item.after}`}`,
+        detail:
+          // Nothing records when a process died.
+          item.after === "crash"
+            ? `after a crash, ${duration(item.awayMs)} from its last entry`
+            : `${duration(item.awayMs)} after it was ${item.after}`,
       };
     case "end":
       return {

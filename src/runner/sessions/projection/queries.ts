@@ -1,6 +1,6 @@
 // Questions that readers ask of a run's timeline.
 import { wordsIn } from "../../../store/search.ts";
-import type { ItemOf, RunTimeline, TimelineItem } from "./items.ts";
+import type { ItemOf, RunTimeline, TimelineItem, ToolOutcome } from "./items.ts";
 import { wholeTextOf } from "./texts.ts";
 
 export { wholeTextOf };
@@ -52,6 +52,29 @@ export function isFailedAttempt(item: TimelineItem): boolean {
 
 export function isFailedCall(item: TimelineItem): boolean {
   return "outcome" in item && (item.outcome === "error" || item.outcome === "cut_off" || item.outcome === "not_run");
+}
+
+/** What a call's messages do not say of it. */
+export interface CallRecord {
+  outcome?: ToolOutcome;
+  denied?: true;
+  /** What it was approved with, in place of the model's arguments. */
+  changedArgs?: unknown;
+}
+
+export function callRecordsOf(runs: readonly RunTimeline[], callIds: ReadonlySet<string>): Map<string, CallRecord> {
+  const records = new Map<string, CallRecord>();
+  for (const { items } of runs) {
+    for (const item of items) {
+      if ((item.kind !== "tool" && item.kind !== "approval") || !callIds.has(item.callId)) continue;
+      const record = records.get(item.callId) ?? {};
+      records.set(item.callId, record);
+      if (item.kind === "tool") record.outcome = item.outcome;
+      else if (item.approved) record.changedArgs = item.changedArgs ?? record.changedArgs;
+      else if (item.approved === false && !item.expired) record.denied = true;
+    }
+  }
+  return records;
 }
 
 /** The places of the items that hold every word of `search`, in whole texts. */
