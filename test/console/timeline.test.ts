@@ -68,6 +68,8 @@ inChromium("the timeline", () => {
     await soon(() => rowNames(page)).toEqual(["Prompt", "Wait", "Aborted"]);
     expect(await page.locator(".row.wait").textContent()).toContain("for busy/model");
     expect(await page.locator(".time-spent li", { hasText: "Waits" }).textContent()).not.toContain("none");
+    await page.locator(".row.wait .row-name").click();
+    await page.locator(".row.wait").getByText("Planned").waitFor();
   });
 
   test("the peak context counts a request that failed, and a cost that lacks prices says so", async () => {

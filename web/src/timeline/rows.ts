@@ -173,7 +173,7 @@ export function rowOf(item: TimelineItem): Row {
 /** The figures that an open row lists. */
 export function factsOf(item: TimelineItem): [name: string, value: string][] {
   const facts: Record<string, string | undefined> = {};
-  if ("model" in item) {
+  if ("contextTokens" in item) {
     const { step, model, key, usage, estimated, contextTokens, contextWindow } = item;
     Object.assign(facts, {
       Step: count(step),

@@ -2,7 +2,7 @@
 import type { Decision, Failure } from "@keelson/policy";
 import type { CompactionCause } from "../../../core/events.ts";
 import type { Message } from "../../../core/messages.ts";
-import type { RunRequest, RunResult, RunStatus } from "../../../core/run.ts";
+import type { RunRequest, RunResult, RunStatus, StoredRequest } from "../../../core/run.ts";
 import type { Usage } from "../../../core/usage.ts";
 import type { ApprovalDecision, WaitKind } from "../../../core/waits.ts";
 import type { AttemptRecord, EntryOf } from "../../../store/entries.ts";
@@ -80,7 +80,7 @@ export type TimeUse = "reply" | "failure" | "wait" | "tool" | "approval" | "comp
 
 export interface RunTimeline {
   runId: string;
-  request: RunRequest;
+  request: StoredRequest;
   prompt: string;
   startedAt: number;
   /** Of its last entry. */
