@@ -72,7 +72,13 @@ export default defineConfig([
     },
     deps: { alwaysBundle: INLINED.map((name) => new RegExp(`^${name}(/|$)`)), onlyBundle: false },
     plugins: [graphileRequires],
-    outputOptions: { codeSplitting: { groups: [libraryChunk] }, postFooter: licenceOfInlined },
+    // Comments are a tenth of what Node has to read.
+    inputOptions: { experimental: { attachDebugInfo: "none" } },
+    outputOptions: {
+      comments: { jsdoc: false },
+      codeSplitting: { groups: [libraryChunk] },
+      postFooter: licenceOfInlined,
+    },
   },
   // Built apart, so that the library carries only the rules that it uses.
   { ...common, entry: { policy: "packages/policy/src/index.ts" } },

@@ -14,11 +14,10 @@ import { diskError, onDisk, syncFolder } from "./disk.ts";
 import { fileHealth } from "./health.ts";
 import type { OpenInbox } from "./inbox.ts";
 import { FileJournal } from "./journal.ts";
-import { landmarks } from "./journal-summary.ts";
 import { withSource } from "./lines.ts";
-import { JOURNAL_SUFFIX, Listing } from "./listing.ts";
+import type { Listing } from "./listing.ts";
 import { type HeldFile, hold, type Locks } from "./lock.ts";
-import { fileNameOf } from "./names.ts";
+import { fileNameOf, JOURNAL_SUFFIX } from "./names.ts";
 import { fileNotes } from "./notes.ts";
 import { fileOutputs } from "./outputs.ts";
 import { allEntries, entriesAfter, liveEntries, normalHeader, readTop } from "./reading.ts";
@@ -26,6 +25,8 @@ import { fileRecords } from "./records.ts";
 import { type Loaded, load } from "./repair.ts";
 
 const loadInbox = onDemand(() => import("./inbox.ts"));
+const loadListing = onDemand(() => import("./listing.ts"));
+const loadSummaries = onDemand(() => import("./journal-summary.ts"));
 
 /** `$KEELSON_STATE_DIR`, else `keelson` in the user's state folder. */
 export function defaultStateDir(env: NodeJS.ProcessEnv = process.env): string {
@@ -46,9 +47,9 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
   const journals = new Set<Journal>();
   const mutex = new NamedMutex();
   const syncName = nameSyncer(folder);
-  const listing = new Listing(folder, locks);
   const recent = new RecentReadings();
   const ledger = { bill: fileBill(join(root, "ledger")), records: fileRecords(join(root, "ledger"), locks) };
+  let listing: Listing | undefined;
   let opening: Promise<OpenInbox> | undefined;
 
   function pathsOf(id: string): { path: string; outputs: string } {
@@ -101,12 +102,13 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     async read(id, { live, totalsFrom, after } = {}) {
       const { path } = pathsOf(id);
+      const summaries = totalsFrom && (await loadSummaries());
       return onDisk(`read ${path}`, () =>
         withSource(path, (source) => {
           if (source.size === 0) return undefined;
           const top = readTop(source, path);
           const header = normalHeader(top, id);
-          if (totalsFrom) return { header, entries: totalsBackTo(landmarks(source, top, path), totalsFrom) };
+          if (summaries) return { header, entries: totalsBackTo(summaries.landmarks(source, top, path), totalsFrom) };
           if (after !== undefined) return { header, ...entriesAfter(after, source, top, path, header.createdAt) };
           return { header, entries: (live ? liveEntries : allEntries)(source, top, path, header.createdAt) };
         }),
@@ -115,7 +117,12 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     outputs: async (id) => fileOutputs(pathsOf(id).outputs),
 
-    list: (options) => onDisk(`list ${folder}`, () => listing.list(options)),
+    list: (options) =>
+      onDisk(`list ${folder}`, async () => {
+        const { Listing } = await loadListing();
+        listing ??= new Listing(folder, locks);
+        return listing.list(options);
+      }),
 
     async delete(id) {
       const { path, outputs } = pathsOf(id);
@@ -155,7 +162,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     },
 
     async close() {
-      listing.close();
+      listing?.close();
       ledger.bill.close();
       await ledger.records.close();
       await Promise.all([...journals].map((journal) => journal.close()));

@@ -8,9 +8,8 @@ import { unlessMissing } from "./disk.ts";
 import { FolderWatch } from "./folder-watch.ts";
 import { summaryOf } from "./journal-summary.ts";
 import { type Locks, systemLocks } from "./lock.ts";
-import { fileNameOf } from "./names.ts";
+import { fileNameOf, JOURNAL_SUFFIX } from "./names.ts";
 
-export const JOURNAL_SUFFIX = ".jsonl";
 /** Synchronous reads are several times quicker, so they are done in turns short enough for a server. */
 const FILES_PER_TURN = 200;
 /** A folder with no more journals than this is simply read whole. */

@@ -1,6 +1,8 @@
 // Ids as file names that mean the same on every file system.
 import { sha256 } from "../../core/hash.ts";
 
+export const JOURNAL_SUFFIX = ".jsonl";
+
 /** Leaves room for suffixes within the usual 255 bytes. */
 const LONGEST_NAME = 200;
 const WINDOWS_DEVICE = /^(con|prn|aux|nul|com\d|lpt\d)$/;
