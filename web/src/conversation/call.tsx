@@ -20,14 +20,20 @@ const WAITS = {
   signal: "Waits for a signal",
 };
 
-function endLabelOf(result: ToolResultMessage | undefined, { outcome, denied }: CallRecord): Label {
+function endLabelOf(result: ToolResultMessage | undefined, { outcome, denied, lateResult }: CallRecord): Label {
   if (!result) return ["plain", "Result on the next page"];
-  if (!result.isError) return ["good", "Done"];
+  if (lateResult === undefined ? !result.isError : outcome === "ok") return ["good", "Done"];
   if (outcome === "not_run") return ["plain", denied ? "Denied" : "Not run"];
   return ["bad", outcome === "cut_off" ? "Cut off" : "Error"];
 }
 
-function openLabelOf(state: Exclude<CallProgress["state"], "done">, session: SessionView): Label {
+function openLabelOf(
+  state: Exclude<CallProgress["state"], "done">,
+  session: SessionView,
+  { denied }: CallRecord,
+): Label {
+  // It gets its result only when the calls before it have theirs.
+  if (denied) return ["plain", "Denied"];
   const isStopped = session.status !== "running" && session.status !== "queued" && session.status !== "paused";
   if (state === "started") return session.status === "running" ? ["busy", "Running"] : ["bad", "Cut off"];
   if (isStopped) return ["plain", "Not finished"];
@@ -52,8 +58,9 @@ export function Call({ session, id, name, args: asked, result: inHistory }: Prop
   const result = open?.result ?? inHistory;
   const record = session.callRecords[id] ?? {};
   const args = record.changedArgs ?? asked;
-  const [tone, words] = open && open.state !== "done" ? openLabelOf(open.state, session) : endLabelOf(result, record);
-  const output = result ? textOf(result.content) : "";
+  const [tone, words] =
+    open && open.state !== "done" ? openLabelOf(open.state, session, record) : endLabelOf(result, record);
+  const output = result ? (record.lateResult ?? textOf(result.content)) : "";
   const child = Object.hasOwn(session.children, id) ? session.children[id] : undefined;
   const summary = (
     <>

@@ -43,7 +43,7 @@ export class CallReader {
     if (entry.type === "tool.start") this.#start(entry);
     else if (entry.type === "tool.end") this.#end(entry);
     else if (entry.type === "step.start" || entry.type === "step.end") this.#readStep(entry);
-    else if (entry.type === "calls.defer") this.#asking.clear();
+    else if (entry.type === "calls.defer") this.#defer();
     else if (entry.type === "wait.start") this.#startWait(entry.wait);
     else if (entry.type === "wait.end") this.#endWait(entry, entry.outcome, at);
     else if (entry.type === "tool.child") {
@@ -61,6 +61,11 @@ export class CallReader {
 
   #call(callId: string, tool = "unknown"): Call {
     return this.#calls.get(callId) ?? { callId, tool, args: {} };
+  }
+
+  #defer(): void {
+    this.#asking.clear();
+    for (const call of this.#calls.values()) call.deferred = true;
   }
 
   #start({ callId }: EntryOf<"tool.start">): void {

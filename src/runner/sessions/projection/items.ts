@@ -20,6 +20,8 @@ export interface Call {
   callId: string;
   tool: string;
   args: unknown;
+  /** The model was told that it still waits, so its result is not the one among the messages. */
+  deferred?: true;
 }
 
 /**

@@ -60,6 +60,8 @@ export interface CallRecord {
   denied?: true;
   /** What it was approved with, in place of the model's arguments. */
   changedArgs?: unknown;
+  /** The text that it ended with, where its message only says that it still waits. */
+  lateResult?: string;
 }
 
 export function callRecordsOf(runs: readonly RunTimeline[], callIds: ReadonlySet<string>): Map<string, CallRecord> {
@@ -69,6 +71,7 @@ export function callRecordsOf(runs: readonly RunTimeline[], callIds: ReadonlySet
       if ((item.kind !== "tool" && item.kind !== "approval") || !callIds.has(item.callId)) continue;
       const record = records.get(item.callId) ?? {};
       records.set(item.callId, record);
+      if (item.kind === "tool" && item.deferred && item.text) record.lateResult = item.text;
       if (item.kind === "tool") record.outcome = item.outcome;
       else if (item.approved) record.changedArgs = item.changedArgs ?? record.changedArgs;
       else if (item.approved === false && !item.expired) record.denied = true;
