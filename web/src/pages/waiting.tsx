@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
+import type { PausedRun } from "../../../src/http/routes/session-views.ts";
 import { useApi } from "../data/api.ts";
 import { linkTo } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";
@@ -13,10 +14,23 @@ import { Pause } from "../waits/pause.tsx";
 const PAGE_SIZE = 25;
 const POLL_MS = 3000;
 
+/** Oldest first. A run pauses anew when one of its calls is decided, and the others must keep their place and age. */
+function useOldestFirst(latestFirst: PausedRun[]): PausedRun[] {
+  const firstSeen = useRef(new Map<string, number>()).current;
+  const runs = latestFirst.map((run) => {
+    const keys = run.waits.map(({ callId, kind, name, until }) => [run.runId, callId, kind, name, until].join(" "));
+    const since = Math.min(run.since, ...keys.map((key) => firstSeen.get(key) ?? run.since));
+    for (const key of keys) firstSeen.set(key, since);
+    return { ...run, since };
+  });
+  return runs.reverse().sort((a, b) => a.since - b.since);
+}
+
 export function Waiting({ onNews }: { onNews(): void }): JSX.Element {
   const api = useApi();
   const [offset, setOffset] = useState(0);
   const { data, error, refresh } = useResource(() => api.waits({ offset, limit: PAGE_SIZE }), [offset], POLL_MS);
+  const runs = useOldestFirst(data?.runs ?? []);
   const [answered, setAnswered] = useState<Answered>({});
 
   function onAnswer(how: Answered): void {
@@ -41,8 +55,8 @@ export function Waiting({ onNews }: { onNews(): void }): JSX.Element {
       <Warning error={answered.refusal} lead="Too late." />
       {data && (
         <div class="sheet narrow">
-          {data.runs.length === 0 && <Empty title="Nothing waits">A run that pauses appears here.</Empty>}
-          {data.runs.toReversed().map((run) => {
+          {runs.length === 0 && <Empty title="Nothing waits">A run that pauses appears here.</Empty>}
+          {runs.map((run) => {
             const { sessionId, title, agent, tenant, caller, since } = run;
             const facts = [agent && `agent ${agent}`, tenant && `tenant ${tenant}`, caller && `by ${caller}`];
             return (

@@ -12,6 +12,7 @@ import { Warning } from "../parts/states.tsx";
 import { Exact, fieldsOf } from "../parts/text.tsx";
 import { type Answered, readJson, useAnswering } from "./answering.ts";
 import { CallArguments } from "./edits.tsx";
+import { useJustMoved } from "./moving.ts";
 
 /** A call of more lines may not fit on the screen with its buttons. */
 const FEW_LINES = 8;
@@ -30,6 +31,8 @@ export function Approval({ run, call, onAnswer }: Props): JSX.Element {
   const [verdict, setVerdict] = useState<boolean>();
   const [reason, setReason] = useState("");
   const [changed, setChanged] = useState<string>();
+  const card = useRef<HTMLElement>(null);
+  const hasJustMoved = useJustMoved(card);
   const editor = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => editor.current?.focus(), [changed === undefined]);
   const text = fieldsOf(call.args)
@@ -39,8 +42,8 @@ export function Approval({ run, call, onAnswer }: Props): JSX.Element {
   const lines = text.split("\n").length;
 
   function decide(approved: boolean, click: MouseEvent): void {
-    // The second half of a double click could land on the next call, which nobody has read.
-    if (click.detail > 1) return;
+    // A click that was aimed at another call may land on this one, which nobody has read. A key has no aim to miss.
+    if (hasJustMoved && click.detail > 0) return;
     void answer(`${approved ? "Approved" : "Denied"} ${call.tool}.`, async () => {
       const given = approved && changed !== undefined ? readJson(changed, "The arguments") : call.args;
       const args = canonicalJson(given) === canonicalJson(call.args) ? undefined : given;
@@ -50,9 +53,10 @@ export function Approval({ run, call, onAnswer }: Props): JSX.Element {
     });
   }
 
+  const isHeld = isBusy || hasJustMoved;
   const isOpen = mayDecide && verdict === undefined;
   return (
-    <section class="approval" aria-label={`${call.tool} needs approval`}>
+    <section ref={card} class="approval" aria-label={`${call.tool} needs approval`}>
       <h2>
         <Icon name="shield" /> <Exact text={call.tool} /> needs approval
       </h2>
@@ -95,10 +99,10 @@ export function Approval({ run, call, onAnswer }: Props): JSX.Element {
           >
             {changed === undefined ? "Change" : "Undo changes"}
           </button>
-          <button type="button" class="button" aria-disabled={isBusy} onClick={(click) => decide(false, click)}>
+          <button type="button" class="button" aria-disabled={isHeld} onClick={(click) => decide(false, click)}>
             Deny
           </button>
-          <button type="button" class="button primary" aria-disabled={isBusy} onClick={(click) => decide(true, click)}>
+          <button type="button" class="button primary" aria-disabled={isHeld} onClick={(click) => decide(true, click)}>
             Approve
           </button>
         </div>
