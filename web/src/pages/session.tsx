@@ -3,6 +3,7 @@ import { useEffect, useState } from "preact/hooks";
 import type { SessionView } from "../../../src/http/routes/session-views.ts";
 import { Conversation, MESSAGES_SHOWN } from "../conversation/conversation.tsx";
 import { ApiError, useApi } from "../data/api.ts";
+import { useCaller } from "../data/caller.ts";
 import { useLiveRun } from "../data/follow.ts";
 import { linkTo, type Place } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";
@@ -19,6 +20,7 @@ const POLL_MS = 3000;
 
 export function Session({ id, place, onNews }: { id: string; place: Place; onNews(): void }): JSX.Element {
   const api = useApi();
+  const caller = useCaller();
   const [offset, setOffset] = useState<number>();
   const {
     data: session,
@@ -47,6 +49,7 @@ export function Session({ id, place, onNews }: { id: string; place: Place; onNew
       </>
     );
   }
+  const hasJournal = session.runCount > 0 || session.total > 0 || session.status !== "queued";
   const isTimeline = place.view === "timeline";
   return (
     <>
@@ -54,12 +57,15 @@ export function Session({ id, place, onNews }: { id: string; place: Place; onNew
         <p class="page-facts">
           <Status of={session} />
           <bdi class="mono">{id}</bdi>
+          {session.tenant && !caller.tenant && <span>tenant {session.tenant}</span>}
           <span>{count(session.runCount, "run")}</span>
           <span>{spending(session.usage, session.partlyPriced)}</span>
           {session.parent && <a href={linkTo({ session: session.parent, view: place.view })}>Parent session</a>}
         </p>
         <div class="page-actions">
-          <SessionActions sessionId={id} title={session.title} onDeleted={leave} onError={setExportError} />
+          {hasJournal && (
+            <SessionActions sessionId={id} title={session.title} onDeleted={leave} onError={setExportError} />
+          )}
           <nav class="tabs" aria-label="Views of this session">
             <a href={linkTo({ session: id })} aria-current={isTimeline ? undefined : "page"}>
               Conversation

@@ -32,7 +32,9 @@ export function ResumeDialog({ title, resume, onClose }: Props): JSX.Element {
       choices={[{ label: "Resume", tone: "primary", act: (fields) => resume(changesIn(fields)) }]}
       onClose={onClose}
     >
-      <p class="faint">What you leave empty stays as it was. A limit is for the whole run, and at most the config's.</p>
+      <p class="faint">
+        What you leave empty stays as it was. A limit is for the whole run, and at most the agent's or the config's.
+      </p>
       {!needsAgent && (
         <label class="field">
           Model

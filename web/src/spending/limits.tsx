@@ -1,6 +1,7 @@
 // Budgets with what is left of them, and gates with their rates and queues.
 import type { JSX } from "preact";
 import type { BudgetReport, GateReport } from "../../../src/core/spending.ts";
+import { useCaller } from "../data/caller.ts";
 import { useKeyNames } from "../data/keys.ts";
 import { count, dollars, duration, short } from "../format.ts";
 import { Empty } from "../parts/states.tsx";
@@ -15,11 +16,16 @@ const UNITS = [
 const SOURCES = { config: "From the config", headers: "From the provider's headers", refusals: "Learnt from refusals" };
 
 export function Budgets({ budgets, now }: { budgets: BudgetReport[]; now: number }): JSX.Element {
+  const isAdmin = useCaller().may("admin");
   return (
     <section class="card" aria-label="Budgets">
       <h2 class="card-title">Budgets</h2>
       {budgets.length === 0 && (
-        <Empty title="No budget to show">They are set in the config, and for each tenant.</Empty>
+        <Empty title="No budget to show">
+          {isAdmin
+            ? "They are set in the config, and for each tenant."
+            : "A budget in the config holds for your runs too, but is shown only to an admin."}
+        </Empty>
       )}
       <ul>
         {budgets.map((budget) => {

@@ -60,11 +60,14 @@ export function FigureList({ figures }: { figures: string[][] }): JSX.Element {
 }
 
 /** The bars add up to the run's duration. */
-export function TimeSpent({ run: { timeMs, pausedMs, downMs } }: { run: RunOutline }): JSX.Element {
+export function TimeSpent({ run: { status, endedAt, timeMs, pausedMs, downMs } }: { run: RunOutline }): JSX.Element {
   const longest = Math.max(1, ...Object.values(timeMs));
-  const away = [pausedMs > 0 && `${duration(pausedMs)} paused`, downMs > 0 && `${duration(downMs)} down`].filter(
-    Boolean,
-  );
+  // The journal has a pause's length only once it is over.
+  const paused =
+    status === "paused"
+      ? `${duration(pausedMs + Date.now() - endedAt)} paused so far`
+      : pausedMs > 0 && `${duration(pausedMs)} paused`;
+  const away = [paused, downMs > 0 && `${duration(downMs)} down`].filter(Boolean);
   return (
     <>
       <ul class="time-spent">

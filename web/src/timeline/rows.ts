@@ -192,7 +192,15 @@ export function factsOf(item: TimelineItem): [name: string, value: string][] {
     facts["Share of the run's time"] = duration(item.ownMs);
   }
   if (item.kind === "compaction") facts.Cause = item.cause === "ahead" ? "ahead of need" : item.cause;
-  if (item.kind === "end") facts.Message = item.message;
+  if (item.kind === "resume") {
+    const { model, limits = {} } = item.changes;
+    facts["New model"] = model;
+    facts["New limits"] = Object.entries(limits)
+      .map(([name, most]) => `${name} ${most ?? "lifted"}`)
+      .join(", ");
+  }
+  // The row of a blocked run already has its message.
+  if (item.kind === "end" && item.status !== "blocked") facts.Message = item.message;
   if ("callId" in item) facts.Call = item.callId;
   return Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));
 }

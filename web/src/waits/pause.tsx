@@ -38,7 +38,7 @@ export function Pause({ run, onAnswer }: Props): JSX.Element {
 }
 
 const TITLES = {
-  timer: "Sleeps in",
+  timer: "Waits for the timer",
   signal: "Waits for the signal",
   external: "Waits for the result of",
   approval: "",
@@ -80,6 +80,7 @@ function OtherWait({ run, wait, onAnswer }: Props & { wait: Wait }): JSX.Element
           <textarea name="answer" class="mono" rows={1} spellcheck={false} />
         </label>
       )}
+      {isSignal && !mayAnswer && <p class="hint">Your token may not send it.</p>}
       <Warning error={error} lead="Not sent." />
       {(mayAnswer || until !== undefined) && (
         <div class="actions">
