@@ -239,3 +239,28 @@ test("a tenant cannot take over a kept response that has no tenant, by naming it
   const { status } = await as("eve")("/v1/chat/completions", body, { "x-session-id": id });
   expect([status, provider.requests.length]).toEqual([404, 1]);
 });
+
+test("a run does not show the title of another tenant's session that has taken its id", async () => {
+  const { as, annsRun, result, runner } = await mount(() => "Fine.");
+  await annsRun();
+  expect((await as("ann")("/v1/runs")).body.runs).toMatchObject([{ title: "Secret." }]);
+  await runner.sessions.delete("s");
+  await result((await as("eve")("/v1/runs", { sessionId: "s", prompt: "Of another." })).body.runId);
+  expect((await as("ann")("/v1/runs")).text).not.toContain("Of another.");
+  expect((await as("root")("/v1/runs")).body.runs.map(({ title }) => title)).toEqual(["Of another.", undefined]);
+});
+
+test("a run that never began cannot be resumed into a session that has become another tenant's", async () => {
+  const { as, result, runner } = await mount(() => "Fine.");
+  const { runId } = await runner.submit({
+    sessionId: "s",
+    tenant: "acme",
+    agent: "staff",
+    prompt: "Secret.",
+    delayMs: 1_000,
+  });
+  await runner.reload({ agents: {} });
+  expect((await result(runId)).reason).toBe("unknown_agent");
+  await result((await as("eve")("/v1/runs", { sessionId: "s", prompt: "Of another." })).body.runId);
+  await expect(runner.runs.resume(runId)).rejects.toThrow("no such session");
+});

@@ -71,11 +71,13 @@ export const runRoutes: Route[] = [
       const filter = { ...query, tenant: visibleTenant(caller, query.tenant) };
       const [runs, nextOffset] = await listPage(query, (page) => runner.runs.list({ ...filter, ...page }));
       const sessions = await runner.sessions.list({ ids: runs.map(({ sessionId }) => sessionId) });
-      const titles = new Map(sessions.map(({ id, title }) => [id, title]));
-      return json({
-        runs: runs.map((run) => ({ ...run, title: titles.get(run.sessionId) })),
-        nextOffset,
-      } satisfies RunList);
+      const byId = new Map(sessions.map((session) => [session.id, session]));
+      const titled = runs.map((run) => {
+        const session = byId.get(run.sessionId);
+        // A run outlives its session, whose id another tenant may then take.
+        return { ...run, title: session?.tenant === run.tenant ? session?.title : undefined };
+      });
+      return json({ runs: titled, nextOffset } satisfies RunList);
     },
   }),
   route<unknown, { waitMs?: number }>({
