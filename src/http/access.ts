@@ -55,7 +55,7 @@ export async function findSubject(runs: StoredRuns, caller: Caller, subject: Sub
   if (session ? session.tenant !== caller.tenant : !mayBeNew) throw notFound("session");
   const [open] = session?.open ?? [];
   const run = mayBeNew ? open : (session?.last ?? open);
-  return { isOwn: !run || run.caller === caller.name, isPaused: open?.status === "paused" };
+  return { isOwn: !run || run.caller === caller.name, isPaused: session?.pause !== undefined };
 }
 
 export function checkNeeds(caller: Caller, needs: readonly Need[], { isOwn }: Found): void {

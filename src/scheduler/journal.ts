@@ -5,7 +5,7 @@ import { apply, fold } from "../loop/state/fold.ts";
 import { abandonCalls } from "../loop/state/fold-calls.ts";
 import { createSessionState, type SessionState } from "../loop/state/state.ts";
 import type { Entry, EntryOf, SessionTotals } from "../store/entries.ts";
-import { totalsOf } from "../store/summary.ts";
+import { statusAfter, totalsOf } from "../store/summary.ts";
 import type { Store } from "../store/types.ts";
 import { emptyResult, STOPS } from "./rules/jobs.ts";
 
@@ -14,14 +14,17 @@ export async function liveState(store: Store, sessionId: string): Promise<Sessio
   return stored && fold(stored.entries);
 }
 
-/** The session's totals, and the start of its last run. `undefined` if there is no such session. */
+/** The session's totals, the start of its last run, and that run's result while it has one. `undefined` if there is no such session. */
 export async function lastRunOf(
   store: Store,
   sessionId: string,
-): Promise<{ totals?: SessionTotals; start?: EntryOf<"run.start"> } | undefined> {
+): Promise<{ totals?: SessionTotals; start?: EntryOf<"run.start">; result?: RunResult } | undefined> {
   const isStart = (entry: Entry): entry is EntryOf<"run.start"> => entry.type === "run.start";
   const entries = (await store.read(sessionId, { totalsFrom: isStart }))?.entries;
-  return entries && { totals: entries.map(totalsOf).findLast(Boolean), start: entries.findLast(isStart) };
+  if (!entries) return undefined;
+  const latest = entries.findLast(statusAfter);
+  const result = latest?.type === "run.end" ? latest.result : undefined;
+  return { totals: entries.map(totalsOf).findLast(Boolean), start: entries.findLast(isStart), result };
 }
 
 /** How the run last stopped. One that a later run found unfinished has been replaced. */

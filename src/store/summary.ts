@@ -74,12 +74,13 @@ export function pageOf(sessions: Listed[], options: ListOptions = {}): SessionSu
     .slice(offset, limit === undefined ? undefined : offset + limit);
 }
 
-export function matcher({ search, tenant, ids, paused }: ListOptions): (session: Listed) => boolean {
+export function matcher({ search, tenant, ids, paused, topLevel }: ListOptions): (session: Listed) => boolean {
   const words = wordsIn(search);
-  return ({ summary: { id, status, tenant: owner = null }, searched }) =>
+  return ({ summary: { id, status, parent, tenant: owner = null }, searched }) =>
     (tenant === undefined || tenant === owner) &&
     (!ids || ids.includes(id)) &&
     (!paused || status === "paused") &&
+    (!topLevel || !parent) &&
     words.every((word) => searched.includes(word));
 }
 

@@ -102,10 +102,12 @@ export interface ListOptions {
   offset?: number;
   /** Each of its words is found in the id, the title or the first prompt, whatever the case. */
   search?: string;
-  /** Only these sessions. An older custom store may ignore this and `paused`. */
+  /** Only these sessions. An older custom store may ignore this, `paused` and `topLevel`. */
   ids?: readonly string[];
   /** Only those whose last run is paused. */
   paused?: boolean;
+  /** Leaves out the sessions of child agents. */
+  topLevel?: boolean;
   /** `null` finds the sessions that have none. */
   tenant?: string | null;
 }

@@ -155,6 +155,15 @@ export function storeContract(pair: () => Promise<[Store, Store]>): void {
     expect([await ids({ ids: ["long", "none"] }), await ids({ paused: true })]).toEqual([["long"], ["long"]]);
   });
 
+  test("leaves out the sessions of children when asked", async () => {
+    const [one, two] = await pair();
+    const start = started("Part");
+    await write(one, "child", [{ ...start, totals: { ...start.totals, parent: "top" } }]);
+    await write(one, "top", [started('{"parent":"x"}')]);
+    await write(one, "seeded", [said("Hi.")]);
+    expect((await two.list({ topLevel: true })).map(({ id }) => id).sort()).toEqual(["seeded", "top"]);
+  });
+
   test("finds the ends of long runs as their journal grows, and again when it is replaced", async () => {
     const [one, two] = await pair();
     const filler = (at) => [said("x".repeat(300_000), at), said("y", at)];

@@ -42,10 +42,9 @@ export const operatorRoutes: Route[] = [
     answers: { 200: "`{ runs, nextOffset? }`, the latest first." },
     async handle(call) {
       const { runner, caller, query } = call;
-      const filter = { paused: true, tenant: visibleTenant(caller, query.tenant) };
-      const [listed, nextOffset] = await listPage(query, (page) => runner.sessions.list({ ...filter, ...page }));
       // A child waits through its parent.
-      const sessions = listed.filter(({ parent }) => !parent);
+      const filter = { paused: true, topLevel: true, tenant: visibleTenant(caller, query.tenant) };
+      const [sessions, nextOffset] = await listPage(query, (page) => runner.sessions.list({ ...filter, ...page }));
       const runs: PausedRun[] = [];
       for (let start = 0; start < sessions.length; start += READ_TOGETHER) {
         const some = sessions.slice(start, start + READ_TOGETHER).map((session) => pausedRunOf(call, session));
@@ -57,11 +56,6 @@ export const operatorRoutes: Route[] = [
 ];
 
 async function pausedRunOf({ runner }: Call, { id, title, updatedAt }: SessionSummary): Promise<PausedRun[]> {
-  const { open = [], last } = (await runner.runs.ofSession(id)) ?? {};
-  const job = open.find(({ runId }) => runId === last?.runId);
-  // The command line and the library pause runs that have no job.
-  const standing = job ?? (await runner.sessions.overview(id))?.runs.at(-1)?.result;
-  if (!last || standing?.status !== "paused") return [];
-  const { pending = [], waits = [] } = standing;
-  return [{ ...last, sessionId: id, title, since: updatedAt, isStored: job !== undefined, pending, waits }];
+  const { last, pause } = (await runner.runs.ofSession(id)) ?? {};
+  return last && pause ? [{ ...last, sessionId: id, title, since: updatedAt, ...pause }] : [];
 }

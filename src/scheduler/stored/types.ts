@@ -39,6 +39,8 @@ export interface SessionRuns {
   open: RunSummary[];
   /** The last run in its journal, stored or not. */
   last?: RunOwner & { runId: string };
+  /** Set while that run is paused. */
+  pause?: { isStored: boolean; pending: PendingCall[]; waits: Wait[] };
 }
 
 export interface SignalInput {

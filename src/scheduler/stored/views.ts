@@ -148,8 +148,12 @@ export async function sessionRuns(context: Context, sessionId: string): Promise<
   const open = (await openRuns(context, sessionId)).map(summaryOf);
   const journal = await lastRunOf(context.store, sessionId);
   if (!journal && open.length === 0) return undefined;
-  const { start, totals } = journal ?? {};
+  const { start, totals, result } = journal ?? {};
   const { agent, tenant, caller } = start?.request ?? {};
   const last = start && { runId: start.runId, agent, tenant, caller };
-  return { tenant: totals?.tenant ?? (start ? undefined : open[0]?.tenant), open, last };
+  const job = open.find(({ runId }) => runId === last?.runId);
+  // The command line and the library pause runs that have no job.
+  const { status, pending = [], waits = [] } = job ?? result ?? {};
+  const pause = status === "paused" ? { isStored: job !== undefined, pending, waits } : undefined;
+  return { tenant: totals?.tenant ?? (start ? undefined : open[0]?.tenant), open, last, pause };
 }

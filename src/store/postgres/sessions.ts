@@ -101,13 +101,15 @@ export async function readSession(
 }
 
 /** Only the conditions that are asked for are in the query, so that the planner can choose an index for them. */
-function listQuery({ search, offset = 0, limit, tenant, ids, paused }: ListOptions): [string, unknown[]] {
+function listQuery({ search, offset = 0, limit, tenant, ids, paused, topLevel }: ListOptions): [string, unknown[]] {
   const values: unknown[] = [offset, Number.isFinite(limit) ? limit : null];
   const given = (value: unknown): string => `$${values.push(value)}`;
   const conditions = ["length > 0"];
   if (tenant !== undefined) conditions.push(`tenant = ${given(escapeText(tenant ?? ""))}`);
   if (ids) conditions.push(`id = any(${given(ids.map(escapeText))})`);
   if (paused) conditions.push(`starts_with(standing, '{"status":"paused"')`);
+  // A title cannot match, since its quotes are escaped.
+  if (topLevel) conditions.push(`coalesce(strpos(totals, '"parent":"'), 0) = 0`);
   for (const word of wordsIn(search).map((each) => given(searchable(each)))) {
     const isIn = (column: string): string => `strpos(${column}, ${word}) > 0`;
     conditions.push(`(${["search_id", "search_title", "search_prompt"].map(isIn).join(" or ")})`);
