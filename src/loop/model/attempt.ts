@@ -40,13 +40,13 @@ async function exchange(run: Run, call: Call): Promise<{ result: Attempt; header
   const { target } = call;
   const startedAt = run.clock.now();
   const context = contextOf(run, call);
-  const { outcome, tokens, headers } = await listen(run, call, context);
+  const { outcome, tokens, headers, isAbandoned = false } = await listen(run, call, context);
   const reply = outcome && "reply" in outcome ? outcome.reply : undefined;
   const reported = outcome && "usage" in outcome ? outcome.usage : undefined;
 
-  // A stream that broke off is billed although its usage never came.
+  // A stream that broke off is billed although its usage never came, and so is the input of one that was given up.
   const output = reply ? replyTokens(reply) : Math.ceil(tokens);
-  const estimated = !reported && (reply !== undefined || tokens > 0);
+  const estimated = !reported && (reply !== undefined || tokens > 0 || isAbandoned);
   const usage: Usage = Object.assign({}, NO_USAGE, estimated ? { input: target.promptTokens, output } : reported);
   if (reported && !reply) usage.output = Math.max(usage.output, output);
   const { costOf } = await loadFacts(target.model);

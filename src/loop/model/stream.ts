@@ -26,7 +26,13 @@ export interface Call {
   audience?: Audience;
 }
 
-type Heard = { outcome: Outcome | Failure | undefined; tokens: number; headers?: ResponseHeaders };
+interface Heard {
+  outcome: Outcome | Failure | undefined;
+  tokens: number;
+  headers?: ResponseHeaders;
+  /** The request was sent, and was given up before the provider had answered or refused it. */
+  isAbandoned?: boolean;
+}
 
 /** Streams until the call ends, goes quiet for too long, or is cut short. */
 export async function listen(run: Run, call: Call, context: SplitContext): Promise<Heard> {
@@ -36,6 +42,7 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   let quietUntil = clock.now() + firstMs;
   let tokens = 0;
   let over = false;
+  let isSent = false;
   let headers: ResponseHeaders | undefined;
   const { costOf } = knownFacts(call.target.model);
   let cancelCut: (() => void) | undefined;
@@ -62,7 +69,10 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   };
   const sending = new Promise<Heard["outcome"]>((resolve, reject) => {
     cut = () => resolve(listener.repeating ? repetitionOf(listener.repeating) : undefined);
-    send(run, call, observer).then(resolve, reject);
+    const onSend = (): void => {
+      isSent = true;
+    };
+    send(run, call, observer, onSend).then(resolve, reject);
   });
 
   // Content only moves `quietUntil`; the timer looks again when it fires, so a delta costs no timer.
@@ -77,10 +87,10 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   if (outcome && "reply" in outcome) listener.end();
   else if (!outcome || listener.repeating) controller.abort();
   if (outcome) return { outcome, tokens, headers };
-  if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens };
+  if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens, isAbandoned: isSent };
   const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
   const message = `No ${awaited} came for ${(tokens > 0 ? idleMs : firstMs) / 1000} s.`;
-  return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, tokens };
+  return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, tokens, isAbandoned: isSent };
 }
 
 /** A signal is costly to make, so one serves until it has fired. A user's adapter may leave listeners, and gets a new one. */
@@ -90,13 +100,19 @@ function controllerFor(run: Run, { model }: Target): AbortController {
   return run.attemptController;
 }
 
-async function send(run: Run, { target, request }: Call, observer: StreamObserver): Promise<Outcome | Failure> {
+async function send(
+  run: Run,
+  { target, request }: Call,
+  observer: StreamObserver,
+  onSend: () => void,
+): Promise<Outcome | Failure> {
   try {
     request.key = await target.key.token();
   } catch (error) {
     return { reason: "auth", message: `The key function failed: ${messageOf(error)}`, waitCanHelp: true };
   }
   if (observer.signal.aborted || run.signal.aborted) return { error: { body: "The request was aborted." } };
+  onSend();
   return callModel(request, observer, run.transport);
 }
 
