@@ -86,7 +86,7 @@ export function drawOnAccount(
     judgeSpending(allowance.maxTokens, spent.tokens, others.tokens),
   ];
   if (verdicts.includes("spent")) return { state, grant: { reserved: false, spent, renewsAt } };
-  if (verdicts.includes("wait")) return { state, waitMs: ASK_AGAIN_MS };
+  if (verdicts.includes("wait")) return { state, waitMs: ASK_AGAIN_MS, isOpenEnded: true };
   return { state: { ...state, reserved: { ...reserved, [id]: { holder, worst, input } } }, grant: { reserved: true } };
 }
 

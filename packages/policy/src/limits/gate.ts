@@ -148,7 +148,7 @@ export function passGate(before: Gate, ask: GateAsk, holder: string, now: number
     (ms, meter) => Math.max(ms, waitAt(meter, gate, size)),
     Math.max(gate.closedMs, placeMs),
   );
-  if (waitMs > 0) return { state: { ...gate, pressedAt: now }, waitMs: Math.ceil(waitMs) };
+  if (waitMs > 0) return { state: { ...gate, pressedAt: now }, waitMs: Math.ceil(waitMs), isOpenEnded: placeMs > 0 };
 
   const { learnt } = gate;
   const state = { ...gate, debts: { ...gate.debts }, recentCalls: gate.recentCalls + 1, passedAt: now };

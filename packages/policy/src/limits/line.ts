@@ -6,6 +6,8 @@ const GRACE_MS = 150;
 const GIVE_WAY_MS = 10;
 /** Another process may change what there is to wait for. */
 const LONGEST_WAIT_MS = 1_000;
+/** A wait with no known end is looked at again after this share of the time in which nothing was granted. */
+const BACKOFF = 0.25;
 
 export interface Waiting {
   holder: string;
@@ -14,6 +16,8 @@ export interface Waiting {
   count: number;
   since: number;
   until: number;
+  /** When it was last granted anything, or began to wait. */
+  heldSince?: number;
 }
 
 export interface Line<State> {
@@ -22,7 +26,9 @@ export interface Line<State> {
   waiting: Waiting[];
 }
 
-export type Admission<State, Grant> = { state: State; grant: Grant } | { state: State; waitMs: number };
+/** With `isOpenEnded`, the wait ends when another call does, and `waitMs` is only the soonest to ask again. */
+export type Admission<State, Grant> =
+  { state: State; grant: Grant } | { state: State; waitMs: number; isOpenEnded?: boolean };
 
 export interface Visit<State, Ask, Grant> {
   holder: string;
@@ -51,22 +57,38 @@ export function serveLine<State, Ask, Grant>(line: Line<State>, visit: Visit<Sta
 
   let { state } = line;
   let waitMs = 0;
+  let heldSince = Math.min(now, waiting[own]?.heldSince ?? now);
   const grants: Grant[] = [];
   for (const { ask, priority } of asks) {
     const admission = visit.admit(state, ask, holder, now);
-    if ("waitMs" in admission) [state, waitMs] = [admission.state, Math.min(admission.waitMs, LONGEST_WAIT_MS)];
-    else if (waiting.some((entry, index) => isAhead(entry, index, priority))) waitMs = GIVE_WAY_MS;
-    else {
+    const ahead = waiting.filter((entry, index) => isAhead(entry, index, priority));
+    const backoffMs = Math.ceil((now - heldSince) * BACKOFF);
+    if ("waitMs" in admission) {
       state = admission.state;
+      waitMs = Math.max(admission.waitMs, admission.isOpenEnded ? backoffMs : 0);
+    } else if (ahead.length > 0) {
+      // Those ahead may have backed off, and there is little use in asking before they are due.
+      const dueInMs = Math.max(...ahead.map(({ until }) => until - GRACE_MS - now));
+      waitMs = Math.max(GIVE_WAY_MS, Math.min(dueInMs, backoffMs));
+    } else {
+      [state, heldSince] = [admission.state, now];
       grants.push(admission.grant);
       continue;
     }
     break;
   }
+  waitMs = Math.min(waitMs, LONGEST_WAIT_MS);
 
   const others = waiting.filter((entry) => entry.holder !== holder);
   const { priority = 0 } = asks[grants.length] ?? asks.at(-1) ?? {};
-  const entry = { holder, priority, count: count - grants.length, since: now, until: now + waitMs + GRACE_MS };
+  const entry = {
+    holder,
+    priority,
+    count: count - grants.length,
+    since: now,
+    until: now + waitMs + GRACE_MS,
+    heldSince,
+  };
   const place = own < 0 || grants.length > 0 ? others.length : own;
   return { line: { state, waiting: entry.count > 0 ? others.toSpliced(place, 0, entry) : others }, grants, waitMs };
 }
