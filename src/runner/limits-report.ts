@@ -41,8 +41,9 @@ async function budgetsOf(generation: Generation, tenant: string | undefined): Pr
   const states = accounts.map(({ stored }) => lineIn(stored, ACCOUNT_RULES.isState)?.state ?? createAccount());
   const holders = [...new Set(states.flatMap(ACCOUNT_RULES.holdersIn))];
   const gone = holders.length > 0 ? await records.gone(holders) : [];
+  const now = clock.now();
   return accounts.map(({ owned }, index) =>
-    budgetReport(owned, renewAccount(lapseAccount(states[index] as Account, gone), owned.budget.per, clock.now())),
+    budgetReport(owned, renewAccount(lapseAccount(states[index] as Account, gone, now), owned.budget.per, now)),
   );
 }
 

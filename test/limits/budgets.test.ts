@@ -191,3 +191,19 @@ describe("tenants", () => {
     expect(scene.clock.now() - startedAt).toBeGreaterThanOrEqual(500);
   });
 });
+
+test("a settlement whose answer was lost is charged once", async () => {
+  const scene = await stage({ script: () => cent(), config: { budgets: [{ name: "all", maxTokens: 1e6 }] } });
+  const { records } = scene.store.ledger;
+  const { update } = records;
+  const running = scene.run();
+  await scene.wait(50);
+  records.update = async (...given) => {
+    records.update = update;
+    await update(...given);
+    throw new Error("The connection was lost.");
+  };
+  await running;
+  await scene.wait(2_000);
+  expect((await scene.runner.limits()).budgets).toMatchObject([{ spent: { tokens: 110 }, reserved: { tokens: 0 } }]);
+});

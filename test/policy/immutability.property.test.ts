@@ -257,7 +257,7 @@ const SIGNATURES = [
   [[account, draw, id, time], /^drawOnAccount$/],
   [[account, draw, maybe(amount), time], /^settleAccount$/],
   [[account, constantFrom("hour", "month"), time], /^renewAccount$/],
-  [[account, array(id)], /^(createAccount|lapseAccount|reservedIn)$/],
+  [[account, array(id), time], /^(createAccount|lapseAccount|reservedIn)$/],
   [[account, account, id], /^mergeAccount$/],
   [[ask.map(({ limit }) => limit)], /^isLimit$/],
   [[time, time, time], /^judgeSpending$/],

@@ -174,7 +174,7 @@ test("an account is passed by one call at most, however calls overlap, settle an
       ({ state: account, grant: verdict } = drawOnAccount(account, draw, holder, 0));
       if (verdict?.reserved) open.push({ draw, holder });
       if (random() < 0.05)
-        [account, open] = [lapseAccount(account, [holder]), open.filter((other) => other.holder !== holder)];
+        [account, open] = [lapseAccount(account, [holder], 0), open.filter((other) => other.holder !== holder)];
       for (const { draw: done } of random() < 0.4 ? open.splice(Math.floor(random() * open.length), 1) : []) {
         account = settleAccount(account, done, { costUsd: 0, tokens: Math.ceil(done.worst.tokens * random()) }, 0);
       }
@@ -196,6 +196,21 @@ test.each([
   const spent = settleAccount(drawOnAccount(createAccount(), draw, "p", now).state, draw, amount, now);
   expect(drawOnAccount(spent, draw, "p", renewsAt - 1).grant).toMatchObject({ reserved: false, renewsAt });
   expect(drawOnAccount(spent, draw, "p", renewsAt).grant).toEqual({ reserved: true });
+});
+
+test("a call is charged once however often it is settled, whether or not its reservation lapsed", () => {
+  const tokens = (count) => ({ costUsd: 0, tokens: count });
+  const draw = { id: "a", allowance: { maxTokens: 1_000 }, worst: tokens(500), input: tokens(10) };
+  const { state } = drawOnAccount(createAccount(), draw, "p", 0);
+  for (const account of [state, lapseAccount(state, ["p"], 0)]) {
+    const settled = settleAccount(account, draw, tokens(110), 0);
+    expect([settled, settleAccount(settled, draw, tokens(110), 0)]).toEqual(
+      Array(2).fill({ spent: tokens(110), reserved: {} }),
+    );
+  }
+  const other = { ...draw, id: "b" };
+  const later = drawOnAccount(lapseAccount(state, ["p"], 0), other, "q", 86_400_000).state;
+  expect(settleAccount(later, other, tokens(1), 86_400_000).lapsed).toBeUndefined();
 });
 
 test("processes take turns, users go first, and one that has gone is passed over", () => {

@@ -19,7 +19,7 @@ export interface LineRules<State, Ask, Grant> {
   /** Takes back whatever a call may have been granted by an update whose answer was lost. */
   withdraw(state: State, ask: Ask, now: number): State;
   holdersIn(state: State): string[];
-  lapse(state: State, gone: readonly string[]): State;
+  lapse(state: State, gone: readonly string[], now: number): State;
 }
 
 export interface Waiter<Ask, Grant> extends Rank {
@@ -161,6 +161,6 @@ export class SharedLine<State, Ask, Grant> {
     if (others.length === 0) return [];
     this.#lapsesCheckedAt = now;
     const gone = await this.sharing.records.gone(others);
-    return gone.length > 0 ? [(state) => this.rules.lapse(state, gone)] : [];
+    return gone.length > 0 ? [(state) => this.rules.lapse(state, gone, now)] : [];
   }
 }

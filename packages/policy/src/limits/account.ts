@@ -5,6 +5,8 @@ import type { BudgetPeriod } from "./types.ts";
 
 /** Calls that settle in other processes are noticed by asking again. */
 const ASK_AGAIN_MS = 50;
+/** A process that was taken for dead has this long to come back and settle its calls. */
+const LAPSED_KEPT_MS = 86_400_000;
 
 export interface Amount {
   costUsd: number;
@@ -24,6 +26,8 @@ export interface Account {
   renewsAt?: number;
   spent: Amount;
   reserved: Record<string, Reservation>;
+  /** By call, when its reservation lapsed. It tells such a call from one that has been settled. */
+  lapsed?: Record<string, number>;
   /** The parts of `spent` that came from other stores, by their names. */
   merged?: Record<string, Amount>;
 }
@@ -63,7 +67,7 @@ export function judgeSpending(
 /** The account in the period that holds `now`. A call counts in the period in which it is settled. */
 export function renewAccount(account: Account, per: BudgetPeriod | undefined, now: number): Account {
   if (!per || now < (account.renewsAt ?? 0)) return account;
-  return { renewsAt: endOfPeriod(per, now), spent: NOTHING, reserved: account.reserved };
+  return { renewsAt: endOfPeriod(per, now), spent: NOTHING, reserved: account.reserved, lapsed: account.lapsed };
 }
 
 export function reservedIn({ reserved }: Account): Amount {
@@ -90,22 +94,30 @@ export function drawOnAccount(
   return { state: { ...state, reserved: { ...reserved, [id]: { holder, worst, input } } }, grant: { reserved: true } };
 }
 
-/** Without `used`, the call was never sent. One whose reservation has lapsed has paid for its input already. */
+/**
+ * Without `used`, the call was never sent. One whose reservation has lapsed has paid for its input already.
+ * Settling a call again changes nothing, so a write whose answer was lost can be repeated.
+ */
 export function settleAccount(before: Account, draw: Draw, used: Amount | undefined, now: number): Account {
   const { [draw.id]: held, ...reserved } = before.reserved;
-  const account = renewAccount({ ...before, reserved }, draw.allowance.per, now);
+  const { [draw.id]: lapsedAt, ...others } = before.lapsed ?? {};
+  if (!held && lapsedAt === undefined) return before;
+  const recent = Object.entries(others).filter(([, at]) => now - at < LAPSED_KEPT_MS);
+  const lapsed = recent.length > 0 ? Object.fromEntries(recent) : undefined;
+  const account = renewAccount({ ...before, reserved, lapsed }, draw.allowance.per, now);
   const owed = (field: keyof Amount): number => Math.max(0, (used?.[field] ?? 0) - (held ? 0 : draw.input[field]));
   return { ...account, spent: plus(account.spent, { costUsd: owed("costUsd"), tokens: owed("tokens") }) };
 }
 
 /** Charges the input of the calls whose processes have ended, and frees the rest. */
-export function lapseAccount(account: Account, gone: readonly string[]): Account {
+export function lapseAccount(account: Account, gone: readonly string[], now: number): Account {
   const all = Object.entries(account.reserved);
   const lapsed = all.filter(([, { holder }]) => gone.includes(holder));
   return {
     ...account,
     spent: lapsed.reduce((sum, [, { input }]) => plus(sum, input), account.spent),
     reserved: Object.fromEntries(all.filter((entry) => !lapsed.includes(entry))),
+    lapsed: { ...account.lapsed, ...Object.fromEntries(lapsed.map(([id]) => [id, now])) },
   };
 }
 
@@ -113,7 +125,10 @@ export function lapseAccount(account: Account, gone: readonly string[]): Account
 export function mergeAccount(before: Account, other: Account, source: string): Account {
   const [ends, otherEnds] = [before.renewsAt ?? 0, other.renewsAt ?? 0];
   if (otherEnds < ends) return before;
-  const account = otherEnds > ends ? { renewsAt: otherEnds, spent: NOTHING, reserved: before.reserved } : before;
+  const account =
+    otherEnds > ends
+      ? { renewsAt: otherEnds, spent: NOTHING, reserved: before.reserved, lapsed: before.lapsed }
+      : before;
   const total = Object.values(other.reserved).reduce((sum, { input }) => plus(sum, input), other.spent);
   const known = account.merged?.[source] ?? NOTHING;
   const more = (field: keyof Amount): number => Math.max(0, total[field] - known[field]);
