@@ -89,3 +89,17 @@ it("judges earlier requests by the window that a refusal names", () => {
   expect(run.peakContext).toEqual({ tokens: 60, window: 50 });
   expect(run.items.map(({ contextWindow }) => contextWindow)).toEqual([50, 50]);
 });
+
+it("counts the time after a run's end as a pause only if the run is paused, or goes on", () => {
+  const compacted = (status, ...later) =>
+    timelineOf([
+      { type: "run.start", runId: "r", request: {}, at: 0 },
+      { type: "run.end", result: { status }, at: 100 },
+      { type: "compaction", cause: "manual", startedAt: 5_000, at: 5_100 },
+      ...later,
+    ]).runs[0];
+  expect(["completed", "blocked", "paused"].map((status) => compacted(status).pausedMs)).toEqual([0, 0, 5_000]);
+  for (const status of ["blocked", "paused"]) {
+    expect(compacted(status, { type: "run.resume", changes: {}, at: 9_100 }).pausedMs).toBe(9_000);
+  }
+});

@@ -29,6 +29,8 @@ export class RunReader {
   /** The wait that the run is sitting out. */
   #wait: ItemOf<"wait"> | undefined;
   #steers: ItemOf<"message">[] = [];
+  /** Time after the run's end, as up to a compaction. It was a pause only if the run goes on. */
+  #endedMs = 0;
 
   constructor({ runId, request, at }: EntryOf<"run.start">) {
     const time = { startedAt: at, endedAt: at, durationMs: 0, timeMs: {}, pausedMs: 0, downMs: 0 };
@@ -73,7 +75,9 @@ export class RunReader {
   #passAway(at: number): number {
     const { run } = this;
     const awayMs = this.#rows.skip(at);
-    run[!run.result || run.result.reason === "shutdown" ? "downMs" : "pausedMs"] += awayMs;
+    if (!run.result || run.result.reason === "shutdown") run.downMs += awayMs;
+    else if (run.result.status === "paused") run.pausedMs += awayMs;
+    else this.#endedMs += awayMs;
     return awayMs;
   }
 
@@ -98,6 +102,8 @@ export class RunReader {
     this.#stop();
     const after = run.result?.status ?? "crash";
     const awayMs = this.#passAway(at);
+    run.pausedMs += this.#endedMs;
+    this.#endedMs = 0;
     this.#rows.add({ kind: "resume", after, changes, awayMs });
     run.status = "open";
     delete run.result;
