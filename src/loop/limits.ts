@@ -61,12 +61,12 @@ function timeLeftMs(run: Run): number {
   return run.parent ? Math.min(own, timeLeftMs(run.parent)) : own;
 }
 
-export function chargeParents({ parent }: Run, usage: Usage, steps: number): void {
+export function chargeParents({ parent }: Pick<Run, "parent">, usage: Usage, steps: number): void {
   parent?.session.record({ type: "spend.child", usage, steps });
   if (parent) chargeParents(parent, usage, steps);
 }
 
-export async function commitParents({ parent }: Run): Promise<void> {
+export async function commitParents({ parent }: Pick<Run, "parent">): Promise<void> {
   if (parent) await Promise.all([parent.session.commit(), commitParents(parent)]);
 }
 

@@ -6,6 +6,7 @@ import type { BilledCall } from "../../store/ledger/types.ts";
 import { chargeParents, commitParents } from "../limits.ts";
 import type { Target } from "../model/target.ts";
 import type { Run } from "../run.ts";
+import type { Session } from "../state/session.ts";
 
 let processId: string | undefined;
 let calls = 0;
@@ -26,8 +27,17 @@ export function callOf(run: Run, { model, facts, promptTokens }: Target): Billed
   };
 }
 
-/** After a crash, adds to the run's own usage the call that was under way. `since` is when its journal ends. */
-export async function chargeLostCall(run: Run, since: number): Promise<void> {
+/** When the journal of the session's last run ends, if a crash left that run open. */
+export function crashTimeOf({ state: { run } }: Session): number | undefined {
+  return run.id && !run.result ? run.updatedAt : undefined;
+}
+
+/** Adds to a crashed run's own usage the call that was under way. Whoever resumes or closes such a run does this. */
+export async function chargeLostCall(
+  run: Pick<Run, "bill" | "session" | "parent">,
+  since: number | undefined,
+): Promise<void> {
+  if (since === undefined) return;
   const call = await run.bill.unsettled(refOf(run), since).catch(() => undefined);
   if (!call) return;
   const { model, at: startedAt, usage } = call;
@@ -38,8 +48,9 @@ export async function chargeLostCall(run: Run, since: number): Promise<void> {
 }
 
 /** The journal is committed before each call, so only the one after its last can be missing from it. */
-function refOf({ id, session }: Run): string {
-  return `${session.cacheKey.slice(0, 8)} ${id} ${session.state.run.calls ?? 0}`;
+function refOf({ session }: Pick<Run, "session">): string {
+  const { id, calls = 0 } = session.state.run;
+  return `${session.cacheKey.slice(0, 8)} ${id} ${calls}`;
 }
 
 /** A child is billed to the agent of the run at the top. */

@@ -233,7 +233,9 @@ const reducers: Reducers = {
 
 export function apply(state: SessionState, entry: Entry): void {
   const { run } = state;
-  if (run.id !== "" && !run.result && entry.type !== "damaged" && entry.type !== "run.resume") {
+  // The call that a crash cut off may be recorded days later.
+  const isLate = entry.type === "run.resume" || (entry.type === "spend" && entry.purpose === "crash");
+  if (run.id !== "" && !run.result && entry.type !== "damaged" && !isLate) {
     run.elapsedMs += Math.max(0, entry.at - run.updatedAt);
     run.updatedAt = entry.at;
   }

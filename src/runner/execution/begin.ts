@@ -7,6 +7,7 @@ import { textContent } from "../../core/messages.ts";
 import { joinGuards } from "../../core/permissions.ts";
 import type { RunRequest, StoredRequest } from "../../core/run.ts";
 import { headOf } from "../../core/text.ts";
+import { chargeLostCall, crashTimeOf } from "../../loop/admission/billing.ts";
 import type { Ending } from "../../loop/run.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { openCalls } from "../../loop/state/waits.ts";
@@ -58,9 +59,11 @@ export async function beginRun(beginning: Beginning): Promise<Begun> {
   signal.throwIfAborted();
 
   const ending = endingByHook(reply, blocked);
-  if (openCalls(session.state).length > 0) {
-    // A message that never reaches the model must not cost the run before it its open calls.
-    if (ending) return { ending, stored: false, text: reply ?? "" };
+  const hasOpenCalls = openCalls(session.state).length > 0;
+  // A message that never reaches the model must not cost the run before it its open calls.
+  if (ending && hasOpenCalls) return { ending, stored: false, text: reply ?? "" };
+  await chargeLostCall({ bill: generation.bill, session, parent: plan.parent?.run }, crashTimeOf(session));
+  if (hasOpenCalls) {
     await beginning.cancelEarlier();
     await closeOpenCalls(session);
   }

@@ -2,7 +2,7 @@
 import { Refusal } from "../../core/refusal.ts";
 import type { RunResult, StoredRequest } from "../../core/run.ts";
 import { NO_USAGE } from "../../core/usage.ts";
-import { chargeLostCall } from "../../loop/admission/billing.ts";
+import { chargeLostCall, crashTimeOf } from "../../loop/admission/billing.ts";
 import type { Ending } from "../../loop/run.ts";
 import { mergeRequest } from "../../loop/state/fold.ts";
 import type { Session } from "../../loop/state/session.ts";
@@ -112,7 +112,7 @@ async function resume(start: Start, request: StoredRequest): Promise<Started> {
   const equipment = await prepare(start, request);
   await resumeRun({ ...start, ...equipment });
   const resumed = await traced(start, equipment);
-  if (crashedAt !== undefined) await chargeLostCall(resumed, crashedAt);
+  await chargeLostCall(resumed, crashedAt);
   return { run: resumed };
 }
 
@@ -122,12 +122,8 @@ async function stopRun(start: Start, ending: Stop): Promise<Started> {
   const crashedAt = crashTimeOf(session);
   const run = await forStopping(start, ending);
   session.record({ type: "run.resume", changes: {}, totals: session.state.totals });
-  if (crashedAt !== undefined) await chargeLostCall(run, crashedAt);
+  await chargeLostCall(run, crashedAt);
   return { run, ending };
-}
-
-function crashTimeOf({ state: { run } }: Session): number | undefined {
-  return run.result ? undefined : run.updatedAt;
 }
 
 /** A run that is blocked gets none of the user's code, which may be what blocked it. */

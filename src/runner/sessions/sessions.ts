@@ -3,6 +3,7 @@ import type { CompactionReport } from "../../core/events.ts";
 import { newId } from "../../core/ids.ts";
 import { type Message, textOf } from "../../core/messages.ts";
 import { onDemand } from "../../core/on-demand.ts";
+import { chargeLostCall, crashTimeOf } from "../../loop/admission/billing.ts";
 import { chooseTarget } from "../../loop/model/target.ts";
 import { compact } from "../../loop/recovery/compaction.ts";
 import type { Session } from "../../loop/state/session.ts";
@@ -127,7 +128,9 @@ async function compactNow(generation: Generation, session: Session, signal: Abor
     emit: quiet,
   });
   // A crashed run is given its end, or the time since the crash would count as its own.
-  if (stored.id && !stored.result) {
+  const crashedAt = crashTimeOf(session);
+  if (crashedAt !== undefined) {
+    await chargeLostCall(run, crashedAt);
     const ending = {
       status: "aborted",
       reason: "shutdown",

@@ -55,7 +55,10 @@ export class RunReader {
 
   #readWork(entry: Entry): void {
     if (isClosing(entry)) this.leave();
-    if (this.run.status === "open") this.#passTo(entry.at, "attempt" in entry ? entry.attempt.startedAt : undefined);
+    const attemptAt = "attempt" in entry ? entry.attempt.startedAt : undefined;
+    // The call that a crash cut off may be recorded days later. Its start is the last that is known of the run.
+    const lostAt = entry.type === "spend" && entry.purpose === "crash" ? attemptAt : undefined;
+    if (this.run.status === "open") this.#passTo(lostAt ?? entry.at, attemptAt);
     else this.#passAway(entry.at);
     this.#readTalk(entry);
     this.#readSpending(entry);
