@@ -81,3 +81,17 @@ test("--max-cost holds for the whole batch and every try, and usage shows what w
   expect((await keelson(["usage", "--since", "1h"])).stdout).toMatch(/total +8 +80 +0 +800 +\$0\.0800/);
   expect(await keelson(["usage", "--since", "yesterday"])).toMatchObject({ code: 2 });
 });
+
+test("a batch on stdin is known by its jobs, unless it has a name", async () => {
+  const script = () => ({ text: "Done.", usage: { input: 10, output: 100 } });
+  const { keelson, provider } = await setUp(script, { cost: { input: 0, output: 100 } });
+  const batch = async (input, ...flags) => {
+    const { code } = await keelson(["batch", "-", "--max-cost", "0.02", ...flags], { input });
+    return [code, provider.requests.length];
+  };
+  expect(await batch('"A."\n"B."')).toEqual([0, 2]);
+  expect(await batch('"B."\n"A."')).toEqual([0, 2]);
+  expect(await batch('"A."\n"C."')).toEqual([0, 4]);
+  expect(await batch('"A."', "--name", "n")).toEqual([0, 5]);
+  expect(await batch('"A."\n"B."', "--name", "n")).toEqual([0, 6]);
+});

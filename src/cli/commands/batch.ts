@@ -22,6 +22,8 @@ import { oneLine } from "../terminal/format.ts";
 import { withWorkbench } from "../workbench.ts";
 
 const LARGEST_FILE_MB = 256;
+/** Stdin, and the shell's `<(…)`: paths that say nothing of what comes through them. */
+const PIPE = /^(stdin$|\/dev\/stdin$|\/(dev|proc\/self)\/fd\/)/;
 
 export default defineCommand({
   usage: ["[options] FILE"],
@@ -55,10 +57,12 @@ Each result goes to stdout as a line of JSON. The same command again does only w
     const jobs = jobsIn(savedText(await readAll(source, `The batch ${file}`, LARGEST_FILE_MB)));
     if (jobs.length === 0) throw usageError(`The batch ${file} has no jobs. Put one on each line.`);
 
+    const isKnownByJobs = flags.name === undefined && PIPE.test(path);
+    const knownBy = isKnownByJobs ? jobs.flatMap((job) => ("key" in job ? job.key : [])).sort() : (flags.name ?? path);
     // Options that change the answers make another batch.
     const { agent } = flags;
     const asked = { model: flags.model && loaded.model, thinking, outputSchema, agent };
-    const id = fingerprint(canonicalJson([flags.name ?? path, system ?? "", asked]), 10);
+    const id = fingerprint(canonicalJson([knownBy, system ?? "", asked]), 10);
     // Counted even with no limit, since a later try may bring one.
     const name = `batch ${flags.name ?? basename(path)} (${id})`;
     const budget = {
@@ -91,7 +95,7 @@ Each result goes to stdout as a line of JSON. The same command again does only w
           progress.end();
           if (progress.completed === jobs.length) return EXIT.completed;
           const isSpent = maxCostUsd != null && (await hasSpent(runner, name));
-          if (!flags.quiet) say(nextStep(progress.completed + badLines === jobs.length, isSpent));
+          if (!flags.quiet) say(nextStep(progress.completed + badLines === jobs.length, isSpent, isKnownByJobs));
           return signal.aborted ? EXIT.aborted : EXIT.blocked;
         }),
       ),
@@ -105,7 +109,10 @@ async function hasSpent(runner: Runner, name: string): Promise<boolean> {
   return own !== undefined && judgeSpending(own.maxCostUsd, own.spent.costUsd, 0) === "spent";
 }
 
-function nextStep(hasOnlyBadLines: boolean, isSpent: boolean): string {
+function nextStep(hasOnlyBadLines: boolean, isSpent: boolean, isKnownByJobs: boolean): string {
+  if (hasOnlyBadLines && isKnownByJobs) {
+    return "Correct the lines that were not run, and send only those: without --name, other input is another batch.";
+  }
   if (hasOnlyBadLines) return "Correct the lines that were not run. The same command again then runs only those.";
   if (isSpent) return "The batch has spent its --max-cost. With a higher one, the command does only what is missing.";
   return "The same command again does only what is missing.";
