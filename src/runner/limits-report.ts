@@ -22,19 +22,23 @@ const UNUSED_MS = 86_400_000;
 
 export async function limitsReport(generation: Generation, tenant: string | undefined): Promise<LimitsReport> {
   const [budgets, gates] = await Promise.all([budgetsOf(generation, tenant), gatesOf(generation)]);
-  return { budgets, gates: gates.filter((gate) => tenant === undefined || gate.tenant === tenant) };
+  // A shared budget is nobody's own, and would tell one tenant what others have spent.
+  const isAsked = (report: { tenant?: string }): boolean => tenant === undefined || report.tenant === tenant;
+  return { budgets: budgets.filter(isAsked), gates: gates.filter(isAsked) };
 }
 
 async function budgetsOf(generation: Generation, tenant: string | undefined): Promise<BudgetReport[]> {
   const { limiter, settings, clock } = generation;
   const { records } = limiter;
   const accounts: { owned: OwnedBudget; stored: unknown }[] = [];
-  const given = tenant === undefined ? (settings.budgets ?? []) : (await generation.tenant(tenant)).budgets;
+  // The application may no longer know a tenant that still has a bill.
+  const known = tenant === undefined ? undefined : await generation.tenant(tenant).catch(() => undefined);
+  const given = (tenant === undefined ? settings.budgets : known?.budgets) ?? [];
   for (const owned of given.map((budget) => ({ budget, tenant }))) {
     accounts.push({ owned, stored: await records.read(accountIdOf(owned)) });
   }
   // There is no list of tenants, so theirs are known by the calls that have drawn on them.
-  for (const { value } of tenant === undefined ? await records.list("budget") : []) {
+  for (const { value } of known ? [] : await records.list("budget")) {
     if (isObject(value) && isTenantsBudget(value.about)) accounts.push({ owned: value.about, stored: value });
   }
 

@@ -28,3 +28,20 @@ test("usage counts chat calls too, and a tenant sees only its own", async () => 
     'keelson_budget_left_usd{budget="all",per="day",tenant=""} 8.5',
   );
 });
+
+test("a tenant sees no budget that it shares, and a former tenant's bill can be read", async () => {
+  let isKnown = true;
+  const budgets = [
+    { name: "own", maxTokens: 1e6 },
+    { name: "pool", maxTokens: 1e6, shared: true },
+  ];
+  const tenants = () => (isKnown ? { budgets } : Promise.reject(new Error("No such tenant.")));
+  const { as, annsRun, runner } = await mount(() => ({ text: "Ok.", usage: { input: 10, output: 5 } }), { tenants });
+  await annsRun();
+  await runner.run({ tenant: "evil", prompt: "Hi." });
+  const own = { input: 10, budgets: [{ name: "own", tenant: "acme", spent: { tokens: 15 } }] };
+  expect((await as("ann")("/v1/usage")).body).toMatchObject(own);
+  isKnown = false;
+  expect((await as("root")("/v1/usage?tenant=acme")).body).toMatchObject(own);
+  expect((await as("root")("/v1/usage")).body.budgets).toHaveLength(3);
+});
