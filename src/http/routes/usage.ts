@@ -1,5 +1,5 @@
 import * as is from "../../config/shape.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import { totalOf } from "../../store/ledger/tally.ts";
 import { visibleTenant } from "../access.ts";
 import { json, type Route, route } from "../route.ts";
 
@@ -17,8 +17,8 @@ export const usageRoute: Route = route<unknown, Query>({
   }),
   answers: {
     200:
-      "`{ input, output, cacheRead, cacheWrite, costUsd, spending, budgets, gates, now }`. `spending` is by day, " +
-      "model, tenant and agent. A tenant sees only its own budgets, and the gates of its own keys.",
+      "`{ input, output, cacheRead, cacheWrite, costUsd, calls, unpricedTokens, spending, budgets, gates, now }`. " +
+      "`spending` is by day, model, tenant and agent. A tenant sees only its own budgets, and the gates of its own keys.",
   },
   async handle({ runner, caller, query }) {
     const tenant = visibleTenant(caller, query.tenant);
@@ -27,7 +27,6 @@ export const usageRoute: Route = route<unknown, Query>({
       runner.spending({ tenant, agent: query.agent, since }),
       tenant === null ? { budgets: [], gates: [] } : runner.limits({ tenant }),
     ]);
-    const total = spending.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 });
-    return json({ ...total, spending, ...limits, now: Date.now() });
+    return json({ ...totalOf(spending), spending, ...limits, now: Date.now() });
   },
 });
