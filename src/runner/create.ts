@@ -87,7 +87,7 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     limits: async (query) => (await loadLimitsReport()).limitsReport(generation, query?.tenant),
     keys: {
       report: () => keyReport(generation, resources.store),
-      reset: (match) => resetKeys(resources.store, match),
+      reset: (match) => resetKeys(generation, match),
       ownProviders: async (tenant) => Object.keys((await generation.tenant(tenant)).keys ?? {}),
     },
     store: resources.store,

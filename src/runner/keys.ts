@@ -1,3 +1,8 @@
+import { resetGate } from "@keelson/policy";
+import type { GateName } from "../loop/admission/model-gate.ts";
+import { GATE_RULES } from "../loop/admission/rules.ts";
+import { lineIn } from "../loop/admission/shared-line.ts";
+import type { SharedRecords } from "../store/ledger/types.ts";
 import type { HealthRecord, Store } from "../store/types.ts";
 import type { Generation } from "./generation.ts";
 import type { KeyReport } from "./types.ts";
@@ -29,15 +34,38 @@ export async function keyReport({ settings, models }: Generation, store: Store):
   return { keys, models: models.chain(refs).map(({ ref }) => ref), records };
 }
 
-export async function resetKeys(
-  store: Store,
-  { provider, key, model }: { provider?: string; key?: string; model?: string } = {},
-): Promise<number> {
+type Match = { provider?: string; key?: string; model?: string };
+
+export async function resetKeys({ store, limiter }: Generation, match: Match = {}): Promise<number> {
+  return (await resetHealth(store, match)) + (await resetGates(limiter.records, match));
+}
+
+async function resetHealth(store: Store, { provider, key, model }: Match): Promise<number> {
   const matches = (record: HealthRecord): boolean =>
     (!provider || record.provider === provider) &&
     (!model || record.model === model) &&
     (!key || (record.kind === "cooldown" && record.key === key));
   const ids = [...(await store.health.read())].flatMap(([id, record]) => (matches(record) ? id : []));
   for (const id of ids) await store.health.update(id, () => undefined);
+  return ids.length;
+}
+
+/** A gate that has learnt from refusals is always in the store. */
+async function resetGates(records: SharedRecords, { provider, key, model }: Match): Promise<number> {
+  const ids = (await records.list("gate")).flatMap(({ id, value }) => {
+    const line = lineIn(value, GATE_RULES.isState);
+    const name = line?.about as Partial<GateName> | undefined;
+    const matches =
+      (!provider || name?.model?.startsWith(`${provider}/`)) &&
+      (!model || name?.model === model) &&
+      (!key || name?.key === key);
+    return line?.state.learnt && matches ? id : [];
+  });
+  for (const id of ids) {
+    await records.update(id, (value) => {
+      const line = lineIn(value, GATE_RULES.isState);
+      return line ? { ...line, state: resetGate(line.state) } : value;
+    });
+  }
   return ids.length;
 }

@@ -92,8 +92,11 @@ export type EntryBody =
   | { type: "steer.deliver" }
   /** The messages that have not been delivered never will be, since their stored run was aborted. */
   | { type: "steer.drop" }
-  /** The run is about to wait, for `waitMs` at most, until `model` may be asked. It has not failed itself. */
-  | { type: "delay"; reason: string; model: string; waitMs: number }
+  /**
+   * The run waits until `model` may be asked, and has not failed itself. A cooldown lasts `waitMs` at most. A wait at a
+   * gate began at `startedAt`, and lasts until its `gate.wait`.
+   */
+  | { type: "delay"; reason: string; model: string; waitMs?: number; startedAt?: number }
   /** `refused` holds, by call id, why a call's arguments must not be run. `mended` is what was put right in the reply. */
   | {
       type: "reply";

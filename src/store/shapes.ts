@@ -126,7 +126,7 @@ const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   steer: shape({ message: user, id: optional(text) }),
   "steer.deliver": isObject,
   "steer.drop": isObject,
-  delay: shape({ reason: text, model: text, waitMs: number }),
+  delay: shape({ reason: text, model: text, waitMs: optional(number), startedAt: optional(number) }),
   reply: shape({ attempt, message: assistant, refused: optional(isObject) }),
   failure: shape({ attempt, failure: shape({ reason: text }), decision: recovery }),
   correction: shape({ recovery, message: user }),

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { faults } from "../../src/testing/index.ts";
 import { exec, until } from "../cli/harness.ts";
-import { callTo, inChromium, openConsole, soon } from "./harness.ts";
+import { callTo, gate, inChromium, openConsole, soon } from "./harness.ts";
 import { writeLongSession } from "./long-session.ts";
 
 const AT_TIMELINE = "session=s&view=timeline";
@@ -48,12 +48,25 @@ inChromium("the timeline", () => {
     expect(await page.getByText("another config").count()).toBe(0);
   });
 
-  test("a run that waits out another's rate limit shows the wait, and its duration goes on meanwhile", async () => {
-    const { page, call } = await openConsole(() => faults.rateLimit({ retryAfterMs: 200_000 }), {
-      async before({ call }) {
-        // A refusal binds other runs once two have met it.
-        for (const prompt of ["One", "Two"]) await call("runs", { prompt, model: "busy/model" });
-        await until(async () => (await call("keys")).records.some(({ witness }) => !witness));
+  test.each([
+    ["a cooldown", ["One"], 2],
+    ["a closed gate", ["One", "Two"], 1],
+  ])("a run that waits out %s shows the wait, and its duration goes on meanwhile", async (_, prompts, rounds) => {
+    const refusal = faults.rateLimit({ retryAfterMs: 200_000 });
+    const { page, call } = await openConsole(refusal, {
+      async before({ call, stage }) {
+        // A refusal binds others once two runs have met it: one after the other, or as a crowd.
+        for (let round = 1; round <= rounds; round++) {
+          const { held, open } = gate(refusal);
+          stage.script = () => held;
+          const ids = [];
+          for (const prompt of prompts) {
+            ids.push((await call("runs", { prompt: `${prompt} ${round}`, model: "busy/model" })).sessionId);
+          }
+          await until(() => stage.requests.length === round * prompts.length);
+          open();
+          for (const id of ids) await until(async () => (await call(`sessions/${id}`)).troubles.length > 0);
+        }
         await call("runs", { sessionId: "s", prompt: "Me too", model: "busy/model" });
       },
       hash: AT_TIMELINE,
@@ -62,6 +75,7 @@ inChromium("the timeline", () => {
       .locator(".activity")
       .getByText(/Waiting .*for .*busy\/model/)
       .waitFor();
+    await soon(() => rowNames(page)).toEqual(["Prompt", "Wait"]);
     const before = await figure(page, "Duration");
     await soon(() => figure(page, "Duration")).not.toBe(before);
     await call(`runs/${(await call("sessions/s")).currentRunId}/abort`, {});

@@ -267,6 +267,7 @@ const SIGNATURES = [
   [[gate, pass, outcome, time], /^settleGate$/],
   [[gate, record({ tokens: record(counts("perMinute room")) })], /^hearRates$/],
   [[gate, array(id)], /^lapseGate$/],
+  [[gate], /^resetGate$/],
   [
     [constant({ "x-ratelimit-limit-requests": "60", "x-ratelimit-remaining-requests": "9" }), time],
     /^readRateHeaders$/,

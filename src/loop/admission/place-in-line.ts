@@ -6,6 +6,8 @@ import type { Run } from "../run.ts";
 
 /** A shorter wait keeps its lane, and is not worth an event. */
 const BRIEF_MS = 50;
+/** A longer one is written down while it lasts, for whoever looks at the journal. */
+const LONG_MS = 1_000;
 /** Passes that have waited longer for a lane would be sent in a burst. */
 const STALE_PASS_MS = 500;
 
@@ -67,10 +69,16 @@ export async function waitFor<Grant, Reason = never>(
   } while (!place.isHeldBack());
 
   run.emit({ type: "gate.wait", ...subject });
+  const cancelNote = clock.after(LONG_MS, () => {
+    run.session.record({ type: "delay", reason: subject.cause, model: subject.model, startedAt });
+    // The next commit fails too, where the run can be ended.
+    run.session.commit().catch(() => {});
+  });
   try {
     const { waited, at } = await run.idle(sitOut().then((waited) => ({ waited, at: clock.now() })));
     return waited.grant && subject.cause === "rate" && clock.now() - at > STALE_PASS_MS ? leaving({}) : waited;
   } finally {
+    cancelNote();
     run.session.record({ type: "gate.wait", ...subject, startedAt });
     run.emit({ type: "gate.end", ...subject, waitedMs: clock.now() - startedAt });
   }

@@ -59,8 +59,8 @@ export function Progress({ session, live: heard, onChange }: Props): JSX.Element
 export function activityOf({ status, troubles, currentRunId }: SessionView, live: Live): string {
   if (status === "queued") return "Queued";
   const last = troubles.at(-1);
-  const waiting =
-    last?.kind === "wait" && `Waiting ${duration(last.waitMs)} ${last.model ? `for ${last.model}` : "to try again"}`;
+  const long = last?.kind === "wait" && last.waitMs !== undefined ? ` ${duration(last.waitMs)}` : "";
+  const waiting = last?.kind === "wait" && `Waiting${long} ${last.model ? `for ${last.model}` : "to try again"}`;
   return (live.runId === currentRunId && live.activity) || waiting || "Working";
 }
 

@@ -186,7 +186,7 @@ export function factsOf(item: TimelineItem): [name: string, value: string][] {
     });
   }
   if (item.kind === "failure") facts.Code = item.failure.code;
-  if (item.kind === "wait") facts.Planned = duration(item.waitMs);
+  if (item.kind === "wait" && item.waitMs !== undefined) facts.Planned = duration(item.waitMs);
   if (item.kind === "call_wait" && item.until) facts.Until = clockTime(item.until);
   if (item.kind === "tool" && item.ownMs < item.endedAt - item.startedAt && item.outcome !== "open") {
     facts["Share of the run's time"] = duration(item.ownMs);

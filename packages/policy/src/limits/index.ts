@@ -26,5 +26,5 @@ export {
 export { readRateHeaders } from "./headers.ts";
 export { decideAtGate, type GateVerdict, keepsKey, leaveGate, usableKeys } from "./leaving.ts";
 export { type Admission, type Line, presentIn, type Served, serveLine } from "./line.ts";
-export { type CallOutcome, hearRates, lapseGate, settleGate } from "./outcomes.ts";
+export { type CallOutcome, hearRates, lapseGate, resetGate, settleGate } from "./outcomes.ts";
 export type * from "./types.ts";

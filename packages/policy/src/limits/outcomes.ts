@@ -74,6 +74,13 @@ export function lapseGate(gate: Gate, gone: readonly string[]): Gate {
   return { ...gate, places: Object.fromEntries(Object.entries(gate.places).filter(([, by]) => !gone.includes(by))) };
 }
 
+/** Forgets what the provider has said and refused, as after a change of plan there. */
+export function resetGate(gate: Gate): Gate {
+  const { learnt: _rate, lastRefusal: _last, refusingSince: _since, ...kept } = gate;
+  const { learnt: _debt, ...debts } = gate.debts;
+  return { ...kept, debts, closedMs: 0, stated: {} };
+}
+
 function uncounted(gate: Gate, pass: Pass): Gate {
   const { learnt } = gate;
   if (!learnt || pass.at <= learnt.since) return gate;

@@ -46,8 +46,11 @@ export type ItemBody =
   | ({ kind: "failure"; failure: Failure; cause: string; decision: Decision; remedy: string } & Attempt)
   | ({ kind: "spend"; purpose: EntryOf<"spend">["purpose"]; error?: string } & Attempt)
   | { kind: "child"; usage: Usage; steps: number }
-  /** It ends early when the run did. With a `model`, the run waits for that and not after a failure of its own. */
-  | { kind: "wait"; reason: string; waitMs: number; model?: string; cause?: string }
+  /**
+   * It ends early when the run did. With a `model`, the run waits for that and not after a failure of its own. A wait
+   * at a gate has no `waitMs` until it is over.
+   */
+  | { kind: "wait"; reason: string; waitMs?: number; model?: string; cause?: string }
   | ({ kind: "correction"; reason: string; action: string; remedy: string } & Text)
   | ({ kind: "tool"; outcome: ToolOutcome; childSessionId?: string } & Call & Text)
   /** One piece of work within a durable tool. */

@@ -17,7 +17,7 @@ export function itemAsOf(
   { isAtWork, now }: Liveness,
 ): TimelineItem {
   if (status !== "open") return item;
-  if (item.kind === "wait") return { ...item, endedAt: Math.min(item.endedAt, isAtWork ? now : endedAt) };
+  if (item.kind === "wait") return { ...item, endedAt: Math.min(latestEndOf(item), isAtWork ? now : endedAt) };
   if (!isOpenCall(item)) return item;
   return isAtWork ? { ...item, endedAt: Math.max(now, endedAt) } : { ...item, outcome: "cut_off", endedAt };
 }
@@ -29,11 +29,15 @@ export function runAsOf(run: RunTimeline, { isAtWork, now }: Liveness): RunTimel
   const sinceMs = Math.max(0, now - run.endedAt);
   const last = run.items.findLast((item) => "step" in item || item.kind === "wait" || isOpenCall(item));
   const timeMs = { ...run.timeMs };
-  const waitMs = last?.kind === "wait" ? Math.min(sinceMs, Math.max(0, last.endedAt - run.endedAt)) : 0;
+  const waitMs = last?.kind === "wait" ? Math.min(sinceMs, Math.max(0, latestEndOf(last) - run.endedAt)) : 0;
   const use = last && isOpenCall(last) ? "tool" : "reply";
   timeMs.wait = (timeMs.wait ?? 0) + waitMs;
   timeMs[use] = (timeMs[use] ?? 0) + sinceMs - waitMs;
   return { ...run, durationMs: run.durationMs + sinceMs, timeMs };
+}
+
+export function latestEndOf({ waitMs, endedAt }: ItemOf<"wait">): number {
+  return waitMs === undefined ? Infinity : endedAt;
 }
 
 function isOpenCall(item: TimelineItem): item is Extract<TimelineItem, { kind: "tool" | "tool_step" }> {

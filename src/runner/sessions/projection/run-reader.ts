@@ -6,7 +6,7 @@ import { readAttempt, spentIn } from "./attempts.ts";
 import { CallReader } from "./calls.ts";
 import { ContextUse } from "./context-use.ts";
 import type { ItemOf, RunTimeline } from "./items.ts";
-import { isForStep } from "./queries.ts";
+import { isForStep, latestEndOf } from "./queries.ts";
 import { Rows } from "./rows.ts";
 import { describeFailure, describeRemedy } from "./words.ts";
 
@@ -20,6 +20,8 @@ function wordsOf(message: Message): string {
 function isClosing(entry: Entry): boolean {
   return entry.type === "tool.end" && entry.signature === "";
 }
+
+const reasonOfWait = (cause: string): string => (cause === "rate" ? "gate" : cause);
 
 export class RunReader {
   readonly run: RunTimeline;
@@ -68,8 +70,8 @@ export class RunReader {
   #passTo(at: number, attemptAt: number | undefined): void {
     const wait = this.#wait;
     if (wait) {
-      this.#rows.pass(Math.min(wait.endedAt, attemptAt ?? at), [wait]);
-      if (attemptAt !== undefined || at >= wait.endedAt) this.#endWait();
+      this.#rows.pass(Math.min(latestEndOf(wait), attemptAt ?? at), [wait]);
+      if (attemptAt !== undefined || at >= latestEndOf(wait)) this.#endWait();
     }
     this.#rows.pass(attemptAt ?? at, this.#calls.atWork);
     this.#rows.pass(at, []);
@@ -84,14 +86,20 @@ export class RunReader {
     return awayMs;
   }
 
-  #startWait(body: Omit<ItemOf<"wait">, "kind" | "startedAt" | "endedAt" | "ownMs">): void {
+  #startWait(
+    body: Omit<ItemOf<"wait">, "kind" | "startedAt" | "endedAt" | "ownMs">,
+    startedAt = this.run.endedAt,
+  ): void {
     this.#endWait();
-    this.#wait = this.#rows.add({ kind: "wait", ...body });
-    this.#wait.endedAt += body.waitMs;
+    this.#wait = this.#rows.addSince(startedAt, { kind: "wait", ...body });
+    this.#wait.endedAt += body.waitMs ?? 0;
   }
 
   #endWait(): void {
-    if (this.#wait) this.#wait.endedAt = this.#wait.startedAt + this.#wait.ownMs;
+    const wait = this.#wait;
+    if (!wait) return;
+    if (wait.waitMs === undefined) wait.waitMs = wait.endedAt - wait.startedAt;
+    else wait.endedAt = wait.startedAt + wait.ownMs;
     this.#wait = undefined;
   }
 
@@ -146,15 +154,13 @@ export class RunReader {
       const { cause, method, tokensBefore, tokensAfter } = entry;
       rows.addSince(entry.startedAt, { kind: "compaction", cause, method, tokensBefore, tokensAfter });
     } else if (entry.type === "delay") {
-      this.#startWait({ reason: entry.reason, waitMs: entry.waitMs, model: entry.model });
+      const { reason, waitMs, model, startedAt } = entry;
+      this.#startWait({ reason: reasonOfWait(reason), ...(waitMs !== undefined && { waitMs }), model }, startedAt);
     } else if (entry.type === "gate.wait") {
-      const { cause, model, startedAt, at } = entry;
-      rows.addSince(startedAt, {
-        kind: "wait",
-        reason: cause === "rate" ? "gate" : cause,
-        waitMs: at - startedAt,
-        model,
-      });
+      const { cause, model, startedAt } = entry;
+      // A long one has its row already.
+      if (this.#wait?.startedAt !== startedAt) this.#startWait({ reason: reasonOfWait(cause), model }, startedAt);
+      this.#endWait();
     } else if (entry.type === "gate.leave") {
       const [action, text] = ["next_model", `The wait at the gate of ${entry.model} was too long.`];
       rows.add({
