@@ -31,6 +31,8 @@ export interface Spending extends Required<Usage> {
   tenant?: string;
   agent?: string;
   calls: number;
+  /** Those of its tokens that have no price, and so are not in its cost. */
+  unpricedTokens: number;
 }
 
 /** A budget in its present period. */

@@ -39,7 +39,7 @@ test("a tenant sees no budget that it shares, and a former tenant's bill can be 
   const { as, annsRun, runner } = await mount(() => ({ text: "Ok.", usage: { input: 10, output: 5 } }), { tenants });
   await annsRun();
   await runner.run({ tenant: "evil", prompt: "Hi." });
-  const own = { input: 10, budgets: [{ name: "own", tenant: "acme", spent: { tokens: 15 } }] };
+  const own = { input: 10, unpricedTokens: 15, budgets: [{ name: "own", tenant: "acme", spent: { tokens: 15 } }] };
   expect((await as("ann")("/v1/usage")).body).toMatchObject(own);
   isKnown = false;
   expect((await as("root")("/v1/usage?tenant=acme")).body).toMatchObject(own);

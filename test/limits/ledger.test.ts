@@ -41,11 +41,18 @@ function ledgerContract(pair, { hasProcesses = true } = {}) {
     expect(await other.spending({ tenant, since: NOON + 1 })).toMatchObject([{ calls: 1, input: 8 }]);
     for (const query of [{ tenant: null }, { agent: "x" }]) {
       expect(await other.spending({ ...query, since: 0 })).toEqual([
-        { day: "2026-03-02", model: "p/m", agent: "x", calls: 1, ...usage(8) },
+        { day: "2026-03-02", model: "p/m", agent: "x", calls: 1, ...usage(8), unpricedTokens: 0 },
       ]);
     }
     expect(await other.unsettled("ref a", NOON)).toBeUndefined();
     expect(await other.unsettled("ref b", NOON)).toMatchObject({ model: "p/m", usage: usage(8) });
+  });
+
+  test("counts the tokens that have no price", async () => {
+    const [{ ledger }] = await pair();
+    await ledger.bill.begin(callAt("a", NOON));
+    await ledger.bill.begin(callAt("b", NOON, { usage: { input: 1, output: 2, cacheRead: 3, cacheWrite: 4 } }));
+    expect(await ledger.bill.spending({ since: 0 })).toMatchObject([{ costUsd: 8 / 1024, unpricedTokens: 10 }]);
   });
 
   test("loses no update of a record when two race, however large it grows", async () => {

@@ -1,4 +1,4 @@
-import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import { addUsage, NO_USAGE, type Usage, unpricedTokens } from "../../core/usage.ts";
 import { say } from "../output.ts";
 import { count, duration, spending } from "../terminal/format.ts";
 import { Region } from "../terminal/live/region.ts";
@@ -15,6 +15,7 @@ export class BatchProgress {
   #ended = 0;
   #old = 0;
   #usage: Usage = NO_USAGE;
+  #hasUnpriced = false;
   /** The rate counts only the jobs that called for work. */
   #worked = 0;
   readonly #startedAt = performance.now();
@@ -35,6 +36,7 @@ export class BatchProgress {
     if (!("result" in outcome)) return;
     const { result, isOld } = outcome;
     this.#usage = addUsage(this.#usage, result.usage);
+    this.#hasUnpriced ||= outcome.isPartlyPriced === true || unpricedTokens(result.usage) > 0;
     if (result.status === "completed") this.completed += 1;
     if (isOld) this.#old += 1;
     else this.#worked += 1;
@@ -46,7 +48,7 @@ export class BatchProgress {
     if (this.isQuiet) return;
     const old = this.#old > 0 ? ` (${count(this.#old)} from an earlier try)` : "";
     const done = `${count(this.completed)} of ${count(this.total, "job")} completed${old}`;
-    say([done, spending(this.#usage), duration(performance.now() - this.#startedAt)].join(" · "));
+    say([done, spending(this.#usage, this.#hasUnpriced), duration(performance.now() - this.#startedAt)].join(" · "));
   }
 
   #show(): void {
@@ -57,7 +59,7 @@ export class BatchProgress {
       `${count(this.#ended)}/${count(this.total)}`,
       failed > 0 && `${count(failed)} failed`,
       perMs > 0 && `${rate} · ${duration(Math.max(1_000, (this.total - this.#ended) / perMs))} left`,
-      spending(this.#usage),
+      spending(this.#usage, this.#hasUnpriced),
     ]
       .filter(Boolean)
       .join(" · ");

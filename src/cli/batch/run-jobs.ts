@@ -19,7 +19,7 @@ export interface Batch {
 }
 
 /** `isOld` is set for a result that an earlier try had stored. */
-export type JobOutcome = { result: RunResult; isOld: boolean } | { problem: string };
+export type JobOutcome = { result: RunResult; isOld: boolean; isPartlyPriced?: boolean } | { problem: string };
 
 export async function runJobs(
   runner: Runner,
@@ -31,12 +31,19 @@ export async function runJobs(
   async function work(): Promise<void> {
     for (const job of pending) {
       const outcome = await runJob(runner, job, batch);
+      if ("result" in outcome) outcome.isPartlyPriced = await isPartlyPriced(runner, outcome.result);
       const wasCut = batch.signal.aborted && "result" in outcome && outcome.result.status === "aborted";
       if (!wasCut) report(job, outcome);
       if (batch.signal.aborted) return;
     }
   }
   await Promise.all(Array.from({ length: Math.min(batch.concurrency, jobs.length) }, work));
+}
+
+/** A result's cost does not say whether some of its calls had no price. Its session's totals do. */
+async function isPartlyPriced({ sessions }: Runner, { sessionId, usage }: RunResult): Promise<boolean> {
+  const listed = usage.costUsd === undefined ? [] : await sessions.list({ ids: [sessionId] }).catch(() => []);
+  return listed.some(({ partlyPriced }) => partlyPriced);
 }
 
 async function runJob(runner: Runner, job: Job, { id, options: common, signal }: Batch): Promise<JobOutcome> {

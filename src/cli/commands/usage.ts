@@ -6,7 +6,7 @@ import { JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson } from "../output.ts";
 import { loadSettings } from "../settings.ts";
 import { withStore } from "../store.ts";
-import { count, dateTime, dollars, oneLine } from "../terminal/format.ts";
+import { cost, count, dateTime, dollars, oneLine } from "../terminal/format.ts";
 import { table } from "../terminal/table.ts";
 import { widthOf } from "../terminal/width.ts";
 
@@ -35,9 +35,8 @@ export default defineCommand({
     });
     const isAsked = (item: { tenant?: string }): boolean => tenant === undefined || item.tenant === tenant;
     const [budgets, gates] = [limits.budgets.filter(isAsked), limits.gates.filter(isAsked)];
-    const usage = spending.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 });
-    if (flags.json) printJson({ usage, spending, budgets, gates });
-    else print([spendingTable(spending, usage), budgetTable(budgets), gateTable(gates)].filter(Boolean).join("\n\n"));
+    if (flags.json) printJson({ usage: totalOf(spending), spending, budgets, gates });
+    else print([spendingTable(spending), budgetTable(budgets), gateTable(gates)].filter(Boolean).join("\n\n"));
     return EXIT.completed;
   },
 });
@@ -51,27 +50,35 @@ function timeOf(text: string): number {
   return Math.max(0, at);
 }
 
+function totalOf(rows: Spending[]): Usage & Pick<Spending, "unpricedTokens"> {
+  const unpricedTokens = rows.reduce((sum, row) => sum + row.unpricedTokens, 0);
+  return { ...rows.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 }), unpricedTokens };
+}
+
 const titled = (titles: string[], rows: string[][]): string =>
   rows.length > 0 ? table([titles, ...rows], widthOf) : "";
 const nameOf = (name: string | undefined): string => (name === undefined ? "-" : oneLine(name, 60));
 
-function spendingTable(spending: Spending[], total: Usage): string {
+function spendingTable(spending: Spending[]): string {
   if (spending.length === 0) return "Nothing has been spent.";
-  const rows = new Map<string, { names: string[]; calls: number; usage: Usage }>();
+  const groups = new Map<string, { names: string[]; rows: Spending[] }>();
   for (const row of spending) {
     const id = JSON.stringify([row.day, row.model, row.tenant]);
-    const { calls = 0, usage = NO_USAGE } = rows.get(id) ?? {};
-    const names = [row.day, nameOf(row.model), nameOf(row.tenant)];
-    rows.set(id, { names, calls: calls + row.calls, usage: addUsage(usage, row) });
+    const group = groups.get(id) ?? { names: [row.day, nameOf(row.model), nameOf(row.tenant)], rows: [] };
+    group.rows.push(row);
+    groups.set(id, group);
   }
-  const calls = spending.reduce((sum, row) => sum + row.calls, 0);
   return titled(
     ["DAY", "MODEL", "TENANT", "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"],
-    [...rows.values(), { names: ["total", "", ""], calls, usage: total }].map(({ names, calls, usage }) => [
-      ...names,
-      ...[calls, usage.input + usage.cacheWrite, usage.cacheRead, usage.output].map((amount) => count(amount)),
-      dollars(usage.costUsd ?? 0),
-    ]),
+    [...groups.values(), { names: ["total", "", ""], rows: spending }].map(({ names, rows }) => {
+      const calls = rows.reduce((sum, row) => sum + row.calls, 0);
+      const { input, cacheWrite, cacheRead, output, costUsd = 0, unpricedTokens } = totalOf(rows);
+      return [
+        ...names,
+        ...[calls, input + cacheWrite, cacheRead, output].map((amount) => count(amount)),
+        unpricedTokens > 0 && costUsd === 0 ? "no price" : cost(costUsd, unpricedTokens > 0),
+      ];
+    }),
   );
 }
 

@@ -24,11 +24,16 @@ export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
 }
 
+/** A cost that leaves out tokens with no price is only the least that was spent. */
+export function cost(amount: number, isPartlyPriced: boolean): string {
+  return `${isPartlyPriced ? "≥ " : ""}${dollars(amount)}`;
+}
+
 /** Tokens, and the cost where a price is known. */
-export function spending(usage: Usage): string {
+export function spending(usage: Usage, isPartlyPriced = false): string {
   const cached = usage.cacheRead > 0 ? ` (${count(usage.cacheRead)} cached)` : "";
-  const cost = usage.costUsd === undefined ? "" : ` · ${dollars(usage.costUsd)}`;
-  return `${count(totalTokens(usage), "token")}${cached}${cost}`;
+  const paid = usage.costUsd === undefined ? "" : ` · ${cost(usage.costUsd, isPartlyPriced)}`;
+  return `${count(totalTokens(usage), "token")}${cached}${paid}`;
 }
 
 /** Local time, to the second. */

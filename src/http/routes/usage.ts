@@ -17,8 +17,8 @@ export const usageRoute: Route = route<unknown, Query>({
   }),
   answers: {
     200:
-      "`{ input, output, cacheRead, cacheWrite, costUsd, spending, budgets, gates, now }`. `spending` is by day, " +
-      "model, tenant and agent. A tenant sees only its own budgets, and the gates of its own keys.",
+      "`{ input, output, cacheRead, cacheWrite, costUsd, unpricedTokens, spending, budgets, gates, now }`. " +
+      "`spending` is by day, model, tenant and agent. A tenant sees only its own budgets, and the gates of its own keys.",
   },
   async handle({ runner, caller, query }) {
     const tenant = visibleTenant(caller, query.tenant);
@@ -28,6 +28,7 @@ export const usageRoute: Route = route<unknown, Query>({
       tenant === null ? { budgets: [], gates: [] } : runner.limits({ tenant }),
     ]);
     const total = spending.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 });
-    return json({ ...total, spending, ...limits, now: Date.now() });
+    const unpricedTokens = spending.reduce((sum, row) => sum + row.unpricedTokens, 0);
+    return json({ ...total, unpricedTokens, spending, ...limits, now: Date.now() });
   },
 });

@@ -1,5 +1,5 @@
 import type { Spending } from "../../core/spending.ts";
-import { NO_USAGE, type Usage } from "../../core/usage.ts";
+import { NO_USAGE, type Usage, unpricedTokens } from "../../core/usage.ts";
 import type { BilledCall, BillQuery } from "./types.ts";
 
 export const DAY_MS = 86_400_000;
@@ -13,7 +13,7 @@ export class Tally {
   readonly #rows = new Map<string, Spending>();
 
   addCall({ at, model, tenant, agent, usage }: BilledCall): void {
-    this.#add({ day: dayOf(at), model, tenant, agent, calls: 1 }, usage);
+    this.#add({ day: dayOf(at), model, tenant, agent, calls: 1, unpricedTokens: unpricedTokens(usage) }, usage);
   }
 
   addRows(rows: Iterable<Spending>): void {
@@ -26,12 +26,13 @@ export class Tally {
     return [...this.#rows.values()].filter(isAsked);
   }
 
-  #add({ day, model, tenant, agent, calls }: Omit<Spending, keyof Usage>, usage: Usage): void {
+  #add({ day, model, tenant, agent, calls, unpricedTokens }: Omit<Spending, keyof Usage>, usage: Usage): void {
     const id = JSON.stringify([day, model, tenant, agent]);
     const owner = { ...(tenant && { tenant }), ...(agent && { agent }) };
-    const row = this.#rows.get(id) ?? { day, model, ...owner, calls: 0, ...NO_USAGE, costUsd: 0 };
+    const row = this.#rows.get(id) ?? { day, model, ...owner, calls: 0, ...NO_USAGE, costUsd: 0, unpricedTokens: 0 };
     this.#rows.set(id, row);
     row.calls += calls;
+    row.unpricedTokens += unpricedTokens;
     for (const field of ["input", "output", "cacheRead", "cacheWrite", "costUsd"] as const) {
       row[field] += usage[field] ?? 0;
     }

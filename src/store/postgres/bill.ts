@@ -22,7 +22,8 @@ const WRITE = `
 const spendingWhere = (condition: string): string => `
   select floor(at / ${DAY_MS}) as day, model, tenant, agent, count(*)::float8 as calls, sum(input) as input,
     sum(output) as output, sum(cache_read) as "cacheRead", sum(cache_write) as "cacheWrite",
-    coalesce(sum(cost), 0) as "costUsd"
+    coalesce(sum(cost), 0) as "costUsd",
+    coalesce(sum(input + output + cache_read + cache_write) filter (where cost is null), 0) as "unpricedTokens"
   from keelson.calls where at >= $1 and ($2::text is null or agent = $2) and ${condition} group by 1, 2, 3, 4`;
 const UNSETTLED = "select id, at, model, input, cost from keelson.calls where ref = $1";
 
