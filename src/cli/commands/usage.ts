@@ -1,6 +1,6 @@
 import type { BudgetReport, GateReport, Spending } from "../../core/spending.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
 import { createRunner } from "../../runner/create.ts";
-import { totalOf } from "../../store/ledger/tally.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson } from "../output.ts";
@@ -50,6 +50,11 @@ function timeOf(text: string): number {
   return Math.max(0, at);
 }
 
+function totalOf(rows: Spending[]): Usage & Pick<Spending, "unpricedTokens"> {
+  const unpricedTokens = rows.reduce((sum, row) => sum + row.unpricedTokens, 0);
+  return { ...rows.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 }), unpricedTokens };
+}
+
 const titled = (titles: string[], rows: string[][]): string =>
   rows.length > 0 ? table([titles, ...rows], widthOf) : "";
 const nameOf = (name: string | undefined): string => (name === undefined ? "-" : oneLine(name, 60));
@@ -66,7 +71,8 @@ function spendingTable(spending: Spending[]): string {
   return titled(
     ["DAY", "MODEL", "TENANT", "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"],
     [...groups.values(), { names: ["total", "", ""], rows: spending }].map(({ names, rows }) => {
-      const { calls, input, cacheWrite, cacheRead, output, costUsd = 0, unpricedTokens } = totalOf(rows);
+      const calls = rows.reduce((sum, row) => sum + row.calls, 0);
+      const { input, cacheWrite, cacheRead, output, costUsd = 0, unpricedTokens } = totalOf(rows);
       return [
         ...names,
         ...[calls, input + cacheWrite, cacheRead, output].map((amount) => count(amount)),

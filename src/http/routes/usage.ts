@@ -1,5 +1,5 @@
 import * as is from "../../config/shape.ts";
-import { totalOf } from "../../store/ledger/tally.ts";
+import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
 import { visibleTenant } from "../access.ts";
 import { json, type Route, route } from "../route.ts";
 
@@ -17,7 +17,7 @@ export const usageRoute: Route = route<unknown, Query>({
   }),
   answers: {
     200:
-      "`{ input, output, cacheRead, cacheWrite, costUsd, calls, unpricedTokens, spending, budgets, gates, now }`. " +
+      "`{ input, output, cacheRead, cacheWrite, costUsd, unpricedTokens, spending, budgets, gates, now }`. " +
       "`spending` is by day, model, tenant and agent. A tenant sees only its own budgets, and the gates of its own keys.",
   },
   async handle({ runner, caller, query }) {
@@ -27,6 +27,8 @@ export const usageRoute: Route = route<unknown, Query>({
       runner.spending({ tenant, agent: query.agent, since }),
       tenant === null ? { budgets: [], gates: [] } : runner.limits({ tenant }),
     ]);
-    return json({ ...totalOf(spending), spending, ...limits, now: Date.now() });
+    const total = spending.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 });
+    const unpricedTokens = spending.reduce((sum, row) => sum + row.unpricedTokens, 0);
+    return json({ ...total, unpricedTokens, spending, ...limits, now: Date.now() });
   },
 });

@@ -1,19 +1,11 @@
 import type { Spending } from "../../core/spending.ts";
-import { addUsage, NO_USAGE, type Usage, unpricedTokens } from "../../core/usage.ts";
+import { NO_USAGE, type Usage, unpricedTokens } from "../../core/usage.ts";
 import type { BilledCall, BillQuery } from "./types.ts";
 
 export const DAY_MS = 86_400_000;
 
 export function dayOf(at: number): string {
   return new Date(at).toISOString().slice(0, 10);
-}
-
-export type SpendingTotal = Usage & Pick<Spending, "calls" | "unpricedTokens">;
-
-export function totalOf(rows: readonly Spending[]): SpendingTotal {
-  const sum = (field: "calls" | "unpricedTokens"): number => rows.reduce((all, row) => all + row[field], 0);
-  const usage = rows.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 });
-  return { ...usage, calls: sum("calls"), unpricedTokens: sum("unpricedTokens") };
 }
 
 /** Adds calls up by day, model, tenant and agent. */
