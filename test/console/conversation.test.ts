@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { faults } from "../../src/testing/index.ts";
 import { exec, until } from "../cli/harness.ts";
-import { TOKEN } from "./gateway.ts";
+import { TOKEN, tokenOf } from "./gateway.ts";
 import { callTo, gate, inChromium, openConsole, soon } from "./harness.ts";
 
 inChromium("the conversation", () => {
@@ -281,6 +281,34 @@ inChromium("the conversation", () => {
     expect(await box.inputValue()).toBe("Half a thought");
     await button("Sign out").click();
     expect(await page.evaluate(() => sessionStorage.length)).toBe(0);
+  });
+
+  test("a draft and its files do not pass to the next person in the tab", async () => {
+    const { page, box, url } = await openConsole([], { hash: "view=new" });
+    await box.fill("Secret");
+    const file = { name: "pay.txt", mimeType: "text/plain", buffer: Buffer.from("Salaries") };
+    await page.locator("input[type=file]").setInputFiles(file);
+    await page.getByText("pay.txt").waitFor();
+    await page.goto(`${url}/#token=${encodeURIComponent(tokenOf("ann"))}&view=new`);
+    await soon(() => box.inputValue()).toBe("");
+    expect(await page.getByText("pay.txt").count()).toBe(0);
+  });
+
+  test("a delayed message says when it is due", async () => {
+    const { log } = await openConsole([], {
+      before: ({ call }) => call("runs", { sessionId: "s", prompt: "Later", delayMs: 600_000 }),
+      hash: "session=s",
+    });
+    await log.getByText("Delayed until").waitFor();
+  });
+
+  test("a table with more cells than headings loses none of them", async () => {
+    const { log, say, status } = await openConsole([
+      "| Field | Type |\n|---|---|\n| id | `string | null`, never empty |",
+    ]);
+    await say("Describe it");
+    await status("Completed");
+    expect(await log.locator(".messages .reply").textContent()).toContain("`string | null`, never empty");
   });
 
   test("an agent is chosen, a file attached, and the next message keeps the agent", async () => {

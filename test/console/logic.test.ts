@@ -62,3 +62,12 @@ test("figures round without lying", () => {
   expect([0, 0.00001, 0.0123, 12.3].map(dollars)).toEqual(["$0.00", "<$0.0001", "$0.0123", "$12.30"]);
   expect([0, 0.0001, 0.999, 1, 1.085].map(percent)).toEqual(["0%", "<0.1%", "99%", "100%", "108%"]);
 });
+
+test("the axis leaves out the days between a run's end and a compaction", () => {
+  const spans = [
+    ["reply", 0, 900],
+    ["end", 900, 900],
+    ["compaction", 9e8, 9e8 + 100],
+  ];
+  expect(timeScaleOf(spans.map(([kind, startedAt, endedAt]) => ({ kind, startedAt, endedAt }))).spanMs).toBe(1000);
+});

@@ -211,7 +211,7 @@ inChromium("the console's pages", () => {
   });
 
   test("a run that a later one followed is not offered for resuming, and a withdrawn one leads to its session", async () => {
-    const { page, log, button } = await openConsole(byPrompt, {
+    const { page, log, button } = await openConsole(() => faults.badRequest(), {
       async before({ run, call }) {
         for (const prompt of ["Stop", "Stop"]) await run({ sessionId: "a", prompt, tenant: "wayne" });
         const { runId } = await call("runs", { sessionId: "a", prompt: "Later", tenant: "wayne", delayMs: 600_000 });

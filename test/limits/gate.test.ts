@@ -149,3 +149,24 @@ test("a gate whose store is away goes on from memory, and leaks no place", async
   records.update = update;
   expect(await scene.run()).toMatchObject({ status: "completed", durationMs: 100 });
 });
+
+test("a reset opens a gate that refusals have closed, and a long wait there is one row from its first second", async () => {
+  let isRefusing = true;
+  const script = () => (isRefusing ? faults.rateLimit({ retryAfterMs: 40_000 }) : "Done.");
+  const { runner, clock } = await stage({ script, config: { fallbacks: [] }, provider: { keys: ["only"] } });
+  const crowd = many(4, (i) => runner.run({ prompt: `Job ${i}` }));
+  await clock.sleep(1_000);
+  const late = runner.run({ sessionId: "late", prompt: "Me too." });
+  const waits = async () =>
+    timelineOf((await runner.sessions.read("late")).entries).runs[0].items.filter(({ kind }) => kind === "wait");
+  await clock.sleep(5_000);
+  expect(await waits()).toEqual([expect.objectContaining({ reason: "gate", ownMs: 1_000 })]);
+
+  isRefusing = false;
+  expect(await runner.keys.reset({ provider: "other" })).toBe(0);
+  expect(await runner.keys.reset()).toBeGreaterThan(0);
+  expect((await late).durationMs).toBeLessThan(7_000);
+  const [wait, ...more] = await waits();
+  expect([wait.waitMs >= 5_000, wait.ownMs, more]).toEqual([true, wait.waitMs, []]);
+  await crowd;
+});

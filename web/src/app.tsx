@@ -3,6 +3,7 @@ import { useEffect, useErrorBoundary, useMemo, useRef, useState } from "preact/h
 import { ApiContext, createApi, useApi } from "./data/api.ts";
 import { CallerContext, callerOf, useCaller } from "./data/caller.ts";
 import { type Place, usePlace } from "./data/place.ts";
+import { keepDraftsOf } from "./data/remembered.ts";
 import { useResource } from "./data/resource.ts";
 import { useToken } from "./data/token.ts";
 import { Health } from "./pages/health.tsx";
@@ -37,6 +38,8 @@ function SignedIn({ onSignOut, children }: { onSignOut(): void; children: JSX.El
   const api = useApi();
   const { data, error, refresh } = useResource(() => api.me(), [], CALLER_POLL_MS);
   const caller = useMemo(() => data && callerOf(data), [JSON.stringify(data)]);
+  // Before any page reads a draft.
+  if (caller) keepDraftsOf(JSON.stringify([caller.name, caller.tenant]));
   if (caller?.may("read")) return <CallerContext.Provider value={caller}>{children}</CallerContext.Provider>;
   if (!caller && !error) return <Loading what="the console" />;
   return (

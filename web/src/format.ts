@@ -1,7 +1,10 @@
 // Figures and calls as short text.
+import { costOf, TIME_UNITS } from "../../src/core/figures.ts";
 import { isObject } from "../../src/core/json.ts";
 import { headOf } from "../../src/core/text.ts";
 import { promptTokens, totalTokens, type Usage } from "../../src/core/usage.ts";
+
+export { costOf, dollars, duration } from "../../src/core/figures.ts";
 
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -22,41 +25,16 @@ export function count(amount: number, one?: string, many = `${one}s`): string {
   return one ? `${WHOLE.format(amount)} ${amount === 1 ? one : many}` : WHOLE.format(amount);
 }
 
-const UNITS = [
-  ["d", 86_400],
-  ["h", 3600],
-  ["min", 60],
-  ["s", 1],
-] as const;
-
-export function duration(ms: number): string {
-  if (ms < 999.5) return `${Math.max(0, Math.round(ms))} ms`;
-  if (ms < 59_950) return `${Math.round(ms / 100) / 10} s`;
-  let rest = Math.round(ms / 1000);
-  const largest = UNITS.findIndex(([, seconds]) => rest >= seconds);
-  const parts = UNITS.slice(largest, largest + 2).flatMap(([unit, seconds]) => {
-    const amount = Math.floor(rest / seconds);
-    rest %= seconds;
-    return amount > 0 ? `${amount} ${unit}` : [];
-  });
-  return parts.join(" ");
-}
-
 export function ago(at: number, now: number): string {
   const elapsed = (now - at) / 1000;
-  const [unit, seconds] = UNITS.find(([, length]) => elapsed >= length) ?? UNITS[3];
+  const [unit, seconds] = TIME_UNITS.find(([, length]) => elapsed >= length) ?? TIME_UNITS[3];
   return unit === "s" ? "just now" : `${Math.floor(elapsed / seconds)} ${unit} ago`;
 }
 
-export function dollars(amount: number): string {
-  if (amount === 0 || amount >= 0.1) return `$${amount.toFixed(2)}`;
-  return amount < 0.0001 ? "<$0.0001" : `$${amount.toFixed(4)}`;
-}
-
-/** The cost, or the tokens where no price is known. A cost that lacks some prices is only a floor. */
+/** The cost, or the tokens where no price is known. */
 export function spending(usage: Usage, isPartlyPriced = false): string {
   if (usage.costUsd === undefined) return `${short(totalTokens(usage))} tokens`;
-  return `${isPartlyPriced ? "≥ " : ""}${dollars(usage.costUsd)}`;
+  return costOf(usage.costUsd, isPartlyPriced);
 }
 
 export function cacheHitRate(usage: Usage): number {

@@ -6,7 +6,7 @@ import { JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson } from "../output.ts";
 import { loadSettings } from "../settings.ts";
 import { withStore } from "../store.ts";
-import { cost, count, dateTime, dollars, oneLine } from "../terminal/format.ts";
+import { costOf, count, dateTime, dollars, oneLine } from "../terminal/format.ts";
 import { table } from "../terminal/table.ts";
 import { widthOf } from "../terminal/width.ts";
 
@@ -76,7 +76,7 @@ function spendingTable(spending: Spending[]): string {
       return [
         ...names,
         ...[calls, input + cacheWrite, cacheRead, output].map((amount) => count(amount)),
-        unpricedTokens > 0 && costUsd === 0 ? "no price" : cost(costUsd, unpricedTokens > 0),
+        unpricedTokens > 0 && costUsd === 0 ? "no price" : costOf(costUsd, unpricedTokens > 0),
       ];
     }),
   );

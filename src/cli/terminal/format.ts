@@ -1,38 +1,22 @@
 // Figures and calls as short text. No `Intl` here: loading it takes longer than a whole step.
+import { costOf } from "../../core/figures.ts";
 import { isObject } from "../../core/json.ts";
 import { headOf } from "../../core/text.ts";
 import { totalTokens, type Usage } from "../../core/usage.ts";
 import { redact } from "../output.ts";
 import { stripControls } from "./controls.ts";
 
+export { costOf, dollars, duration } from "../../core/figures.ts";
+
 export function count(amount: number, noun?: string): string {
   const digits = String(Math.round(amount)).replace(/\B(?=(\d{3})+$)/g, ",");
   return noun ? `${digits} ${noun}${amount === 1 ? "" : "s"}` : digits;
 }
 
-export function duration(ms: number): string {
-  if (ms < 999.5) return `${Math.round(ms)} ms`;
-  if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))} s`;
-  const seconds = Math.round(ms / 1000);
-  const minutes = Math.floor(seconds / 60);
-  if (minutes >= 60) return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-  return seconds % 60 ? `${minutes} min ${seconds % 60} s` : `${minutes} min`;
-}
-
-export function dollars(amount: number): string {
-  if (amount > 0 && amount < 0.0001) return "<$0.0001";
-  return `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2)}`;
-}
-
-/** A cost that leaves out tokens with no price is only the least that was spent. */
-export function cost(amount: number, isPartlyPriced: boolean): string {
-  return `${isPartlyPriced ? "≥ " : ""}${dollars(amount)}`;
-}
-
 /** Tokens, and the cost where a price is known. */
 export function spending(usage: Usage, isPartlyPriced = false): string {
   const cached = usage.cacheRead > 0 ? ` (${count(usage.cacheRead)} cached)` : "";
-  const paid = usage.costUsd === undefined ? "" : ` · ${cost(usage.costUsd, isPartlyPriced)}`;
+  const paid = usage.costUsd === undefined ? "" : ` · ${costOf(usage.costUsd, isPartlyPriced)}`;
   return `${count(totalTokens(usage), "token")}${cached}${paid}`;
 }
 

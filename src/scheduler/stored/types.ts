@@ -21,6 +21,8 @@ export interface RunSummary extends RunRef, RunOwner {
   updatedAt: number;
   /** The text of a message that has not begun. */
   prompt?: string;
+  /** When its `delayMs` is over. */
+  notBefore?: number;
   /** The run that such a message is meant to steer. */
   steers?: string;
   /** It ended before any worker took it, as when it was withdrawn. */

@@ -98,8 +98,20 @@ export function summaryOf({ job, view }: Seen): RunSummary {
   const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers } = job;
   const { reason, pending, waits }: Partial<RunResult> = "usage" in view ? view : {};
   const prompt = isNew(job) ? job.input?.prompt : undefined;
-  const unbegun = (job.state === "ended" && job.result && job.starts === 0) || undefined;
-  const optional = Object.entries({ reason, agent, tenant, caller, prompt, steers, unbegun, pending, waits });
+  const unbegun = (job.state === "ended" && job.starts === 0) || undefined;
+  const notBefore = isNew(job) ? job.notBefore : undefined;
+  const optional = Object.entries({
+    reason,
+    agent,
+    tenant,
+    caller,
+    prompt,
+    notBefore,
+    steers,
+    unbegun,
+    pending,
+    waits,
+  });
   const known = Object.fromEntries(optional.filter(([, value]) => value !== undefined));
   return { runId, sessionId, status: view.status, acceptedAt, updatedAt, ...known };
 }

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useAction } from "../data/action.ts";
 import { ApiError, type NewMessage, newKey } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
-import { remembered } from "../data/remembered.ts";
+import { draftFiles, draftOf } from "../data/remembered.ts";
 import { isTouchScreen } from "../parts/device.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Warning } from "../parts/states.tsx";
@@ -37,15 +37,12 @@ interface Props {
   children?: ComponentChildren;
 }
 
-/** By session, so that a look at another page does not lose them. */
-const attached = new Map<string, File[]>();
-
 export function Composer(props: Props): JSX.Element {
   const { sessionId, ways, placeholder, hint, takesFocus, children } = props;
   const { agents, needsAgent, maxBodyBytes } = useCaller();
-  const draft = remembered("sessionStorage", `draft.${sessionId}`);
+  const draft = draftOf(sessionId);
   const [text, setText] = useState(() => draft.read() ?? "");
-  const [files, setFiles] = useState(attached.get(sessionId) ?? []);
+  const [files, setFiles] = useState(draftFiles.get(sessionId) ?? []);
   const [chosenAgent, setAgent] = useState<string>();
   const agent = chosenAgent ?? agents.find((name) => name === props.agent) ?? (needsAgent ? agents[0] : "");
   const box = useRef<HTMLTextAreaElement>(null);
@@ -64,7 +61,7 @@ export function Composer(props: Props): JSX.Element {
 
   function attach(chosen: File[]): void {
     attempt.current = { key: newKey() };
-    attached.set(sessionId, chosen);
+    draftFiles.set(sessionId, chosen);
     setFiles(chosen);
   }
 

@@ -19,10 +19,20 @@ export function remembered(area: "localStorage" | "sessionStorage", name: string
   };
 }
 
-/** What the tab holds of one person, such as drafts, is not for whoever signs in next. */
-export function forgetTab(): void {
+export const draftOf = (sessionId: string): Remembered => remembered("sessionStorage", `draft.${sessionId}`);
+
+/** By session, so that a look at another page does not lose them. */
+export const draftFiles = new Map<string, File[]>();
+
+const author = remembered("sessionStorage", "author");
+
+/** One person's drafts are not for whoever signs in next. They outlast a new token for the same person. */
+export function keepDraftsOf(who: string | undefined): void {
+  if (who === author.read()) return;
+  author.write(who);
+  draftFiles.clear();
   try {
-    for (const key of Object.keys(sessionStorage)) if (key.startsWith("keelson.")) sessionStorage.removeItem(key);
+    for (const key of Object.keys(sessionStorage)) if (key.startsWith("keelson.draft.")) sessionStorage.removeItem(key);
   } catch {
     // Nothing was stored.
   }

@@ -1,6 +1,6 @@
 // The token lives as long as the tab, and never stays in the address.
 import { useEffect, useState } from "preact/hooks";
-import { forgetTab, remembered } from "./remembered.ts";
+import { keepDraftsOf, remembered } from "./remembered.ts";
 
 const stored = remembered("sessionStorage", "token");
 
@@ -54,7 +54,7 @@ export function useToken(): TokenState {
   }, []);
 
   function signOut(why: "asked" | "refused"): void {
-    if (why === "asked") forgetTab();
+    if (why === "asked") keepDraftsOf(undefined);
     setState({ ...accept(undefined), wasRefused: why === "refused" });
   }
 

@@ -4,7 +4,7 @@ import { promptTokens, totalTokens } from "../../../src/core/usage.ts";
 import { useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
 import { useResource } from "../data/resource.ts";
-import { count, dollars, percent, short } from "../format.ts";
+import { costOf, count, percent, short } from "../format.ts";
 import { PageHeader } from "../parts/header.tsx";
 import { Empty, Loading, Problem, Warning } from "../parts/states.tsx";
 import { Budgets, Gates } from "../spending/limits.tsx";
@@ -31,7 +31,7 @@ export function Spending(): JSX.Element {
   const cost = sumOf(rows, MEASURES.Cost.of);
   const measureName = chosen ?? (cost > 0 || rows.length === 0 ? "Cost" : "Tokens");
   const plotted = { rows, measure: MEASURES[measureName] };
-  const unpriced = sumOf(rows, (row) => (row.costUsd === 0 ? totalTokens(row) : 0));
+  const unpriced = sumOf(rows, (row) => row.unpricedTokens);
   const [prompts, cached] = [sumOf(rows, promptTokens), sumOf(rows, (row) => row.cacheRead)];
 
   return (
@@ -74,8 +74,8 @@ export function Spending(): JSX.Element {
                 figures={[
                   [
                     "Cost",
-                    dollars(cost),
-                    unpriced > 0 ? `${short(unpriced)} tokens are free or have no price` : "failures included",
+                    costOf(cost, unpriced > 0),
+                    unpriced > 0 ? `${short(unpriced)} tokens have no price` : "failures included",
                   ],
                   ["Calls", count(sumOf(rows, (row) => row.calls)), "to models"],
                   [

@@ -55,7 +55,9 @@ export function Waiting({ onNews }: { onNews(): void }): JSX.Element {
       <Warning error={answered.refusal} lead="Too late." />
       {data && (
         <div class="sheet narrow">
-          {runs.length === 0 && <Empty title="Nothing waits">A run that pauses appears here.</Empty>}
+          {runs.length === 0 && !data.nextOffset && (
+            <Empty title="Nothing waits">A run that pauses appears here.</Empty>
+          )}
           {runs.map((run) => {
             const { sessionId, title, agent, tenant, caller, since } = run;
             const facts = [agent && `agent ${agent}`, tenant && `tenant ${tenant}`, caller && `by ${caller}`];

@@ -60,7 +60,7 @@ function drawToken(token: MarkedToken, before: string): ComponentChildren {
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "table":
-      return <Table table={token} />;
+      return hasExtraCells(token) ? <pre>{token.raw.trimEnd()}</pre> : <Table table={token} />;
     case "hr":
       return <hr />;
     case "br":
@@ -90,6 +90,17 @@ function drawToken(token: MarkedToken, before: string): ComponentChildren {
 function isNotEmphasis(raw: string, before: string): boolean {
   const isInWord = IN_WORD.test(before) && !UNSPACED.test(before);
   return isInWord || /[/.]$/.test(before) || /^(__\w+__$|~[^~])/.test(raw);
+}
+
+/** Markdown would drop the cells that have no heading, as after the bar in `string | null`. */
+function hasExtraCells({ raw, header }: Tokens.Table): boolean {
+  const cellsIn = (line: string): number =>
+    line
+      .trim()
+      .replace(/\\./g, "")
+      .replace(/^\||\|$/g, "")
+      .split("|").length;
+  return raw.split("\n").some((line) => cellsIn(line) > header.length);
 }
 
 function Table({ table: { header, rows } }: { table: Tokens.Table }): JSX.Element {

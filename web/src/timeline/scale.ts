@@ -16,13 +16,15 @@ export interface TimeScale {
   shareAt(time: number): number;
 }
 
-/** The time before each resume is left out, or a pause overnight would leave nothing else to see. */
+/** The time after a run stopped is left out, or a pause overnight would leave nothing else to see. */
 export function timeScaleOf(items: readonly TimelineItem[]): TimeScale {
   const start = Math.min(...items.map((item) => item.startedAt));
   const end = Math.max(...items.map((item) => item.endedAt));
-  const gaps = items.flatMap((item) =>
-    item.kind === "resume" ? { from: Math.max(start, item.startedAt - item.awayMs), to: item.startedAt } : [],
-  );
+  const gaps = items.flatMap((item, index) => {
+    const [before, to] = [items[index - 1], item.startedAt];
+    if (item.kind === "resume") return { from: Math.max(start, to - item.awayMs), to };
+    return before?.kind === "end" ? { from: before.endedAt, to } : [];
+  });
   const activeMs = (time: number): number =>
     gaps.reduce((ms, { from, to }) => ms - Math.max(0, Math.min(time, to) - from), time - start);
   const spanMs = Math.max(1, activeMs(end));
