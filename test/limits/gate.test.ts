@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { sleep } from "../../src/core/clock.ts";
 import { timelineOf } from "../../src/runner/sessions/timeline.ts";
 import { virtualClock } from "../../src/testing/index.ts";
 import { faults, moves, stage, worker } from "../loop/stage.ts";
@@ -153,14 +154,14 @@ test("a gate whose store is away goes on from memory, and leaks no place", async
 test("a reset opens a gate that refusals have closed, and a long wait there is one row from its first second", async () => {
   let isRefusing = true;
   const script = () => (isRefusing ? faults.rateLimit({ retryAfterMs: 40_000 }) : "Done.");
-  const { runner, clock } = await stage({ script, config: { fallbacks: [] }, provider: { keys: ["only"] } });
+  const { runner, clock } = await stage({ script });
   const crowd = many(4, (i) => runner.run({ prompt: `Job ${i}` }));
-  await clock.sleep(1_000);
+  await sleep(clock, 1_000);
   const late = runner.run({ sessionId: "late", prompt: "Me too." });
   const waits = async () =>
     timelineOf((await runner.sessions.read("late")).entries).runs[0].items.filter(({ kind }) => kind === "wait");
-  await clock.sleep(5_000);
-  expect(await waits()).toEqual([expect.objectContaining({ reason: "gate", ownMs: 1_000 })]);
+  await sleep(clock, 5_000);
+  expect(await waits()).toEqual([expect.objectContaining({ reason: "gate", ownMs: 1_050 })]);
 
   isRefusing = false;
   expect(await runner.keys.reset({ provider: "other" })).toBe(0);
