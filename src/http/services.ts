@@ -6,7 +6,7 @@ import type { RunEvent } from "../core/events.ts";
 import type { Log } from "../core/log.ts";
 import type { AssistantMessage } from "../core/messages.ts";
 import type { Runner } from "../runner/runner.ts";
-import { Admission } from "./admission.ts";
+import { Capacity } from "./capacity.ts";
 import { Conversations } from "./chat/conversations.ts";
 import { type HttpError, toHttpError } from "./errors.ts";
 import { EventFrames } from "./event-frames.ts";
@@ -19,7 +19,7 @@ const UNLOGGED = new Set(["/healthz", "/metrics"]);
 export interface Services {
   runner: Runner;
   basePath: string;
-  admission: Admission;
+  capacity: Capacity;
   metrics: Metrics;
   frames: EventFrames;
   /** The latest requests that started a server tool and left no journal to say so, by hash. */
@@ -57,7 +57,7 @@ export function createServices(
     basePath,
     metrics,
     observe,
-    admission: new Admission(runner, draining),
+    capacity: new Capacity(runner, draining),
     frames: new EventFrames(),
     toolStarts: new LRUCache({ max: 10_000 }),
     conversations: new Conversations(),

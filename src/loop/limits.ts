@@ -73,7 +73,7 @@ export async function commitParents({ parent }: Pick<Run, "parent">): Promise<vo
 /** Warns a model that repeats itself, and stops one that does not listen. */
 export function checkLoops(run: Run): Ending | undefined {
   const { guard, loopWarned } = run.session.state.run.counters;
-  const verdict = judgeLoop(guard, run.budgets);
+  const verdict = judgeLoop(guard, run.retries);
   if (verdict.action === "continue") return undefined;
   if (verdict.action === "warn") {
     return loopWarned ? undefined : correct(run, "tool_loop", "warn", TO_MODEL.loopWarning(verdict.repeats));

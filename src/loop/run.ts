@@ -46,7 +46,7 @@ export interface Run extends Omit<Services, "health"> {
   tenant: Tenant;
   /** Set once a shared budget has refused a call of this run, or of a child. */
   budgetStop?: Ending;
-  budgets: RetryBudgets;
+  retries: RetryBudgets;
   timeouts: Timeouts;
   cwd: string;
   toolbox: Toolbox;

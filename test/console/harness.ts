@@ -78,6 +78,8 @@ export async function openConsole(
     status: (words) => page.locator(".page-facts").getByText(words, { exact: true }).waitFor(),
     file: (name) => (existsSync(join(cwd, name)) ? readFileSync(join(cwd, name), "utf8") : undefined),
     async say(text, way = "Send") {
+      // The box of the page before may still be there.
+      await button(way).waitFor();
       await box.fill(text);
       await button(way).click();
     },

@@ -3,7 +3,7 @@ import type { ClientApi } from "../../core/client.ts";
 import type { RunEvent } from "../../core/events.ts";
 import { textContent, textOf } from "../../core/messages.ts";
 import type { RunResult } from "../../core/run.ts";
-import type { Released, TextGate } from "../text-gate.ts";
+import type { Released, TextBuffer } from "../text-buffer.ts";
 import type { Part, StreamWriter } from "./codec.ts";
 
 export type Reply = NonNullable<Extract<RunEvent, { type: "attempt.end" }>["reply"]>;
@@ -37,7 +37,7 @@ export function wholeAnswer(result: RunResult, last: readonly Part[]): Part[] {
   return [...(textOf(said) === text ? said : mended), ...callsIn(result, last)];
 }
 
-/** Writes the parts of an answer as its gate releases them. */
+/** Writes the parts of an answer as its buffer releases them. */
 export class PartStream {
   readonly #parts: Part[] = [];
   #open: { type: Released["kind"]; text: string } | undefined;
@@ -46,15 +46,15 @@ export class PartStream {
 
   constructor(
     private readonly api: ClientApi,
-    private readonly gate: TextGate,
+    private readonly buffer: TextBuffer,
     private readonly writer: StreamWriter,
     private readonly send: (frames: () => string) => void,
   ) {}
 
   hear(event: RunEvent): void {
-    const released = this.gate.pass(event);
-    if (this.gate.broken) return;
-    if (event.type === "attempt.end" && event.reply && this.gate.hasHeardAll && !this.#sent.text) {
+    const released = this.buffer.pass(event);
+    if (this.buffer.broken) return;
+    if (event.type === "attempt.end" && event.reply && this.buffer.hasHeardAll && !this.#sent.text) {
       this.#sendReply(
         partsFor(this.api, event.reply),
         released.some(({ opensReply }) => opensReply),

@@ -9,7 +9,7 @@ import { HttpError } from "../errors.ts";
 import { KEY_HEADER } from "../idempotency.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { comment, type EventStream, streamResponse } from "../sse.ts";
-import { STREAM_HEADER, TEXT_DISCARDED, TextGate } from "../text-gate.ts";
+import { STREAM_HEADER, TEXT_DISCARDED, TextBuffer } from "../text-buffer.ts";
 import { PartStream, partsFor, type Reply, wholeAnswer } from "./answer.ts";
 import type { Answer, Codec, Exchange, Part } from "./codec.ts";
 import { completions } from "./completions/codec.ts";
@@ -80,7 +80,7 @@ async function answerInStream(call: Call, exchange: Exchange, stream: EventStrea
   const { client, options } = exchange.question;
   const writer = exchange.writer();
   // Where reasoning is a block of its own, that of a failed attempt does no harm: it has no signature, so it never comes back.
-  const gate = new TextGate(call.header("x-keelson-stream"), { liveReasoning: client.api !== "openai-chat" });
+  const buffer = new TextBuffer(call.header("x-keelson-stream"), { liveReasoning: client.api !== "openai-chat" });
   const notices: string[] = [];
   const stop = new AbortController();
   onAbort(stream.gone, () => stop.abort());
@@ -89,19 +89,19 @@ async function answerInStream(call: Call, exchange: Exchange, stream: EventStrea
     stream.write((hasStarted ? "" : writer.start()) + notices.splice(0).join("") + frames());
     hasStarted = true;
   };
-  const parts = new PartStream(client.api, gate, writer, send);
+  const parts = new PartStream(client.api, buffer, writer, send);
   const hear = (event: RunEvent): void => {
     if (event.type === "notice") notices.push(comment(event.message));
     // Output with a schema may be asked for again, so only what has passed the check is sent.
     if (!options.outputSchema) parts.hear(event);
-    if (gate.broken) stop.abort();
+    if (buffer.broken) stop.abort();
   };
   try {
     const whole = await answer(call, exchange, stop.signal, hear, (result, last) => parts.finish(result, last));
     send(() => writer.finish(whole));
   } catch (cause) {
     if (!stream.isOpen) throw cause;
-    send(() => writer.fail(gate.broken ? new HttpError(502, "text_discarded", TEXT_DISCARDED) : call.explain(cause)));
+    send(() => writer.fail(buffer.broken ? new HttpError(502, "text_discarded", TEXT_DISCARDED) : call.explain(cause)));
   }
 }
 

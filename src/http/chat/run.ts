@@ -50,7 +50,7 @@ async function runUnstored(call: Call, options: ChatOptions, signal: AbortSignal
     call.observe(event);
     hear(event);
   };
-  const result = await call.admission.hold(() =>
+  const result = await call.capacity.hold(() =>
     call.runner.run({ ...run, tenant: tenant ?? undefined, signal, onEvent, ephemeral: true }),
   );
   if (started && !signal.aborted && !finishIn(result)) started.failedAt = performance.now();
@@ -59,7 +59,7 @@ async function runUnstored(call: Call, options: ChatOptions, signal: AbortSignal
 
 async function runStored(call: Call, options: ChatOptions, signal: AbortSignal, hear: Hear): Promise<RunResult> {
   const { runner } = call;
-  const { runId, after, spent } = await runner.submitChat({ ...options, ...call.admission.limit() });
+  const { runId, after, spent } = await runner.submitChat({ ...options, ...call.capacity.limit() });
   for await (const event of runner.runs.events(runId, { after, signal })) {
     hear(event);
     if (event.type === "run.end") return { ...event.result, usage: subtractUsage(event.result.usage, spent) };

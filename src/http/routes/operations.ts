@@ -29,8 +29,8 @@ export const operationRoutes: Route[] = [
     needs: "no_caller",
     summary: "Say whether the gateway takes work",
     answers: { 200: "It does.", 503: "It is draining, or cannot reach its store." },
-    async handle({ admission }) {
-      const status = admission.isDraining ? "draining" : (await admission.depth()) ? "ok" : "store_unavailable";
+    async handle({ capacity }) {
+      const status = capacity.isDraining ? "draining" : (await capacity.depth()) ? "ok" : "store_unavailable";
       return json({ status }, status === "ok" ? 200 : 503);
     },
   },
@@ -41,8 +41,8 @@ export const operationRoutes: Route[] = [
     summary: "Give metrics to Prometheus",
     answers: { 200: "The text format." },
     produces: ["text/plain"],
-    async handle({ admission, metrics, runner }) {
-      const text = await metrics.text(await admission.depth(), await runner.limits().catch(() => undefined));
+    async handle({ capacity, metrics, runner }) {
+      const text = await metrics.text(await capacity.depth(), await runner.limits().catch(() => undefined));
       return new Response(text, { headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" } });
     },
   }),

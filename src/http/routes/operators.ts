@@ -7,7 +7,7 @@ import { modelsOf } from "../models.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { agentsOf } from "../run-options.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
-import type { CallerView, PausedRun, WaitList } from "./session-views.ts";
+import type { CallerView, PausedRun, WaitList } from "./view-types.ts";
 
 /** Sessions that are read at once. It leaves most of a database's connections to the runs. */
 const READ_TOGETHER = 4;

@@ -1,5 +1,5 @@
 import * as is from "../../config/shape.ts";
-import type { Page } from "./session-views.ts";
+import type { Page } from "./view-types.ts";
 
 const LONGEST_PAGE = 1000;
 

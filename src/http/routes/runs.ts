@@ -12,7 +12,7 @@ import { checkOptions, MESSAGE_FIELDS, needsOfMessage, newRun, RUN_FIELDS, runFi
 import { anything, file, imageUrl, words } from "../shapes.ts";
 import { streamResponse } from "../sse.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
-import type { RunList } from "./session-views.ts";
+import type { RunList } from "./view-types.ts";
 
 const LONGEST_WAIT_MS = 600_000;
 const THE_RUN = 'The `RunResult`, or `{ runId, sessionId, status: "queued" | "running" }`.';
@@ -49,7 +49,7 @@ export const runRoutes: Route[] = [
     async handle(call) {
       const { sessionId, ...input } = call.body;
       const options = { ...(await newRun(call, call.body)), ...idempotencyOf(call, { sessionId, input }) };
-      const { repeated, ...run } = await call.runner.submit({ ...options, ...call.admission.limit() });
+      const { repeated, ...run } = await call.runner.submit({ ...options, ...call.capacity.limit() });
       const location = `${call.basePath}/v1/runs/${run.runId}`;
       return json(run, 202, { location, ...(repeated && { "idempotent-replayed": "true" }) });
     },
@@ -128,9 +128,9 @@ export const runRoutes: Route[] = [
     body: is.object(runFields("model", "limits", "retries", "timeouts")),
     answers: { 202: "`{ runId, sessionId, status }`" },
     async handle(call) {
-      const { id, body, runner, admission } = call;
+      const { id, body, runner, capacity } = call;
       const changes = checkOptions(call, body, (await runner.runs.summary(id))?.agent);
-      return json(await runner.runs.resume(id, { ...changes, ...admission.limit() }), 202);
+      return json(await runner.runs.resume(id, { ...changes, ...capacity.limit() }), 202);
     },
   }),
   route<SteerBody>({
@@ -144,7 +144,7 @@ export const runRoutes: Route[] = [
     async handle(call) {
       const [text, ...more] = Object.values(call.body);
       if (!text || more.length > 0) throw badRequest('The body must hold one message, such as { "text": "…" }.');
-      const options = { ...call.admission.limit(), idempotencyKey: keyOf(call) };
+      const options = { ...call.capacity.limit(), idempotencyKey: keyOf(call) };
       return json(await call.runner.runs.steer(call.id, text, options), 202);
     },
   }),

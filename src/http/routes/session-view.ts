@@ -6,8 +6,8 @@ import type { RunTimeline, SessionOverview, TimelineItem } from "../../runner/ty
 import { notFound } from "../errors.ts";
 import type { Call } from "../route.ts";
 import { type Paging, pageOf } from "./paging.ts";
-import type { SessionView } from "./session-views.ts";
 import { livenessOf, outlineOf } from "./timeline.ts";
+import type { SessionView } from "./view-types.ts";
 
 const RUNS_SHOWN = 100;
 const TROUBLES_SHOWN = 3;

@@ -9,7 +9,7 @@ import { checkOptions, runFields } from "../run-options.ts";
 import { anything } from "../shapes.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
 import { sessionView } from "./session-view.ts";
-import type { SessionList } from "./session-views.ts";
+import type { SessionList } from "./view-types.ts";
 
 export const sessionRoutes: Route[] = [
   route<unknown, Paging & { search?: string; status?: "paused"; tenant?: string }>({
@@ -80,7 +80,7 @@ export const sessionRoutes: Route[] = [
       const { id, body, caller, runner } = call;
       const changes = checkOptions(call, body, (await runner.runs.ofSession(id))?.last?.agent);
       const approvals = body.approvals && decisionsBy(caller, body.approvals);
-      return json(await runner.runs.resumeSession(id, { ...changes, approvals, ...call.admission.limit() }), 202);
+      return json(await runner.runs.resumeSession(id, { ...changes, approvals, ...call.capacity.limit() }), 202);
     },
   }),
   route<Omit<SignalInput, "sessionId">>({

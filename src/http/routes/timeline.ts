@@ -17,7 +17,7 @@ import type { RunTimeline, SessionOverview, TimelineItem } from "../../runner/ty
 import { notFound } from "../errors.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { PAGING, type Paging, pageOf } from "./paging.ts";
-import type { ContextPoint, RunOutline, RunPage, TimelineView } from "./session-views.ts";
+import type { ContextPoint, RunOutline, RunPage, TimelineView } from "./view-types.ts";
 
 const CONTEXT_POINTS = 600;
 const RUN_ID = is.about("The last run by default.", is.text);

@@ -2,7 +2,7 @@
 import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { PendingCall, RunResult } from "../../core/run.ts";
-import { type Released, TEXT_DISCARDED, type TextGate } from "../text-gate.ts";
+import { type Released, TEXT_DISCARDED, type TextBuffer } from "../text-buffer.ts";
 import type { UiPart } from "./request.ts";
 
 /** The client hands it back with the decision, so it says which run to go on with, and from which event. */
@@ -18,7 +18,7 @@ export function parseApprovalId(id: string): { runId: string; after: number; cal
 export class UiTranslator {
   /** The last chunk has been made. */
   isOver = false;
-  readonly #gate: TextGate;
+  readonly #buffer: TextBuffer;
   readonly #shownCalls = new Set<string>();
   readonly #deniedCalls = new Set<string>();
   #chunks: JsonObject[] = [];
@@ -29,8 +29,8 @@ export class UiTranslator {
   #hasSpoken = false;
 
   /** `earlier` is what the client already has of the message that this stream adds to. */
-  constructor(gate: TextGate, earlier: readonly UiPart[] = []) {
-    this.#gate = gate;
+  constructor(buffer: TextBuffer, earlier: readonly UiPart[] = []) {
+    this.#buffer = buffer;
     for (const { toolCallId, approval } of earlier) {
       if (toolCallId) this.#shownCalls.add(toolCallId);
       if (toolCallId && approval?.approved === false) this.#deniedCalls.add(toolCallId);
@@ -39,8 +39,8 @@ export class UiTranslator {
 
   translate(event: RunEvent): JsonObject[] {
     if (this.isOver) return [];
-    const released = this.#gate.pass(event);
-    if (this.#gate.broken) this.#fail(TEXT_DISCARDED);
+    const released = this.#buffer.pass(event);
+    if (this.#buffer.broken) this.#fail(TEXT_DISCARDED);
     else {
       for (const piece of released) this.#say(piece);
       this.#hear(event, event.seq);

@@ -9,7 +9,7 @@ import { idempotencyOf, KEY_HEADER } from "../idempotency.ts";
 import { type Call, type Route, route } from "../route.ts";
 import { needsOfMessage, newRun } from "../run-options.ts";
 import { DONE, frame, streamResponse } from "../sse.ts";
-import { STREAM_HEADER, TextGate } from "../text-gate.ts";
+import { STREAM_HEADER, TextBuffer } from "../text-buffer.ts";
 import { answersIn, type UiAnswers } from "./answers.ts";
 import { UiTranslator } from "./chunks.ts";
 import { attachedTo, historyOf, textIn, type UiMessage, type UiRequest, uiRequest } from "./request.ts";
@@ -94,7 +94,7 @@ async function submit(call: Call<UiRequest>, last: UiMessage): Promise<RunRef> {
     files,
     history,
     ...idempotency,
-    ...call.admission.limit(),
+    ...call.capacity.limit(),
   });
 }
 
@@ -138,7 +138,7 @@ async function runToRejoin(call: Rejoin): Promise<RunRef | undefined> {
 /** With `after`, the stream adds to a message that the client has. If nothing has happened since, it is a 204. */
 function streamRun(call: Call, { runId, sessionId }: RunRef, after?: number, message?: UiMessage): Promise<Response> {
   return streamResponse(call, STREAM, async (stream) => {
-    const translator = new UiTranslator(new TextGate(call.header("x-keelson-stream")), message?.parts);
+    const translator = new UiTranslator(new TextBuffer(call.header("x-keelson-stream")), message?.parts);
     const messageId = message?.id ?? (after === undefined ? runId : undefined);
     const start = frame({ type: "start", messageId, messageMetadata: { runId, sessionId } });
     if (message || after === undefined) stream.write(start);

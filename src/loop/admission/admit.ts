@@ -114,8 +114,8 @@ function outcomeOf(run: Run, { target }: Entering, { record: { usage }, failure 
 }
 
 /** A quota that is gone for hours, or a request that is too large for any minute, is not a matter of pace. */
-function isForGate({ budgets }: Run, { reason, waitCanHelp, tokenAllowance, retryAfterMs = 0 }: Failure): boolean {
-  return reason === "rate_limit" && waitCanHelp && !tokenAllowance && retryAfterMs <= budgets.maxWaitMs;
+function isForGate({ retries }: Run, { reason, waitCanHelp, tokenAllowance, retryAfterMs = 0 }: Failure): boolean {
+  return reason === "rate_limit" && waitCanHelp && !tokenAllowance && retryAfterMs <= retries.maxWaitMs;
 }
 
 /** How a refused call stands among the other runs' calls to its key and model. */

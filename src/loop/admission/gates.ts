@@ -47,7 +47,7 @@ export async function passGates(run: Run, approach: Approach): Promise<Waited<Pa
 
   const place = new PlaceAtGates(run, approach, ask);
   await place.enter();
-  const { maxOutageMs, maxWaitWithFallbackMs } = run.budgets;
+  const { maxOutageMs, maxWaitWithFallbackMs } = run.retries;
   const patienceMs = Math.min(maxOutageMs, chain.length > 1 ? maxWaitWithFallbackMs : Infinity);
   const everyMs = Math.max(SOONEST_REVIEW_MS, Math.min(patienceMs / 4, LATEST_REVIEW_MS));
   const review = { everyMs, judge: (waitedMs: number) => place.review(waitedMs) };
@@ -107,7 +107,7 @@ class PlaceAtGates implements PlaceInLine<Passage> {
       return { ...health, waitMs: Math.min(...waitOf(chain[index] as Model, usable)) };
     });
     const gates = [...this.#joined.keys()].map(({ line }) => line.state);
-    const [model, budgets, now] = [target.model.ref, run.budgets, run.session.wallClock.now()];
+    const [model, budgets, now] = [target.model.ref, run.retries, run.session.wallClock.now()];
     const verdict = decideAtGate({ model, gates, waitedMs, models, streak, promptTokens, budgets, now });
     return verdict.action === "wait" ? undefined : verdict;
   }

@@ -14,7 +14,7 @@ const MAX_REVISIONS = 3;
 /** Ends the run on the model's answer, or sends the model back to finish or mend it. */
 export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
   const { answer, cut } = run.session.state.run;
-  const { continuations, outputRetries } = run.budgets;
+  const { continuations, outputRetries } = run.retries;
   if (cut) {
     if (correctionsFor(run, "output_limit") < continuations) {
       return correct(run, "output_limit", "continue", TO_MODEL.continueText(answer));
@@ -24,7 +24,7 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
   }
 
   if (onlyAnnounces(run)) {
-    const { announcementRetries = DEFAULT_RETRY_BUDGETS.announcementRetries } = run.budgets;
+    const { announcementRetries = DEFAULT_RETRY_BUDGETS.announcementRetries } = run.retries;
     if (correctionsFor(run, "announced_action") < announcementRetries) {
       return correct(run, "announced_action", "ask_again", TO_MODEL.announced);
     }
@@ -33,7 +33,7 @@ export async function judgeAnswer(run: Run): Promise<Ending | undefined> {
   }
 
   const overlooked = overlookedFileTools(run);
-  const { toolReminders = DEFAULT_RETRY_BUDGETS.toolReminders } = run.budgets;
+  const { toolReminders = DEFAULT_RETRY_BUDGETS.toolReminders } = run.retries;
   if (overlooked.length > 0 && correctionsFor(run, "overlooked_tools") < toolReminders) {
     return correct(run, "overlooked_tools", "ask_again", TO_MODEL.hasFileTools(overlooked));
   }

@@ -36,7 +36,7 @@ export async function askAside(
   { purpose, chain, system, prompt, maxOutputTokens, deadline }: SideRequest,
 ): Promise<SideAnswer> {
   const messages = [{ role: "user" as const, content: textContent(prompt) }];
-  const budgets = sideBudgets(run.budgets);
+  const budgets = sideBudgets(run.retries);
   let streak = createStreak();
   while (!run.signal.aborted && run.clock.now() < deadline && !checkLimits(run)) {
     const target = await chooseTarget(run, chain, streak, dataTokens(system + prompt));

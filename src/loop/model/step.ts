@@ -39,7 +39,7 @@ export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttem
   }
   const at = { step: session.state.run.steps + 1, model: target.model.ref };
   const isLast =
-    run.chain.length === 1 && session.state.run.counters.streak.failed + 1 >= (run.budgets.maxAttempts ?? Infinity);
+    run.chain.length === 1 && session.state.run.counters.streak.failed + 1 >= (run.retries.maxAttempts ?? Infinity);
   const start = (): void =>
     run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined, ...(isLast && { isLast }) });
   const audience: Audience = {

@@ -43,7 +43,7 @@ export async function chooseTarget(
     avoid: state.run.counters.avoid,
     streak,
     promptTokens,
-    budgets: run.budgets,
+    budgets: run.retries,
     now: run.clock.now(),
     random: run.clock.random(),
   });

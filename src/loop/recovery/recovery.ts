@@ -14,7 +14,7 @@ export function decide(run: Run, failed: FailedAttempt): Promise<Decision> {
   return decideAfter(run, failed, {
     chain: run.chain,
     streak: state.counters.streak,
-    budgets: run.budgets,
+    budgets: run.retries,
     facts: {
       images: imagesIn(messages),
       hasReasoning: hasReasoning(messages),

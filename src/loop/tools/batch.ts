@@ -4,9 +4,9 @@ import type { Ending, Run } from "../run.ts";
 import type { Batch, OpenCall } from "../state/state.ts";
 import { endStrayCommands } from "../waits/abandon.ts";
 import { askForApproval } from "../waits/approvals.ts";
-import { type Admitted, admit } from "./admission.ts";
 import { runCall } from "./call.ts";
 import { endCall } from "./result.ts";
+import { type VettedCall, vet } from "./vet.ts";
 
 /** Each call may hold descriptors, a process or a connection, and a model may ask for a hundred. */
 const MOST_CALLS_AT_ONCE = 32;
@@ -17,16 +17,16 @@ export async function advanceBatch(run: Run, batch: Batch): Promise<Ending | "ad
   if (open.some(({ process }) => process)) await endStrayCommands(open);
 
   for (const group of schedule(run, open)) {
-    const ready: Admitted[] = [];
+    const ready: VettedCall[] = [];
     let waiting: OpenCall | undefined;
     for (const call of group) {
       // A call that has begun to wait holds back later groups, but not the calls beside it.
       if (call.suspended) continue;
-      const admission = await admit(run, call);
+      const ruling = await vet(run, call);
       if (run.signal.aborted) return "advanced";
-      if (admission.kind === "undecided") return checkTime(run) ?? "advanced";
-      if (admission.kind === "end") endCall(run, call, admission.output);
-      else if (admission.kind === "run") ready.push(admission);
+      if (ruling.kind === "undecided") return checkTime(run) ?? "advanced";
+      if (ruling.kind === "end") endCall(run, call, ruling.output);
+      else if (ruling.kind === "run") ready.push(ruling);
       else waiting = call;
       if (waiting) break;
     }
@@ -45,7 +45,7 @@ export async function advanceBatch(run: Run, batch: Batch): Promise<Ending | "ad
 async function startLaterWaits(run: Run, open: OpenCall[], first: OpenCall | undefined): Promise<void> {
   if (!first) return;
   for (const call of open.slice(open.indexOf(first) + 1)) {
-    if (!call.started && !run.signal.aborted) await admit(run, call, false);
+    if (!call.started && !run.signal.aborted) await vet(run, call, false);
   }
 }
 
@@ -56,10 +56,10 @@ function schedule({ toolbox }: Run, open: OpenCall[]): OpenCall[][] {
   return batches.map(({ calls }) => calls.map(({ entry }) => entry));
 }
 
-async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefined> {
+async function runTogether(run: Run, calls: VettedCall[]): Promise<Ending | undefined> {
   const queue = [...calls];
   const endings: Ending[] = [];
-  const start = ({ open, tool, params }: Admitted): void =>
+  const start = ({ open, tool, params }: VettedCall): void =>
     run.session.record({
       type: "tool.start",
       callId: open.call.id,
@@ -72,8 +72,8 @@ async function runTogether(run: Run, calls: Admitted[]): Promise<Ending | undefi
     return !run.signal.aborted && endings.length === 0;
   };
   /** Runs one call, and then takes those that wait for a place. */
-  const work = async (first: Admitted): Promise<void> => {
-    for (let call: Admitted | undefined = first; call; ) {
+  const work = async (first: VettedCall): Promise<void> => {
+    for (let call: VettedCall | undefined = first; call; ) {
       // The reply and the start are durable before the tool acts.
       await run.session.commit();
       const ending = await runCall(run, call);

@@ -11,9 +11,9 @@ import { type Ending, type Run, Suspension } from "../run.ts";
 import { stepReport } from "../state/call-reports.ts";
 import { asStoreError } from "../state/session.ts";
 import { Replay } from "../waits/durable.ts";
-import type { Admitted } from "./admission.ts";
 import { toolContext } from "./context.ts";
 import { endCall, failed } from "./result.ts";
+import type { VettedCall } from "./vet.ts";
 
 /** How long a tool has to stop after its timeout, before the model is told that its outcome is unknown. */
 const TIMEOUT_WIND_DOWN_MS = 1_000;
@@ -25,15 +25,15 @@ export const SELF_LIMITING = Number.MAX_SAFE_INTEGER;
 
 type Settled = { value: unknown } | { error: unknown };
 
-interface Flight extends Admitted {
+interface Flight extends VettedCall {
   context: ToolContext;
   startedAt: number;
   running: Promise<Settled>;
 }
 
 /** Returns an ending when the call stays open and the run must stop. */
-export async function runCall(run: Run, admitted: Admitted): Promise<Ending | undefined> {
-  const { open, tool, params } = admitted;
+export async function runCall(run: Run, vetted: VettedCall): Promise<Ending | undefined> {
+  const { open, tool, params } = vetted;
   const { clock, signal } = run;
   // A call that is safe to repeat stays open: it may have run before this resume, so "not run" could be false.
   if (signal.aborted)
@@ -46,7 +46,7 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
   const timeoutMs = ownMs === SELF_LIMITING ? Infinity : Math.min(ownMs, deadlineOf(run) - startedAt);
   run.emit({ type: "tool.start", callId: open.call.id, tool: tool.name, args: params });
   const replay = tool.durable ? new Replay(run, open, context) : undefined;
-  const flight: Flight = { context, startedAt, running: begin(run, admitted, context, replay), ...admitted };
+  const flight: Flight = { context, startedAt, running: begin(run, vetted, context, replay), ...vetted };
 
   const outcome = await race(flight.running, clock, timeoutMs, signal);
   if (replay?.storeError) throw replay.storeError;
@@ -62,7 +62,7 @@ export async function runCall(run: Run, admitted: Admitted): Promise<Ending | un
 /** No `await` may come between the check that the session is still held and the tool's start. */
 function begin(
   { session, withinCall }: Run,
-  { tool, args }: Admitted,
+  { tool, args }: VettedCall,
   context: ToolContext,
   replay?: Replay,
 ): Promise<Settled> {

@@ -68,7 +68,7 @@ export function assembleRun({ generation, plan, session, hooks, place, signal, e
     system: system || undefined,
     fixedTokens: textTokens(system) + toolbox.tokens,
     limits: { ...settings.limits, ...request.limits },
-    budgets: request.retries ? { ...settings.retries, ...request.retries } : settings.retries,
+    retries: request.retries ? { ...settings.retries, ...request.retries } : settings.retries,
     // A stored run that gave up on its store would be started again, and would buy again what it was holding.
     timeouts: { ...settings.timeouts, ...request.timeouts, ...(stored && { storeMs: null }) },
     cwd: request.cwd ?? generation.cwd,

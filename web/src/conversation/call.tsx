@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { type ToolCallPart, type ToolResultMessage, textOf } from "../../../src/core/messages.ts";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import type { CallRecord } from "../../../src/runner/sessions/projection/queries.ts";
 import type { CallProgress } from "../../../src/runner/types.ts";
 import { linkTo } from "../data/place.ts";

@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { WhilePaused } from "../../../src/core/run.ts";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import { ApiError, useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
 import { begunRunOf, isAtWork, pausedRunOf } from "../data/standing.ts";

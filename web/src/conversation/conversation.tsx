@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import type { Live } from "../data/live.ts";
 import { linkTo } from "../data/place.ts";
 import { isAtWork, pausedRunOf } from "../data/standing.ts";

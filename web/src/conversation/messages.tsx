@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { type Content, callsOf, isFile, type Message, textOf } from "../../../src/core/messages.ts";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import { Markdown } from "../parts/markdown.tsx";
 import { Fold, Plain } from "../parts/text.tsx";
 import { Call } from "./call.tsx";

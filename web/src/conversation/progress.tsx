@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { RunRequest } from "../../../src/core/run.ts";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import type { TimelineItem } from "../../../src/runner/types.ts";
 import { useAction } from "../data/action.ts";
 import { useApi } from "../data/api.ts";

@@ -1,7 +1,7 @@
 // The messages that the gateway has taken and no model has seen.
 import type { JSX } from "preact";
 import { textContent } from "../../../src/core/messages.ts";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import type { RunSummary } from "../../../src/runner/stored-types.ts";
 import { useAction } from "../data/action.ts";
 import { useApi } from "../data/api.ts";

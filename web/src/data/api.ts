@@ -13,7 +13,7 @@ import type {
   SessionView,
   TimelineView,
   WaitList,
-} from "../../../src/http/routes/session-views.ts";
+} from "../../../src/http/routes/view-types.ts";
 import type { Runner } from "../../../src/runner/runner.ts";
 import type { KeyReport } from "../../../src/runner/types.ts";
 import type { RunRef, SignalInput } from "../../../src/scheduler/stored/types.ts";

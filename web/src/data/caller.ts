@@ -3,7 +3,7 @@ import { createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Permission } from "../../../src/core/callers.ts";
 import type { RunOwner } from "../../../src/core/run.ts";
-import type { CallerView } from "../../../src/http/routes/session-views.ts";
+import type { CallerView } from "../../../src/http/routes/view-types.ts";
 
 export interface Caller extends CallerView {
   may(permission: Permission): boolean;

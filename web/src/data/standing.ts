@@ -1,5 +1,5 @@
 // What a session's view says about its current run.
-import type { PausedRun, SessionView } from "../../../src/http/routes/session-views.ts";
+import type { PausedRun, SessionView } from "../../../src/http/routes/view-types.ts";
 import type { RunSummary } from "../../../src/runner/stored-types.ts";
 
 export function isAtWork({ status }: SessionView): boolean {

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../../src/core/errors.ts";
 import type { RunRequest } from "../../../src/core/run.ts";
-import type { RunList } from "../../../src/http/routes/session-views.ts";
+import type { RunList } from "../../../src/http/routes/view-types.ts";
 import { useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
 import { linkTo, type Place } from "../data/place.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import { Conversation, MESSAGES_SHOWN } from "../conversation/conversation.tsx";
 import { ApiError, useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";

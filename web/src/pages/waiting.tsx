@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
-import type { PausedRun } from "../../../src/http/routes/session-views.ts";
+import type { PausedRun } from "../../../src/http/routes/view-types.ts";
 import { useApi } from "../data/api.ts";
 import { linkTo } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";

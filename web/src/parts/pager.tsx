@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import type { Page } from "../../../src/http/routes/session-views.ts";
+import type { Page } from "../../../src/http/routes/view-types.ts";
 import { count } from "../format.ts";
 import { IconButton } from "./icon.tsx";
 

@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import { sentence } from "../format.ts";
 
 export type Tone = "good" | "busy" | "warn" | "bad" | "plain";

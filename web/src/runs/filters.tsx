@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useState } from "preact/hooks";
-import type { RunList } from "../../../src/http/routes/session-views.ts";
+import type { RunList } from "../../../src/http/routes/view-types.ts";
 import { useCaller } from "../data/caller.ts";
 import { linkTo, type Place } from "../data/place.ts";
 import { sentence } from "../format.ts";

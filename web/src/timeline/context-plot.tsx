@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { ContextPoint } from "../../../src/http/routes/session-views.ts";
+import type { ContextPoint } from "../../../src/http/routes/view-types.ts";
 import { count, dollars, percent, short } from "../format.ts";
 import { isTouchScreen } from "../parts/device.ts";
 import { Empty } from "../parts/states.tsx";

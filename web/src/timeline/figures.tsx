@@ -1,7 +1,7 @@
 // A run's totals, and where its time went.
 import type { JSX } from "preact";
 import { promptTokens, totalTokens } from "../../../src/core/usage.ts";
-import type { RunOutline, TimelineView } from "../../../src/http/routes/session-views.ts";
+import type { RunOutline, TimelineView } from "../../../src/http/routes/view-types.ts";
 import { cacheHitRate, count, duration, percent, short, spending } from "../format.ts";
 import type { Hue } from "./rows.ts";
 import { inPercent } from "./scale.ts";

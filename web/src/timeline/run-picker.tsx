@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import { useApi } from "../data/api.ts";
 import { linkTo } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { SessionView } from "../../../src/http/routes/session-views.ts";
+import type { SessionView } from "../../../src/http/routes/view-types.ts";
 import { activityOf } from "../conversation/progress.tsx";
 import { useApi } from "../data/api.ts";
 import type { Live } from "../data/live.ts";

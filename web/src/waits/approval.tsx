@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { countHidden } from "../../../src/core/hidden.ts";
 import { canonicalJson } from "../../../src/core/json.ts";
 import type { PendingCall } from "../../../src/core/run.ts";
-import type { PausedRun } from "../../../src/http/routes/session-views.ts";
+import type { PausedRun } from "../../../src/http/routes/view-types.ts";
 import { useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
 import { clockTime, count } from "../format.ts";

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
 import type { Wait } from "../../../src/core/waits.ts";
-import type { PausedRun } from "../../../src/http/routes/session-views.ts";
+import type { PausedRun } from "../../../src/http/routes/view-types.ts";
 import { newKey, useApi } from "../data/api.ts";
 import { useCaller } from "../data/caller.ts";
 import { clockTime } from "../format.ts";

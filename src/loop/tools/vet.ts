@@ -19,7 +19,7 @@ import { checkCall } from "./checks.ts";
 import { toolContext } from "./context.ts";
 import { failed } from "./result.ts";
 
-export interface Admitted {
+export interface VettedCall {
   kind: "run";
   open: OpenCall;
   tool: Tool;
@@ -33,27 +33,27 @@ export interface Admitted {
 type Refusal = { kind: "end"; output: ToolOutput };
 /** The run was aborted or ran out of time before the call could be judged. */
 type Undecided = { kind: "undecided" };
-type Admission = Admitted | Refusal | Undecided | { kind: "wait" };
+type Ruling = VettedCall | Refusal | Undecided | { kind: "wait" };
 
 const NO_CHECK: CallCheck = {};
-const WAIT: Admission = { kind: "wait" };
+const WAIT: Ruling = { kind: "wait" };
 
 const refuse = (text: string): Refusal => ({ kind: "end", output: failed(text) });
 
-export async function admit(run: Run, open: OpenCall, isNext = true): Promise<Admission> {
+export async function vet(run: Run, open: OpenCall, isNext = true): Promise<Ruling> {
   const { call, refused, started } = open;
   if (refused) return refuse(refused);
-  if (started) return readmit(run, open);
+  if (started) return vetAgain(run, open);
   const external = ownWait(open, "external");
   if (external?.outcome) return { kind: "end", output: answerOf(run, external.outcome.result) };
   if (external) return WAIT;
 
   const { tools, external: externals, specs } = run.toolbox;
   const tool = tools.get(call.name) ?? externals.get(call.name);
-  const admission = tool && (await judge(run, open, tool, isNext));
-  if (!externals.has(call.name) || (admission && admission.kind !== "run")) {
+  const ruling = tool && (await judge(run, open, tool, isNext));
+  if (!externals.has(call.name) || (ruling && ruling.kind !== "run")) {
     return (
-      admission ??
+      ruling ??
       refuse(
         TO_MODEL.unknownTool(
           call.name,
@@ -62,22 +62,22 @@ export async function admit(run: Run, open: OpenCall, isNext = true): Promise<Ad
       )
     );
   }
-  const args = admission?.params ?? call.arguments;
+  const args = ruling?.params ?? call.arguments;
   startWait(run, { callId: call.id, key: "external", kind: "external", name: call.name, args });
   return WAIT;
 }
 
 /** A call that has started is repeated only if that was safe then and is safe now, and is never said not to have run. */
-async function readmit(run: Run, open: OpenCall): Promise<Admission> {
+async function vetAgain(run: Run, open: OpenCall): Promise<Ruling> {
   const tool = run.toolbox.tools.get(open.call.name);
   const cutOff = Object.values(open.steps ?? {}).find(({ outcome, replaySafe }) => !outcome && !replaySafe);
   if (cutOff) return refuse(`${TO_MODEL.stepUnknown(stepLabel(cutOff))} ${stepReport(open)}`);
-  let admission: Admission | undefined;
+  let ruling: Ruling | undefined;
   // A durable call has passed its guards, and goes on with the arguments that they let through.
   if (tool?.durable && open.durable && !open.undoing && !open.startedUnsafe)
-    admission = await validate(run, open, tool, open.durable.args);
-  else if (tool?.replaySafe && !open.startedUnsafe && !open.durable) admission = await judge(run, open, tool, true);
-  return admission && admission.kind !== "end" ? admission : refuse(textOf(resultOfAbandoned(open).content));
+    ruling = await validate(run, open, tool, open.durable.args);
+  else if (tool?.replaySafe && !open.startedUnsafe && !open.durable) ruling = await judge(run, open, tool, true);
+  return ruling && ruling.kind !== "end" ? ruling : refuse(textOf(resultOfAbandoned(open).content));
 }
 
 function answerOf({ settings }: Run, result: string | undefined): ToolOutput {
@@ -85,7 +85,7 @@ function answerOf({ settings }: Run, result: string | undefined): ToolOutput {
 }
 
 /** A call that is not next is not refused for a problem, which the calls before it may yet remove. */
-async function judge(run: Run, open: OpenCall, tool: Tool, isNext: boolean): Promise<Admission> {
+async function judge(run: Run, open: OpenCall, tool: Tool, isNext: boolean): Promise<Ruling> {
   const approval = ownWait(open, "approval");
   const { decision, timedOut } = approval?.outcome ?? {};
   if (timedOut && !approval?.allowOnExpiry) return refuse(TO_MODEL.expired);
@@ -93,38 +93,35 @@ async function judge(run: Run, open: OpenCall, tool: Tool, isNext: boolean): Pro
 
   // What runs is exactly what was shown for approval, unless the approver has changed it.
   const params = decision?.args ?? (approval ? approval.args : open.call.arguments);
-  let admission = await validate(run, open, tool, params);
+  let ruling = await validate(run, open, tool, params);
   let requirement: ApprovalRequirement | undefined;
   const isUnguarded = !approval || decision?.args !== undefined;
-  if (isUnguarded && admission.kind === "run" && run.hooks.has("before_tool_call")) {
+  if (isUnguarded && ruling.kind === "run" && run.hooks.has("before_tool_call")) {
     const guarded = await askGuards(run, open, params);
     if ("kind" in guarded) return guarded;
     requirement = guarded.requirement;
-    admission = await validate(run, open, tool, guarded.params);
+    ruling = await validate(run, open, tool, guarded.params);
   }
-  if (admission.kind !== "run") return admission;
+  if (ruling.kind !== "run") return ruling;
 
   const isChecked = tool.check !== undefined || run.permissions.rules !== undefined;
-  const { verdict, reason, problem } = isChecked ? await checkCall(run, open, tool, admission.args) : NO_CHECK;
+  const { verdict, reason, problem } = isChecked ? await checkCall(run, open, tool, ruling.args) : NO_CHECK;
   if (verdict === "deny") return refuse(TO_MODEL.blocked(reason ?? ""));
   if (problem !== undefined && isNext) return refuse(TO_MODEL.threw(problem));
-  if (approval?.outcome) return admission;
+  if (approval?.outcome) return ruling;
 
   // `allow` speaks for the tools' own flags. A hook or a rule that asks for approval is always heard.
   const mode = verdict ?? run.permissions.approval;
   const isAskedFor = verdict === "ask" || requirement !== undefined || approval?.description !== undefined;
-  if (
-    !isAskedFor &&
-    (mode === "allow" || !(approval || (tool.needsApproval && (await needsApproval(run, admission)))))
-  ) {
+  if (!isAskedFor && (mode === "allow" || !(approval || (tool.needsApproval && (await needsApproval(run, ruling)))))) {
     if (approval) endWait(run, approval, { decision: { approved: true } });
-    return admission;
+    return ruling;
   }
   if (verdict !== "ask" && run.permissions.approval === "deny") return refuse(TO_MODEL.denied);
   if (approval) return WAIT;
   if (run.signal.aborted) return refuse(TO_MODEL.denied);
   if (verdict === "ask") requirement ??= { description: reason ?? "The tool asks for approval." };
-  requestApproval(run, open, tool, admission.params, requirement);
+  requestApproval(run, open, tool, ruling.params, requirement);
   return WAIT;
 }
 
@@ -133,7 +130,7 @@ async function validate(
   open: OpenCall,
   tool: Tool,
   params: unknown,
-): Promise<Admitted | Refusal | Undecided> {
+): Promise<VettedCall | Refusal | Undecided> {
   let copy: unknown;
   try {
     // A copy, so that a tool which changes its arguments cannot change the history.
@@ -171,7 +168,7 @@ async function askGuards(
 }
 
 /** A check that throws or hangs counts as a yes. */
-async function needsApproval(run: Run, { open, tool, args }: Admitted): Promise<boolean> {
+async function needsApproval(run: Run, { open, tool, args }: VettedCall): Promise<boolean> {
   if (typeof tool.needsApproval !== "function") return true;
   try {
     const checking = Promise.resolve(tool.needsApproval(args, toolContext(run, open, run)));

@@ -15,7 +15,7 @@ export interface Released {
 }
 
 /** For formats that cannot take text back: holds each model call's text until the call is whole, unless it is live. */
-export class TextGate {
+export class TextBuffer {
   readonly #live: boolean;
   readonly #liveReasoning: boolean;
   /** Nothing can be retried any more, so there is no reason to hold back. */

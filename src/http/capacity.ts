@@ -3,7 +3,7 @@ import type { Runner } from "../runner/runner.ts";
 import type { QueueLimit } from "../runner/stored-types.ts";
 
 /** Whether there is room for new work. Stored runs and the others share `gateway.maxQueuedRuns`. */
-export class Admission {
+export class Capacity {
   readonly #runner: Runner;
   readonly #draining: AbortSignal | undefined;
   #unstored = 0;
