@@ -87,8 +87,9 @@ export function nextReply(plan: Plan, { job, called, halfAnswered }: Position, a
   if (!plan.sloppyModel) return { reasoning, calls, text: dice.pick(["", "On it."]) };
 
   if (dice.chance(0.3)) calls.push(...Array(dice.between(1, 3)).fill(dice.pick(calls)));
-  if (dice.chance(0.3)) calls[0] = quoted(calls[0] as ScriptedCall, dice);
-  // Gemini drops every call of a reply that holds a broken one, so broken JSON counts as weather.
+  // Gemini drops every call of a reply whose arguments are not all objects, so there those count as weather.
+  const odd = dice.chance(0.3) && quoted(calls[0] as ScriptedCall, dice);
+  if (odd && (api !== "gemini" || typeof odd.args !== "string")) calls[0] = odd;
   if (dice.chance(0.4)) calls.splice(dice.between(0, calls.length), 0, dice.pick(BAD_CALLS.slice(2)));
   const text = dice.pick(["", " \n", "Half: \ud83d", ...THOUGHTS]);
   return {
