@@ -16,7 +16,7 @@ export const AFTER_FAILURE: Readonly<Record<Instruction, string>> = {
   reasoning_only:
     "Your last reply held only reasoning. Go on from there: make the next tool call, or give your answer.",
   empty:
-    "Your last reply was empty. Go on from where you are, without starting again: make the next tool call, or give your answer.",
+    "Your last reply was empty. Any tool calls above have their results, so do not repeat them. Use those results to finish my request.",
   after_compaction:
     "Your last reply was empty. Finish the work from the record above, and redo nothing that it shows as done.",
   malformed_call:
@@ -37,7 +37,7 @@ export const TO_MODEL = {
   tooManyCalls: (most: number, later: number): string =>
     `Not run: a reply may hold ${most} calls. This call and the ${later} after it were not run; make those that you still need in your next replies.`,
   duplicate:
-    "Not run: this call is a duplicate of an identical one earlier in the same reply, and only that one counts. If you do need it once more, make the call again.",
+    "Not run: this call is a duplicate of an earlier one, whose result stands. Ask again only if you need it done twice.",
   announced:
     "You said what you would do next, but made no tool call, so it has not been done. Make the call now. If nothing is left to do, give your final answer in full.",
   hasFileTools: (tools: readonly string[]): string =>
