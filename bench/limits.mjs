@@ -1,4 +1,4 @@
-// Many jobs on one key, arriving at ten times what the provider allows. See docs/limits.md.
+// Many jobs on one key, arriving at ten times what the provider allows. See docs/performance.md.
 import { fork } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
