@@ -119,7 +119,11 @@ describe.skipIf(!hasScript)("on a terminal", () => {
     );
     const screen = onTerminal(setup, ["run", "--yes", "--plugin", `${setup.home}/p.mjs`, "x"], { redirect: "> out" });
     await screen.done;
-    expect(screen.text()).toMatch(/^session \S+\nfrom a plugin\n✓ write new.txt.*\n.*@@\n {2}\+hello\ncompleted/);
+    // The plugin may write before the screen has loaded.
+    expect(screen.text().split("\n").slice(0, 2)).toContain("from a plugin");
+    expect(screen.text().replace("from a plugin\n", "")).toMatch(
+      /^session \S+\n✓ write new.txt.*\n.*@@\n {2}\+hello\ncompleted/,
+    );
     expect(setup.file("out")).toBe("**Done**\n");
   });
 

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { faults } from "../../src/testing/index.ts";
-import { short } from "../../web/src/format.ts";
+import { dollars, short } from "../../web/src/format.ts";
 import { exec, until } from "../cli/harness.ts";
 import { TOKEN } from "./gateway.ts";
 import { callTo, inChromium, openConsole, PHONE, soon } from "./harness.ts";
@@ -241,7 +241,7 @@ inChromium("the console's pages", () => {
     const region = (name) => page.getByRole("region", { name });
     await soon(() => region("By tenant").getByRole("listitem").first().textContent()).toBe("hooli$0.60");
     const { costUsd, budgets } = await call("usage");
-    const cost = `$${costUsd.toFixed(2)}`;
+    const cost = dollars(costUsd);
     expect(await region("By model").getByRole("listitem").first().textContent()).toBe(`scripted/model${cost}`);
     expect(await region("By day").getByRole("slider").getAttribute("aria-valuetext")).toMatch(
       /^\d{4}-.*scripted\/model \$0\.6/,
