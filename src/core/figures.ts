@@ -22,7 +22,7 @@ export function duration(ms: number): string {
 
 export function dollars(amount: number): string {
   if (amount > 0 && amount < 0.0001) return "<$0.0001";
-  return `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2).replace(/(\.\d\d)00$/, "$1")}`;
+  return `$${amount.toFixed(amount > 0 && amount < 1 ? 4 : 2).replace(/(\.[1-9]\d)00$/, "$1")}`;
 }
 
 /** A cost that leaves out tokens with no price is only the least that was spent. */
