@@ -53,6 +53,21 @@ const status: number = result.status;
 const reason: number = classifyProviderError({ body: "" }).reason;
 `;
 
+const HANDLER = `
+import { createRunner, memoryStore } from "keelson";
+import { createHandler } from "keelson/http";
+import { scriptedProvider } from "keelson/testing";
+const provider = await scriptedProvider({ script: ["Served."] });
+const runner = await createRunner({ config: provider.config, store: memoryStore(), agents: { desk: {} } });
+await runner.work();
+const handler = createHandler(runner, { basePath: "/api", authenticate: () => ({ name: "ann", can: ["run", "read"] }) });
+const ask = async (path, init) => (await handler(new Request("http://localhost/api/v1/" + path, init))).json();
+const body = JSON.stringify({ agent: "desk", prompt: "Go." });
+const { runId } = await ask("runs", { method: "POST", headers: { "content-type": "application/json" }, body });
+console.log((await ask("runs/" + runId + "?waitMs=60000")).text);
+await Promise.all([runner.close(), provider.close()]);
+`;
+
 const run = (cwd, command, ...args) =>
   execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 
@@ -64,6 +79,8 @@ function check(name, source) {
   writeFileSync(join(folder, "types.ts"), TYPES);
   run(folder, "npm", "install", "--no-audit", "--no-fund", "--loglevel=error", source);
   assert.equal(run(folder, process.execPath, "job.js"), "Written. made\n");
+  writeFileSync(join(folder, "handler.js"), HANDLER);
+  assert.equal(run(folder, process.execPath, "handler.js"), "Served.\n");
   writeFileSync(join(folder, "clouds.js"), CLOUDS);
   assert.equal(run(folder, process.execPath, "clouds.js"), PEERS.map((names) => `npm install ${names}\n`).join(""));
 
@@ -85,7 +102,7 @@ function check(name, source) {
   }
   assert.ok(megabytes < MAX_MEGABYTES, `node_modules takes ${megabytes.toFixed(1)} MB`);
   console.log(
-    `From ${name}: a job runs, the types resolve, and node_modules takes ${megabytes.toFixed(1)} MB on disk.`,
+    `From ${name}: a job runs, the handler serves, the types resolve, and node_modules takes ${megabytes.toFixed(1)} MB on disk.`,
   );
 }
 
