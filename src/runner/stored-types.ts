@@ -6,7 +6,15 @@ import type { ActiveRun, RunRef, RunSummary, SessionRuns } from "../scheduler/st
 import type { Depth, JobFilter } from "../store/inbox.ts";
 import type { RunOptions } from "./types.ts";
 
-export type { ActiveRun, RunRef, RunSummary, SessionRuns, SignalInput } from "../scheduler/stored/types.ts";
+export type {
+  ActiveRun,
+  DatedWait,
+  Pause,
+  RunRef,
+  RunSummary,
+  SessionRuns,
+  SignalInput,
+} from "../scheduler/stored/types.ts";
 
 export interface QueueLimit {
   /** Refuses with `queue_full` when this many runs are queued or running. */

@@ -14,17 +14,25 @@ export async function liveState(store: Store, sessionId: string): Promise<Sessio
   return stored && fold(stored.entries);
 }
 
-/** The session's totals, the start of its last run, and that run's result while it has one. `undefined` if there is no such session. */
-export async function lastRunOf(
-  store: Store,
-  sessionId: string,
-): Promise<{ totals?: SessionTotals; start?: EntryOf<"run.start">; result?: RunResult } | undefined> {
+interface LastRun {
+  /** The session's. */
+  totals?: SessionTotals;
+  start?: EntryOf<"run.start">;
+  /** Each time that it has paused or ended, oldest first. */
+  stops: EntryOf<"run.end">[];
+  /** While it has one. */
+  result?: RunResult;
+}
+
+/** `undefined` if there is no such session. */
+export async function lastRunOf(store: Store, sessionId: string): Promise<LastRun | undefined> {
   const isStart = (entry: Entry): entry is EntryOf<"run.start"> => entry.type === "run.start";
   const entries = (await store.read(sessionId, { totalsFrom: isStart }))?.entries;
   if (!entries) return undefined;
   const latest = entries.findLast(statusAfter);
   const result = latest?.type === "run.end" ? latest.result : undefined;
-  return { totals: entries.map(totalsOf).findLast(Boolean), start: entries.findLast(isStart), result };
+  const stops = entries.slice(entries.findLastIndex(isStart) + 1).filter((entry) => entry.type === "run.end");
+  return { totals: entries.map(totalsOf).findLast(Boolean), start: entries.findLast(isStart), stops, result };
 }
 
 /** How the run last stopped. One that a later run found unfinished has been replaced. */

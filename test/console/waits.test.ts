@@ -57,9 +57,11 @@ inChromium("the console's waits", () => {
     const amounts = () => page.locator(".approval dd").allTextContents();
     await soon(amounts).toEqual(["5", "900", "1"]);
     await button("Deny").nth(1).click();
-    await soon(async () => (await call("waits")).runs[0].sessionId).toBe("a");
+    await soon(async () => (await call("sessions?status=paused")).sessions[0].id).toBe("a");
     await soon(async () => (await amounts()).toSorted()).toEqual(["1", "5"]);
     expect(await amounts()).toEqual(["5", "1"]);
+    await page.reload();
+    await soon(amounts).toEqual(["5", "1"]);
 
     await link("Two").click();
     await page.locator(".call").first().waitFor();

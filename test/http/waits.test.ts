@@ -32,5 +32,28 @@ test("paused children take up no room on a page of waits", async () => {
   await runner.run({ sessionId: "parent", tenant: "acme", prompt: "Go.", tools: [clerk] });
   expect(await runner.sessions.list({ paused: true })).toHaveLength(5);
   const { runs, nextOffset } = (await as("boss")("/v1/waits?limit=2")).body;
-  expect([runs.map(({ sessionId }) => sessionId), nextOffset]).toEqual([["parent", "older"], undefined]);
+  expect([runs.map(({ sessionId }) => sessionId), nextOffset]).toEqual([["older", "parent"], undefined]);
+
+  // As a custom store that was written before `topLevel` lists them.
+  const { list } = runner.sessions;
+  vi.spyOn(runner.sessions, "list").mockImplementation(({ topLevel, ...options }) => list(options));
+  expect((await as("boss")("/v1/waits")).body.runs.map(({ sessionId }) => sessionId)).toEqual(["older", "parent"]);
+});
+
+test("a wait keeps its age and its run's place when another wait of that run ends", async () => {
+  const two = { calls: ["a", "b"].map((what) => ({ name: "launch", args: { what }, id: `call_${what}` })) };
+  const { as, runner, annsRun, result } = await mount([two, launch, launch]);
+  const listed = async () => (await as("boss")("/v1/waits")).body.runs;
+  const { runId } = await annsRun();
+  const [{ since }] = await listed();
+  await vi.waitUntil(() => Date.now() > since);
+  await runner.run({ ...inLibrary, sessionId: "later" });
+
+  await runner.runs.decide(runId, { call_a: false });
+  await result(runId);
+  expect(await listed()).toMatchObject([{ runId, since, waits: [{ callId: "call_b", since }] }, { sessionId: "later" }]);
+
+  await runner.runs.decide(runId, { call_b: false });
+  await result(runId);
+  expect((await listed()).find((run) => run.runId === runId).since).toBeGreaterThan(since);
 });

@@ -7,7 +7,7 @@ import { modelsOf } from "../models.ts";
 import { type Call, json, type Route, route } from "../route.ts";
 import { agentsOf } from "../run-options.ts";
 import { listPage, PAGING, type Paging } from "./paging.ts";
-import type { CallerView, PausedRun, WaitList } from "./view-types.ts";
+import type { CallerView, WaitList } from "./view-types.ts";
 
 /** Sessions that are read at once. It leaves most of a database's connections to the runs. */
 const READ_TOGETHER = 4;
@@ -39,23 +39,33 @@ export const operatorRoutes: Route[] = [
     needs: ["read"],
     summary: "List the paused runs of all sessions, stored or not, with what each waits for",
     query: is.object({ tenant: is.about("For an admin.", is.text), ...PAGING }),
-    answers: { 200: "`{ runs, nextOffset? }`, the latest first." },
+    answers: {
+      200:
+        "`{ runs, nextOffset? }`. The first page has the runs that changed last, and each page has the longest wait " +
+        "first. A wait's `since` is when its run first paused for it.",
+    },
     async handle(call) {
       const { runner, caller, query } = call;
       // A child waits through its parent.
       const filter = { paused: true, topLevel: true, tenant: visibleTenant(caller, query.tenant) };
       const [sessions, nextOffset] = await listPage(query, (page) => runner.sessions.list({ ...filter, ...page }));
-      const runs: PausedRun[] = [];
+      const runs: WaitList["runs"] = [];
       for (let start = 0; start < sessions.length; start += READ_TOGETHER) {
         const some = sessions.slice(start, start + READ_TOGETHER).map((session) => pausedRunOf(call, session));
         runs.push(...(await Promise.all(some)).flat());
       }
+      runs.reverse().sort((a, b) => a.since - b.since);
       return json({ runs, nextOffset } satisfies WaitList);
     },
   }),
 ];
 
-async function pausedRunOf({ runner }: Call, { id, title, updatedAt }: SessionSummary): Promise<PausedRun[]> {
+async function pausedRunOf({ runner }: Call, session: SessionSummary): Promise<WaitList["runs"]> {
+  const { id, title, parent, updatedAt } = session;
+  // An older custom store ignores `topLevel`.
+  if (parent) return [];
   const { last, pause } = (await runner.runs.ofSession(id)) ?? {};
-  return last && pause ? [{ ...last, sessionId: id, title, since: updatedAt, ...pause }] : [];
+  if (!last || !pause) return [];
+  const since = Math.min(updatedAt, ...pause.waits.map((wait) => wait.since));
+  return [{ ...last, sessionId: id, title, since, ...pause }];
 }

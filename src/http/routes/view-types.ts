@@ -1,10 +1,9 @@
 // What the routes about sessions answer. The console imports these types.
 import type { Permission } from "../../core/callers.ts";
 import type { Message, UserMessage } from "../../core/messages.ts";
-import type { PendingCall, RunOwner } from "../../core/run.ts";
-import type { Wait } from "../../core/waits.ts";
+import type { RunOwner } from "../../core/run.ts";
 import type { CallRecord } from "../../runner/sessions/projection/queries.ts";
-import type { RunSummary } from "../../runner/stored-types.ts";
+import type { DatedWait, Pause, RunSummary } from "../../runner/stored-types.ts";
 import type { CallProgress, RunTimeline, TimelineItem } from "../../runner/types.ts";
 import type { SessionSummary } from "../../store/types.ts";
 
@@ -56,19 +55,14 @@ export interface RunList {
   nextOffset?: number;
 }
 
-export interface PausedRun extends RunOwner {
+export interface PausedRun extends RunOwner, Pause {
   runId: string;
   sessionId: string;
-  title: string;
-  since: number;
-  /** Without a job at the gateway, it is given its decisions by resuming its session. */
-  isStored: boolean;
-  pending: PendingCall[];
-  waits: Wait[];
 }
 
 export interface WaitList {
-  runs: PausedRun[];
+  /** A run's `since` is that of its oldest wait. */
+  runs: (PausedRun & { title: string; since: number; waits: DatedWait[] })[];
   nextOffset?: number;
 }
 

@@ -34,6 +34,18 @@ export interface RunSummary extends RunRef, RunOwner {
   waits?: Wait[];
 }
 
+export interface DatedWait extends Wait {
+  /** When the run first paused for it, in epoch milliseconds. */
+  since: number;
+}
+
+export interface Pause<Each extends Wait = Wait> {
+  /** Without a job, the run is given its decisions by resuming its session. */
+  isStored: boolean;
+  pending: PendingCall[];
+  waits: Each[];
+}
+
 export interface SessionRuns {
   /** That of its first run. */
   tenant?: string;
@@ -42,7 +54,7 @@ export interface SessionRuns {
   /** The last run in its journal, stored or not. */
   last?: RunOwner & { runId: string };
   /** Set while that run is paused. */
-  pause?: { isStored: boolean; pending: PendingCall[]; waits: Wait[] };
+  pause?: Pause<DatedWait>;
 }
 
 export interface SignalInput {

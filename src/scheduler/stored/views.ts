@@ -7,6 +7,7 @@ import { findResult, lastRunOf } from "../journal.ts";
 import { emptyResult, isNew } from "../rules/jobs.ts";
 import { endPause } from "../rules/settle.ts";
 import { type Context, changeJobs, wake } from "./context.ts";
+import { dateWaits, pauseOf } from "./pause.ts";
 import type { RunSummary, RunView, SessionRuns } from "./types.ts";
 
 const RUN_ID = /^[\w.:-]{1,200}$/;
@@ -161,12 +162,10 @@ export async function sessionRuns(context: Context, sessionId: string): Promise<
   const open = (await openRuns(context, sessionId)).map(summaryOf);
   const journal = await lastRunOf(context.store, sessionId);
   if (!journal && open.length === 0) return undefined;
-  const { start, totals, result } = journal ?? {};
+  const { start, totals, stops = [], result } = journal ?? {};
   const { agent, tenant, caller } = start?.request ?? {};
   const last = start && { runId: start.runId, agent, tenant, caller };
-  const job = open.find(({ runId }) => runId === last?.runId);
-  // The command line and the library pause runs that have no job.
-  const { status, pending = [], waits = [] } = job ?? result ?? {};
-  const pause = status === "paused" ? { isStored: job !== undefined, pending, waits } : undefined;
+  const paused = pauseOf(last?.runId, open, result);
+  const pause = paused && { ...paused, waits: dateWaits(paused.waits, stops, context.clock.now()) };
   return { tenant: totals?.tenant ?? (start ? undefined : open[0]?.tenant), open, last, pause };
 }

@@ -1,6 +1,5 @@
 import type { JSX } from "preact";
-import { useRef, useState } from "preact/hooks";
-import type { PausedRun } from "../../../src/http/routes/view-types.ts";
+import { useState } from "preact/hooks";
 import { useApi } from "../data/api.ts";
 import { linkTo } from "../data/place.ts";
 import { useResource } from "../data/resource.ts";
@@ -14,23 +13,11 @@ import { Pause } from "../waits/pause.tsx";
 const PAGE_SIZE = 25;
 const POLL_MS = 3000;
 
-/** Oldest first. A run pauses anew when one of its calls is decided, and the others must keep their place and age. */
-function useOldestFirst(latestFirst: PausedRun[]): PausedRun[] {
-  const firstSeen = useRef(new Map<string, number>()).current;
-  const runs = latestFirst.map((run) => {
-    const keys = run.waits.map(({ callId, kind, name, until }) => [run.runId, callId, kind, name, until].join(" "));
-    const since = Math.min(run.since, ...keys.map((key) => firstSeen.get(key) ?? run.since));
-    for (const key of keys) firstSeen.set(key, since);
-    return { ...run, since };
-  });
-  return runs.reverse().sort((a, b) => a.since - b.since);
-}
-
 export function Waiting({ onNews }: { onNews(): void }): JSX.Element {
   const api = useApi();
   const [offset, setOffset] = useState(0);
   const { data, error, refresh } = useResource(() => api.waits({ offset, limit: PAGE_SIZE }), [offset], POLL_MS);
-  const runs = useOldestFirst(data?.runs ?? []);
+  const runs = data?.runs ?? [];
   const [answered, setAnswered] = useState<Answered>({});
 
   function onAnswer(how: Answered): void {
