@@ -51,7 +51,10 @@ test("a wait keeps its age and its run's place when another wait of that run end
 
   await runner.runs.decide(runId, { call_a: false });
   await result(runId);
-  expect(await listed()).toMatchObject([{ runId, since, waits: [{ callId: "call_b", since }] }, { sessionId: "later" }]);
+  expect(await listed()).toMatchObject([
+    { runId, since, waits: [{ callId: "call_b", since }] },
+    { sessionId: "later" },
+  ]);
 
   await runner.runs.decide(runId, { call_b: false });
   await result(runId);

@@ -91,6 +91,59 @@ describe("deny", () => {
   });
 });
 
+describe("a protected file", () => {
+  const rules = {
+    allow: ["exec(*)"],
+    deny: ["read(.env*)", "read(conf/db.json)", "write(locked)"],
+    ask: ["read(*.key)"],
+  };
+  const files = { ".env": "", "conf/db.json": "", "conf/app.json": "", "a (1)/.env.b": "", "a.key": "", locked: "" };
+  const verdictOf = async (command) => (await judge(rules, "ask", fill(tempFolder(), files)))(command);
+
+  it.each([
+    ...["cat .e*", "cat .en?", "cat .[a-e]nv", "cat .[!x]nv", "cat .[[:lower:]]nv", "cat '.e'*", "cat ./.*", "a < .e*"],
+    ...["cat */db.*", "cat c*/../.env", "cat 'a (1)'/.e*", "cat a\\ \\(*/.e*", "cat ../*/.e*", "cat .*e*n*v*******"],
+    ...[
+      "cat .{env,x}",
+      "cat {x,{y,conf/db}}.json",
+      'cat {".e"*,x}',
+      "cat .en{u..w}",
+      "echo > lock*",
+      "sh -c 'cat .e*'",
+    ],
+    ...["git show HEAD:.env", "git show :0:.env", "git show main:gone/.env", "git log -p -- gone/.env"],
+    ...["git -C conf show HEAD:./db.json", "cd co* && cat db.json", "cat $PWD/.env", 'cat "${PWD}"/.e*'],
+    ...["a --file=.env", "a --set=x=.env", "a --file={x,.env}", "a -f.env", "a -d @.env", "grep -r --include=.e* x"],
+  ])("is found in %j", async (command) => expect(await verdictOf(command)).toBe("deny"));
+
+  it.each([
+    ...["cat *env", "cat ?env", "grep '.*' x", "cat .e\\*", "cat '.{env,x}'", "cat conf/a*", "cat .x*", "echo .e*"],
+    ...[
+      "git show HEAD:conf/app.json",
+      "git commit -m 'docs:.env and more'",
+      "grep -r --exclude=.env* x",
+      "ls /*/*/*/x",
+    ],
+    ...["cat [", "cat []", "cat [z-a]", "cat %2a", "find . -exec ls {} +"],
+  ])("is not found in %j", async (command) => expect(await verdictOf(command)).toBe("allow"));
+
+  it("is named to whoever is asked", async () => {
+    const host = testHost({ permissions: { approval: "ask", rules } });
+    const workspace = await openWorkspace({}, { cwd: fill(tempFolder(), files), host });
+    expect(await judgeCommand("wc *", workspace)).toEqual({
+      verdict: "ask",
+      reason: "* includes a.key. The rule read(*.key) asks for approval.",
+    });
+  });
+
+  it("cannot hide behind many others", async () => {
+    expect([
+      await verdictOf(`cat {${[...Array(300).keys()]}} .env`),
+      await verdictOf(`cat ${"{a,b}".repeat(40)}`),
+    ]).toEqual(["deny", "ask"]);
+  });
+});
+
 describe.skipIf(!existsSync("/bin/bash"))("against bash", () => {
   const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
   const { script } = fc.letrec((tie) => ({

@@ -1,22 +1,15 @@
 // What the rules say about a command. To be allowed it must surely match; to be denied it need only seem to.
-import { isAbsolute, join } from "node:path";
 import { byRule, matchesWildcard, type Rule, ruleOnTool, rulesFor } from "../../../core/permissions.ts";
 import type { CallCheck } from "../../types.ts";
-import { locate, type Workspace } from "../workspace.ts";
-import { judgePath } from "./paths.ts";
+import type { Workspace } from "../workspace.ts";
+import { judgeFiles } from "./files.ts";
 import { parseScript, type Script, type SimpleCommand } from "./shell.ts";
 import { isKnown, knownLine, programOf, type ShellWord } from "./words.ts";
 
-/** Their arguments are text, not files. */
-const PRINTERS = /^(echo|printf)$/;
-/** As in `--env-file=.env` and `if=.env`. */
-const OPTION_NAME = /^[\w-]+=(?=.)/;
-const MOST_PATHS = 200;
-const MOST_FOLDERS = 8;
 const MOST_OPTIONS = 16;
 
 export async function judgeCommand(source: string, workspace: Workspace): Promise<CallCheck | undefined> {
-  const { rules, approval } = workspace.permissions;
+  const { rules } = workspace.permissions;
   const script = parseScript(source);
   const files = await judgeFiles(script, workspace);
   const forms = [...script.commands, ...script.inner].flatMap(({ words }) => formsOf(words)).map(knownLine);
@@ -25,15 +18,15 @@ export async function judgeCommand(source: string, workspace: Workspace): Promis
 
   const denied = find("deny", matches);
   if (denied) return byRule("deny", denied.text);
-  if (files?.verdict === "deny") return files;
+  if (files !== "unsure" && files?.verdict === "deny") return files;
 
   const doubted = find("deny", mayMatch);
   if (doubted) {
     const reason = `Part of the command is known only as it runs, and might be what the rule ${doubted.text} forbids.`;
-    // Where everything is approved unseen, asking would let the command through.
-    const isUnseen =
-      approval !== "ask" || workspace.environment.isolated || ruleOnTool(rules, "exec")?.verdict === "allow";
-    return isUnseen ? { verdict: "deny", reason: `${reason} Write it out plainly.` } : { verdict: "ask", reason };
+    return inDoubt(workspace, reason, "Write it out plainly.");
+  }
+  if (files === "unsure") {
+    return inDoubt(workspace, "The command names too many files to check against the rules.", "Name fewer.");
   }
   const asked = find("ask", mayMatch);
   if (asked) return byRule("ask", asked.text);
@@ -41,6 +34,16 @@ export async function judgeCommand(source: string, workspace: Workspace): Promis
   // A rule that is the whole command, letter for letter, leaves no part of it unseen.
   const isWrittenOut = patterns.includes(source.trim());
   return files ?? (isWrittenOut || isAllowed(script, patterns) ? { verdict: "allow" } : undefined);
+}
+
+function inDoubt(
+  { permissions: { rules, approval }, environment }: Workspace,
+  reason: string,
+  cure: string,
+): CallCheck {
+  // Where everything is approved unseen, asking would let the command through.
+  const isUnseen = approval !== "ask" || environment.isolated || ruleOnTool(rules, "exec")?.verdict === "allow";
+  return isUnseen ? { verdict: "deny", reason: `${reason} ${cure}` } : { verdict: "ask", reason };
 }
 
 function isAllowed({ isPlain, commands }: Script, patterns: string[]): boolean {
@@ -95,51 +98,4 @@ function formsOf(words: ShellWord[]): ShellWord[][] {
     if (at + 1 < args.length) forms.push([program, ...args.slice(at + 1)]);
   }
   return forms;
-}
-
-/** `cat .env` and `> .env` meet the rules for files, where the command names the file outright. */
-async function judgeFiles(script: Script, workspace: Workspace): Promise<CallCheck | undefined> {
-  const operands = [...script.commands, ...script.inner].flatMap(({ words: [program, ...args] }) =>
-    PRINTERS.test(programOf(program))
-      ? []
-      : args.filter(isKnown).flatMap(({ value }) => [value, value.replace(OPTION_NAME, "")]),
-  );
-  const reads = [...new Set(operands)].map((path) => ({ path, tool: "read" as const }));
-  const { deny = [], ask = [] } = workspace.permissions.rules ?? {};
-  // A rule on the whole of `read` is about that tool, not about any file.
-  const onFiles = (rules: string[]): string[] => rules.filter((rule) => /^(read|write|edit)\s*\(/.test(rule));
-  const rules = { deny: onFiles(deny), ask: onFiles(ask) };
-  if (rules.deny.length + rules.ask.length === 0) return undefined;
-
-  const narrowed = { ...workspace, permissions: { ...workspace.permissions, rules } };
-  let asked: CallCheck | undefined;
-  const named = [...script.redirected, ...reads].slice(0, MOST_PATHS);
-  const moved = foldersEntered(script).flatMap((folder) =>
-    named.map((file) => ({ ...file, path: from(folder, file.path) })),
-  );
-  for (const { path, tool } of [...named, ...moved]) {
-    const file = await locate(workspace, path).catch(() => undefined);
-    // No file has the name `.env*`, but the shell fills in those that a rule on it means.
-    const isFile = tool === "write" || file?.kind !== "missing" || path.endsWith("*");
-    const check = file && isFile ? judgePath(narrowed, tool, file) : undefined;
-    if (check?.verdict === "deny") return check;
-    asked ??= check;
-  }
-  return asked;
-}
-
-const from = (folder: string, path: string): string => (isAbsolute(path) ? path : join(folder, path));
-
-/** Where each `cd` may lead: on from the one before it, or from the workspace, as after a subshell. */
-function foldersEntered({ commands, inner }: Script): string[] {
-  const folders = new Set<string>();
-  let current = ".";
-  for (const { words } of [...commands, ...inner]) {
-    const target = words.length > 1 && /^(cd|pushd)$/.test(programOf(words[0])) ? words.at(-1) : undefined;
-    if (!target || !isKnown(target)) continue;
-    current = from(current, target.value);
-    folders.add(current).add(target.value);
-    if (folders.size >= MOST_FOLDERS) break;
-  }
-  return [...folders];
 }

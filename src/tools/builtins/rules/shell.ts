@@ -1,5 +1,6 @@
 // Takes a command line apart into the programs that it would run.
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from "unbash";
+import { globOfText, literalGlob } from "./globs.ts";
 import { ANY_WORDS, type ShellWord } from "./words.ts";
 import { innerOf } from "./wrappers.ts";
 
@@ -16,7 +17,7 @@ export interface Script {
   commands: SimpleCommand[];
   /** What those may start in their turn, as `sudo`, `xargs` and `sh -c` do. */
   inner: SimpleCommand[];
-  redirected: { path: string; tool: "read" | "write" }[];
+  redirected: { glob: string; tool: "read" | "write" }[];
   /** Whether `commands` is all that it does: no substitution, no redirection to a file, no function and so on. */
   isPlain: boolean;
 }
@@ -35,6 +36,9 @@ const PLAIN_NODES = new Set([
 const EVALUATING_NODES = new Set(["ArithmeticExpansion", "ArithmeticCommand", "ArithmeticFor", "TestCommand"]);
 const EVALUATING_BUILTINS = /^(printf|test|\[|read|mapfile|readarray|declare|typeset|local|export|let|unset|wait)$/;
 const QUOTED_SUBSTITUTION = /\$\(|`/;
+/** The expansions whose value is plain without running anything. */
+const HOME = /^\$(HOME|\{HOME\})$/;
+const HERE = /^\$(PWD|\{PWD\}|\(pwd\))$/;
 const NOT_A_FILE = /^\/dev\/(null|stdout|stderr)$/;
 
 export function parseScript(source: string, depth = 0): Script {
@@ -87,6 +91,15 @@ function piecesOf(node: SyntaxNode): (string | undefined)[] {
 
 const fixedText = (node: SyntaxNode): string => piecesOf(node).join("");
 
+function globOf(node: SyntaxNode): string {
+  if (node.type === "Word") return node.parts?.map(globOf).join("") ?? literalGlob(node.value);
+  if (node.type === "DoubleQuoted") return node.parts.map(globOf).join("");
+  if (node.type === "Glob" || node.type === "BraceExpansion") return globOfText(node.text);
+  const text = "text" in node ? node.text : "";
+  if (HOME.test(text)) return "~";
+  return HERE.test(text) ? "." : literalGlob(piecesOf(node)[0] ?? text);
+}
+
 function wordOf(node: Command["args"][number]): ShellWord {
   if (node.type === "Assignment") {
     const { value, known } = node.value.type === "Word" ? wordOf(node.value) : { value: "(…)", known: "" };
@@ -94,14 +107,14 @@ function wordOf(node: Command["args"][number]): ShellWord {
   }
   const pieces = piecesOf(node);
   const open = pieces.indexOf(undefined);
-  return { value: node.value, known: open < 0 ? node.value : pieces.slice(0, open).join("") };
+  return { value: node.value, known: open < 0 ? node.value : pieces.slice(0, open).join(""), glob: globOf(node) };
 }
 
 function addRedirect(script: Script, { operator, target }: Redirect): void {
   const path = target?.value ?? "";
   if (NOT_A_FILE.test(path) || (operator.endsWith("&") && /^(\d+-?|-)$/.test(path))) return;
   script.isPlain = false;
-  script.redirected.push({ path, tool: operator === "<" ? "read" : "write" });
+  script.redirected.push({ glob: target ? globOf(target) : "", tool: operator === "<" ? "read" : "write" });
 }
 
 function addCommand(script: Script, node: Command, depth: number): void {

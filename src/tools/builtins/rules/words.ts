@@ -3,6 +3,8 @@ export interface ShellWord {
   value: string;
   /** The start of `value` that no expansion can change. */
   known: string;
+  /** The word as a glob, by which to find the files that it names. */
+  glob?: string;
 }
 
 /** Could be any words at all. */
