@@ -95,7 +95,7 @@ export function checkOptions<Options extends RunRequest>(
   const [replaced] = Object.entries(request).find(([key, value]) => value !== undefined && fixed.includes(key)) ?? [];
   if (replaced) throw forbidden(`You may run the agent only as it is. Leave out ${replaced.replace("clientT", "t")}.`);
   checkChoices(request, settings);
-  checkCeilings(request, settings, agent);
+  checkCeilings(request, settings, agent, may(caller, "admin"));
   const retries = Object.entries(request.retries ?? {}).filter(([name]) => !BACKOFFS.has(name));
   // Not refused, since Anthropic's format must name a number.
   const maxOutputTokens =
@@ -116,15 +116,21 @@ function checkChoices({ lane, model, memoryScope = "" }: RunRequest, settings: S
   if (memoryScope.includes("\0")) throw badRequest("memoryScope must not hold a NUL character.");
 }
 
-function checkCeilings(request: RunRequest, settings: Settings, agent: AgentDefinition): void {
+/** An admin can lift an agent's own limit, as far as a run with no agent could go. */
+function checkCeilings(request: RunRequest, settings: Settings, agent: AgentDefinition, isAdmin: boolean): void {
+  type Values = Record<string, number | null | undefined>;
   for (const section of ["limits", "retries", "timeouts"] as const) {
-    const configured: Record<string, number | null | undefined> = { ...settings[section], ...agent[section] };
+    const ofConfig: Values = { ...settings[section] };
+    const ofAgent: Values = { ...ofConfig, ...agent[section] };
     for (const [name, asked] of Object.entries<number | null>(request[section] ?? {})) {
-      const most = configured[name] ?? AUTOMATIC[name] ?? Number.POSITIVE_INFINITY;
-      if (asked === configured[name] || (asked ?? Number.POSITIVE_INFINITY) <= most) continue;
-      throw badRequest(
-        `${section}.${name} must be at most ${most}: a request can lower the configured limits, not raise them.`,
-      );
+      const mostIn = (values: Values): number => values[name] ?? AUTOMATIC[name] ?? Infinity;
+      const fits = (values: Values): boolean => asked === values[name] || (asked ?? Infinity) <= mostIn(values);
+      if (fits(ofAgent) || (isAdmin && fits(ofConfig))) continue;
+      const most = isAdmin ? Math.max(mostIn(ofAgent), mostIn(ofConfig)) : mostIn(ofAgent);
+      const cure = fits(ofConfig)
+        ? "That is the agent's own, which only an admin can raise."
+        : `For more, the operator must first raise it in the ${most === mostIn(ofConfig) ? "config" : "agent"}.`;
+      throw badRequest(`${section}.${name} must be at most ${most}. ${cure}`);
     }
   }
 }

@@ -158,6 +158,19 @@ test("a request cannot raise its agent's limits, shorten a backoff or name a ten
   expect(entries.find(({ type }) => type === "run.start").request.retries).toEqual({ transientRetries: 1 });
 });
 
+test("an admin resumes a run that its agent's limit stopped, with up to the config's", async () => {
+  const script = ({ index }) => (index < 9 ? calls("missing", `${index}`) : "Done.");
+  const config = { limits: { maxSteps: 20 } };
+  const { as, annsRun, result } = await mount(script, { config });
+  const { runId, message } = await annsRun();
+  expect(message).toContain("Resume it with a higher limit");
+  const resume = (user, maxSteps) => as(user)(`/v1/runs/${runId}/resume`, { limits: { maxSteps } });
+  expect((await resume("ann", 20)).body.error.message).toMatch(/at most 9\. .*only an admin/);
+  expect((await resume("root", 21)).body.error.message).toMatch(/at most 20\. .*in the config/);
+  expect((await resume("root", 20)).status).toBe(202);
+  expect((await result(runId)).text).toBe("Done.");
+});
+
 test("a colleague's message cannot disturb a run, nor their key fetch it", async () => {
   const { as, result } = await mount([calls("launch", "a")]);
   const body = { sessionId: "s", prompt: "Go.", agent: "desk" };

@@ -25,7 +25,7 @@ interface Props {
 }
 
 export function ResumeDialog({ title, resume, onClose }: Props): JSX.Element {
-  const { models, needsAgent } = useCaller();
+  const { models, needsAgent, may } = useCaller();
   return (
     <Dialog
       title={title}
@@ -33,7 +33,10 @@ export function ResumeDialog({ title, resume, onClose }: Props): JSX.Element {
       onClose={onClose}
     >
       <p class="faint">
-        What you leave empty stays as it was. A limit is for the whole run, and at most the agent's or the config's.
+        What you leave empty stays as it was. A limit is for the whole run.{" "}
+        {may("admin")
+          ? "You can go above an agent's own, up to the config's."
+          : "Only an admin can go above an agent's own, and nobody above the config's."}
       </p>
       {!needsAgent && (
         <label class="field">
