@@ -36,6 +36,8 @@ const TABLE = {
   "POST /v1/sessions/:id/signals": { body: { name: "go" }, may: ["boss"], hers: true },
   "POST /v1/chat/completions": { body: chat, may: ["ann", "bob"], hers: true },
   "POST /v1/responses": { body: { model: "keelson", input: "Hi." }, may: ["ann", "bob"], hers: true },
+  "GET /v1/responses/:id": { may: ["ann", "bob", "boss"], hers: true },
+  "DELETE /v1/responses/:id": { may: [] },
   "POST /v1/messages": { body: chat, may: ["ann", "bob"], hers: true },
   "POST /v1/messages/count_tokens": { body: chat, may: ["ann", "bob"] },
   "GET /v1/models": { may: ["ann", "bob"] },
@@ -63,7 +65,11 @@ test.each(guarded)("%s is only for those who may", async (name) => {
   const { body = method === "POST" ? {} : undefined, may, hers } = TABLE[name];
   const { as, annsRun, provider, runner } = await mount(({ index }) => (index === 0 ? calls("launch", "a") : "Fine."));
   const { runId } = await annsRun();
-  const id = pattern.startsWith("/v1/runs") ? runId : pattern.startsWith("/v1/models") ? "keelson" : "s";
+  const isKept = pattern.startsWith("/v1/responses/");
+  const kept = isKept && (await as("ann")("/v1/responses", { model: "keelson", input: "Secret." })).body.id;
+  const id = kept || (pattern.startsWith("/v1/runs") ? runId : pattern.startsWith("/v1/models") ? "keelson" : "s");
+  const standing = async () => [provider.requests.length, (await runner.runs.list()).map(({ status }) => status)];
+  const before = isKept ? await standing() : [1, ["paused"]];
   const send = (user: string) => as(user)(pattern.replace(":id", id), body, SESSION, method);
 
   expect((await send("stranger")).status).toBe(401);
@@ -75,7 +81,7 @@ test.each(guarded)("%s is only for those who may", async (name) => {
     if (hers) expect([user, status]).toEqual([user, 404]);
     expect(text).not.toMatch(new RegExp(`Secret|${runId}`));
   }
-  expect([provider.requests.length, (await runner.runs.list()).map(({ status }) => status)]).toEqual([1, ["paused"]]);
+  expect(await standing()).toEqual(before);
 
   // A message may wait behind the pause.
   await runner.runs.abort(runId);

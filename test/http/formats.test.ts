@@ -200,6 +200,31 @@ describe("Responses", () => {
     expect(provider.requests.at(-1).text).toContain("Reply 0.");
   });
 
+  test("are retrieved as they were given, until an admin deletes them", async () => {
+    const reply = { reasoning: "Hm.", text: "Patching.", calls: [{ name: "patch", args: { input: "+x" } }] };
+    const { fetchAs, annsRun } = await mount(({ index }) => (index === 0 ? reply : "Fine."), { api: "anthropic" });
+    const [bob, root] = ["bob", "root"].map((name) => connect(fetchAs(name)));
+    const tools = [{ type: "custom", name: "patch" }];
+    const given = await bob.create({ model, input: "A", tools, metadata: { job: "7" } });
+    expect(given.output.map(({ type }) => type)).toEqual(["reasoning", "message", "custom_tool_call"]);
+    expect([await bob.retrieve(given.id), await root.retrieve(given.id)]).toEqual([given, given]);
+    await expect(bob.retrieve(given.id, { stream: true })).rejects.toMatchObject({ status: 400 });
+
+    const input = [user("A"), { type: "item_reference", id: given.output[1].id }, user("B")];
+    const unkept = await bob.create({ model, input, store: false });
+    await root.delete(given.id);
+    const { sessionId } = await annsRun();
+    for (const ask of [
+      () => bob.retrieve(unkept.id),
+      () => bob.retrieve(given.id),
+      () => bob.create({ model, input }),
+      () => root.delete(given.id),
+      () => root.delete(sessionId),
+    ]) {
+      await expect(ask()).rejects.toMatchObject({ status: 404 });
+    }
+  });
+
   test("have custom tools and namespaces, on any model", async () => {
     const reply = {
       calls: [

@@ -1,5 +1,6 @@
 import manifest from "../../../package.json" with { type: "json" };
 import { modelRoutes } from "../chat/models.ts";
+import { keptResponseRoutes } from "../chat/responses/routes.ts";
 import { chatRoutes } from "../chat/routes.ts";
 import { openApiOf } from "../openapi.ts";
 import { json, type Route } from "../route.ts";
@@ -16,6 +17,7 @@ export const ROUTES: readonly Route[] = [
   ...timelineRoutes,
   ...operatorRoutes,
   ...chatRoutes,
+  ...keptResponseRoutes,
   ...modelRoutes,
   ...uiRoutes,
   ...operationRoutes,

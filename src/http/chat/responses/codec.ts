@@ -24,22 +24,27 @@ export const responses: Codec<ResponsesRequest> = {
     const echoed = { model, store, previous_response_id: previous ?? null, metadata, tool_choice, tools: [] };
     const head = { id, object: "response", created_at: nowInSeconds(), ...echoed, parallel_tool_calls: true };
     const begun = { ...head, status: "in_progress", error: null, incomplete_details: null, output: [], usage: null };
-    const item: ItemOf = (part, index) => itemOf(part, (prefix) => itemIdOf(prefix, id, index), names);
-    const whole = (answer: Answer): JsonObject => ({
+    const item = itemsOf(id, names);
+    const envelopeOf = (answer: Answer): JsonObject => ({
       ...begun,
       status: "completed",
       ...(answer.finish === "length" && { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }),
-      output: answer.parts.map(item),
       usage: usageIn(usageOf, answer),
     });
-    return {
-      question,
-      whole,
-      writer: () => eventWriter(begun, item, whole),
-      keep: store ? ({ parts }) => keepResponse(call, id, { previous, input: news, output: parts }) : undefined,
-    };
+    const whole = (answer: Answer): JsonObject => ({ ...envelopeOf(answer), output: answer.parts.map(item) });
+    function keep(answer: Answer): Promise<void> {
+      const { parts: output } = answer;
+      const called = [...names].filter(([name]) => output.some((part) => "name" in part && part.name === name));
+      return keepResponse(call, id, { previous, input: news, output, envelope: envelopeOf(answer), names: called });
+    }
+    return { question, whole, writer: () => eventWriter(begun, item, whole), keep: store ? keep : undefined };
   },
 };
+
+export const itemsOf =
+  (id: string, names: Map<string, ToolName>): ItemOf =>
+  (part, index) =>
+    itemOf(part, (prefix) => itemIdOf(prefix, id, index), names);
 
 function usageOf(usage: Usage): JsonObject {
   return {
