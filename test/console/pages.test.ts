@@ -193,6 +193,10 @@ inChromium("the console's pages", () => {
     await page.reload();
     await soon(states).toEqual(["Blocked", "Blocked"]);
 
+    await button("Resume 2 blocked…").click();
+    await button("Resume").click();
+    await page.getByText("2 of 2 resumed runs blocked again.").waitFor();
+
     stage.script = () => "Mended.";
     await button("Resume 2 blocked…").click();
     await button("Resume").click();

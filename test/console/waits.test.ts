@@ -124,6 +124,16 @@ inChromium("the console's waits", () => {
     expect(await facts.evaluate((line) => line.scrollWidth - line.clientWidth)).toBe(0);
   });
 
+  test("the sidebar shows a whole age beside a long status", async () => {
+    const { page } = await openConsole(byPrompt, {
+      before: ({ run }) => run({ sessionId: "a", prompt: "One", model: "unpriced/model" }),
+    });
+    await page.clock.setFixedTime(Date.now() + 59 * 60_000);
+    const age = page.locator(".session-facts").getByText("59 min ago");
+    const hidden = (text) => [text, text.parentElement].map((box) => box.scrollWidth - box.clientWidth);
+    expect(await age.evaluate(hidden)).toEqual([0, 0]);
+  });
+
   test("a token is told what is kept from it: a signal, and the budgets that tenants share", async () => {
     const { page, link } = await openConsole(byPrompt, {
       before: pausing({ a: "Refund" }),

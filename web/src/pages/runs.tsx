@@ -36,7 +36,7 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
   );
   const [ticked, setTicked] = useState<string[]>([]);
   const [asked, setAsked] = useState<Run[]>();
-  const [outcome, setOutcome] = useState<{ done?: string; error?: unknown }>({});
+  const [outcome, setOutcome] = useState<{ resumed?: Run[]; error?: unknown }>({});
   useEffect(() => setOutcome({}), [filter]);
   const runs = data?.runs ?? [];
   const blocked = runs.filter((run) => run.status === "blocked" && !run.superseded && caller.owns(run));
@@ -49,12 +49,17 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
 
   async function resume(some: Run[], changes: RunRequest): Promise<void> {
     const refusals: string[] = [];
-    for (const { runId } of some) await api.resumeRun(runId, changes).catch((why) => refusals.push(messageOf(why)));
+    const resumed: Run[] = [];
+    for (const run of some) {
+      await api.resumeRun(run.runId, changes).then(
+        () => resumed.push(run),
+        (why) => refusals.push(messageOf(why)),
+      );
+    }
     onChange();
     const why = [...new Set(refusals)].join(" ");
     if (refusals.length === some.length) throw new Error(why);
-    const done = `Resumed ${count(some.length - refusals.length, "run")}.`;
-    setOutcome({ done, error: why && `${count(refusals.length, "run")} stayed blocked. ${why}` });
+    setOutcome({ resumed, error: why && `${count(refusals.length, "run")} stayed blocked. ${why}` });
     setTicked([]);
   }
 
@@ -80,7 +85,7 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
                 {(offset > 0 || data.nextOffset) && " on this page"}
               </h2>
               <span class="faint" role="status">
-                {outcome.done}
+                {outcome.resumed && newsOf(outcome.resumed, runs)}
               </span>
               {blocked.length > 0 && (
                 <button
@@ -138,6 +143,16 @@ export function Runs({ place, onNews }: { place: Place; onNews(): void }): JSX.E
       )}
     </>
   );
+}
+
+/** `resumed` are the runs as they stood before, which tells a new stop from a list that is out of date. */
+function newsOf(resumed: Run[], runs: Run[]): string {
+  const again = runs.filter(
+    ({ runId, status, updatedAt }) =>
+      status === "blocked" && resumed.some((before) => before.runId === runId && before.updatedAt < updatedAt),
+  );
+  if (again.length === 0) return `Resumed ${count(resumed.length, "run")}.`;
+  return `${again.length} of ${count(resumed.length, "resumed run")} blocked again.`;
 }
 
 function RunLine({ run }: { run: Run }): JSX.Element {
