@@ -11,6 +11,7 @@ import { scriptedProvider } from "../../src/testing/index.ts";
 import { describeWithPostgres } from "../store/with-postgres.ts";
 import { anchorsOf, blocks, pages, read, root } from "./manual/pages.ts";
 import { SAMPLES } from "./manual/samples.ts";
+import { typeErrorsIn } from "./manual/types.ts";
 
 const manifest = JSON.parse(read("package.json"));
 const blocksIn = (...languages) => blocks.filter(({ language }) => languages.includes(language));
@@ -62,6 +63,8 @@ describe("the manual's blocks", () => {
   test.each(named(programs.filter(({ name }) => !SAMPLES[name]?.needsDatabase)))("%s runs", (_, block) =>
     checkSample(block),
   );
+
+  test("those in TypeScript compile", () => expect(typeErrorsIn(blocksIn("ts"), scratch)).toEqual([]), 180_000);
 
   describeWithPostgres("with a database", (server) => {
     test.each(named(programs.filter(({ name }) => SAMPLES[name]?.needsDatabase)))("%s runs", (_, block) =>

@@ -37,7 +37,7 @@ const BROWSER = `${worker(REFUND)}
     snapshot: structuredClone,
   };
   const useChat = (options) => new AbstractChat({ state, ...options });
-  const lastMessage = () => state.messages.at(-1);
+  const lastMessage = () => Object(state.messages.at(-1));
   const lastText = () => lastMessage().parts.findLast(({ type }) => type === "text").text;`;
 
 export const SAMPLES = {
@@ -95,7 +95,7 @@ export const SAMPLES = {
     prints: "paused It is with my manager.",
   },
   "docs/http.md#in-your-own-server": {
-    before: 'const support = { system: "Help." }; const signedInUser = () => ({ id: "ann", company: "acme" });',
+    before: 'const support = { system: "Help." }; const signedInUser = (request) => ({ id: "ann", company: "acme" });',
     after: `
       const response = await handler(new Request("http://localhost/api/agents/v1/runs", { method: "POST", body: '{"prompt": "Hi."}' }));
       const { runId } = await response.json();
@@ -177,7 +177,7 @@ export const SAMPLES = {
     prints: /reason: 'leaked_call',\s+action: 'instruct'/,
   },
   "docs/limits.md#tenants": {
-    before: `import { createRunner } from "keelson"; const vault = { keyOf: () => process.env.OPENAI_API_KEY };`,
+    before: `import { createRunner } from "keelson"; const vault = { keyOf: (tenant) => String(process.env.OPENAI_API_KEY) };`,
     after: `console.log((await runner.limits({ tenant: "acme" })).budgets[0].name); ${CLOSE}`,
     script: ["A quiet week."],
     sent: "Sum up this week.",
