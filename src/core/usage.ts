@@ -44,3 +44,11 @@ export function totalTokens(usage: Usage): number {
 export function unpricedTokens(usage: Usage): number {
   return usage.costUsd === undefined ? totalTokens(usage) : 0;
 }
+
+type Billed = Required<Usage> & { unpricedTokens: number };
+
+/** The sum of the rows of a bill. */
+export function totalOf(rows: readonly Billed[]): Billed {
+  const { costUsd = 0, ...tokens } = rows.reduce<Usage>(addUsage, NO_USAGE);
+  return { ...tokens, costUsd, unpricedTokens: rows.reduce((sum, row) => sum + row.unpricedTokens, 0) };
+}

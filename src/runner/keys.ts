@@ -1,7 +1,8 @@
-import { resetGate } from "@keelson/policy";
+import { type Gate, resetGate } from "@keelson/policy";
+import { isObject } from "../core/json.ts";
 import type { GateName } from "../loop/admission/model-gate.ts";
 import { GATE_RULES } from "../loop/admission/rules.ts";
-import { lineIn } from "../loop/admission/shared-line.ts";
+import { lineIn, type StoredLine } from "../loop/admission/shared-line.ts";
 import type { SharedRecords } from "../store/ledger/types.ts";
 import type { HealthRecord, Store } from "../store/types.ts";
 import type { Generation } from "./generation.ts";
@@ -50,16 +51,23 @@ async function resetHealth(store: Store, { provider, key, model }: Match): Promi
   return ids.length;
 }
 
+type StoredGate = { id: string; name: GateName; line: StoredLine<Gate> };
+
+export async function storedGates(records: SharedRecords): Promise<StoredGate[]> {
+  return (await records.list("gate")).flatMap(({ id, value }) => {
+    const line = lineIn(value, GATE_RULES.isState);
+    return line && isObject(line.about) ? { id, name: line.about as unknown as GateName, line } : [];
+  });
+}
+
 /** A gate that has learnt from refusals is always in the store. */
 async function resetGates(records: SharedRecords, { provider, key, model }: Match): Promise<number> {
-  const ids = (await records.list("gate")).flatMap(({ id, value }) => {
-    const line = lineIn(value, GATE_RULES.isState);
-    const name = line?.about as Partial<GateName> | undefined;
+  const ids = (await storedGates(records)).flatMap(({ id, name, line }) => {
     const matches =
-      (!provider || name?.model?.startsWith(`${provider}/`)) &&
-      (!model || name?.model === model) &&
-      (!key || name?.key === key);
-    return line?.state.learnt && matches ? id : [];
+      (!provider || name.model.startsWith(`${provider}/`)) &&
+      (!model || name.model === model) &&
+      (!key || name.key === key);
+    return line.state.learnt && matches ? id : [];
   });
   for (const id of ids) {
     await records.update(id, (value) => {

@@ -13,9 +13,10 @@ import { isObject } from "../core/json.ts";
 import type { BudgetReport, GateReport, LimitsReport } from "../core/spending.ts";
 import { accountIdOf, type OwnedBudget } from "../loop/admission/limiter.ts";
 import type { GateName } from "../loop/admission/model-gate.ts";
-import { ACCOUNT_RULES, GATE_RULES } from "../loop/admission/rules.ts";
+import { ACCOUNT_RULES } from "../loop/admission/rules.ts";
 import { lineIn } from "../loop/admission/shared-line.ts";
 import type { Generation } from "./generation.ts";
+import { storedGates } from "./keys.ts";
 
 /** A stored gate that nobody has used for this long is left out. */
 const UNUSED_MS = 86_400_000;
@@ -38,7 +39,8 @@ async function budgetsOf(generation: Generation, tenant: string | undefined): Pr
     accounts.push({ owned, stored: await records.read(accountIdOf(owned)) });
   }
   // There is no list of tenants, so theirs are known by the calls that have drawn on them.
-  for (const { value } of known ? [] : await records.list("budget")) {
+  // So are those of one tenant, to a runner that has no `tenants` to ask.
+  for (const { value } of known?.name ? [] : await records.list("budget")) {
     if (isObject(value) && isTenantsBudget(value.about)) accounts.push({ owned: value.about, stored: value });
   }
 
@@ -73,14 +75,13 @@ function budgetReport({ budget, tenant }: OwnedBudget, account: Account): Budget
 
 /** Those in the store, and those that this process has only in memory. */
 async function gatesOf({ limiter, clock }: Generation): Promise<GateReport[]> {
-  const stored = await limiter.records.list("gate");
+  const stored = await storedGates(limiter.records);
   const now = clock.now();
   const gates = new Map<string, { name: GateName; gate: Gate; waiting: number }>();
-  for (const { id, value } of stored) {
-    const line = lineIn(value, GATE_RULES.isState);
-    if (!line || !isObject(line.about) || now - line.state.at > UNUSED_MS) continue;
+  for (const { id, name, line } of stored) {
+    if (now - line.state.at > UNUSED_MS) continue;
     const waiting = presentIn(line, now).reduce((sum, { count }) => sum + count, 0);
-    gates.set(id, { name: line.about as unknown as GateName, gate: line.state, waiting });
+    gates.set(id, { name, gate: line.state, waiting });
   }
   for (const { name, line } of limiter.gates) {
     const known = gates.get(line.id);

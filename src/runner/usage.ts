@@ -1,7 +1,7 @@
 // What has been spent, as the runner reports it.
 import { isObject } from "../core/json.ts";
 import type { Spending, UsageQuery } from "../core/spending.ts";
-import { addUsage, NO_USAGE, type Usage } from "../core/usage.ts";
+import { totalOf, type Usage } from "../core/usage.ts";
 import type { Bill } from "../store/ledger/types.ts";
 import { misuse } from "./inputs/options.ts";
 
@@ -23,8 +23,8 @@ export async function spendingOf(bill: Bill, query: UsageQuery = {}): Promise<Sp
 }
 
 export async function usageOf(bill: Bill, query?: UsageQuery): Promise<Required<Usage>> {
-  const total = (await spendingOf(bill, query)).reduce<Usage>(addUsage, NO_USAGE);
-  return { ...total, costUsd: total.costUsd ?? 0 };
+  const { unpricedTokens, ...usage } = totalOf(await spendingOf(bill, query));
+  return usage;
 }
 
 function timeOf(since: number | Date | string): number {

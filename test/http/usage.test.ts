@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { createRunner } from "../../src/runner/create.ts";
 import { mount } from "./mounted.ts";
 
 test("usage counts chat calls too, and a tenant sees only its own", async () => {
@@ -41,6 +42,10 @@ test("a tenant sees no budget that it shares, and a former tenant's bill can be 
   await runner.run({ tenant: "evil", prompt: "Hi." });
   const own = { input: 10, unpricedTokens: 15, budgets: [{ name: "own", tenant: "acme", spent: { tokens: 15 } }] };
   expect((await as("ann")("/v1/usage")).body).toMatchObject(own);
+  // As `keelson usage --tenant` reads it, with no `tenants` to ask.
+  const reader = await createRunner({ store: runner.store, env: {} });
+  onTestFinished(() => reader.close());
+  expect((await reader.limits({ tenant: "acme" })).budgets).toMatchObject(own.budgets);
   isKnown = false;
   expect((await as("root")("/v1/usage?tenant=acme")).body).toMatchObject(own);
   expect((await as("root")("/v1/usage")).body.budgets).toHaveLength(3);

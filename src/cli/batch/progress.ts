@@ -36,13 +36,14 @@ export class BatchProgress {
     if (!("result" in outcome)) return;
     const { result, isOld } = outcome;
     this.#usage = addUsage(this.#usage, result.usage);
-    this.#hasUnpriced ||= outcome.isPartlyPriced === true || unpricedTokens(result.usage) > 0;
+    this.#hasUnpriced ||= unpricedTokens(result.usage) > 0;
     if (result.status === "completed") this.completed += 1;
     if (isOld) this.#old += 1;
     else this.#worked += 1;
   }
 
-  end(): void {
+  end(isPartlyPriced: boolean): void {
+    this.#hasUnpriced ||= isPartlyPriced;
     clearInterval(this.#timer);
     this.#region?.paint([], []);
     if (this.isQuiet) return;

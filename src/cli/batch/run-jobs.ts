@@ -19,7 +19,7 @@ export interface Batch {
 }
 
 /** `isOld` is set for a result that an earlier try had stored. */
-export type JobOutcome = { result: RunResult; isOld: boolean; isPartlyPriced?: boolean } | { problem: string };
+export type JobOutcome = { result: RunResult; isOld: boolean } | { problem: string };
 
 export async function runJobs(
   runner: Runner,
@@ -31,7 +31,6 @@ export async function runJobs(
   async function work(): Promise<void> {
     for (const job of pending) {
       const outcome = await runJob(runner, job, batch);
-      if ("result" in outcome) outcome.isPartlyPriced = await isPartlyPriced(runner, outcome.result);
       const wasCut = batch.signal.aborted && "result" in outcome && outcome.result.status === "aborted";
       if (!wasCut) report(job, outcome);
       if (batch.signal.aborted) return;
@@ -40,10 +39,14 @@ export async function runJobs(
   await Promise.all(Array.from({ length: Math.min(batch.concurrency, jobs.length) }, work));
 }
 
+const sessionPrefix = (batchId: string): string => `batch-${batchId}-`;
+
 /** A result's cost does not say whether some of its calls had no price. Its session's totals do. */
-async function isPartlyPriced({ sessions }: Runner, { sessionId, usage }: RunResult): Promise<boolean> {
-  const listed = usage.costUsd === undefined ? [] : await sessions.list({ ids: [sessionId] }).catch(() => []);
-  return listed.some(({ partlyPriced }) => partlyPriced);
+export async function isPartlyPriced({ sessions }: Runner, batchId: string, jobs: readonly Job[]): Promise<boolean> {
+  const prefix = sessionPrefix(batchId);
+  const ids = new Set(jobs.flatMap((job) => ("key" in job ? prefix + job.key : [])));
+  const listed = await sessions.list({ search: prefix }).catch(() => []);
+  return listed.some(({ id, partlyPriced }) => partlyPriced && ids.has(id));
 }
 
 async function runJob(runner: Runner, job: Job, { id, options: common, signal }: Batch): Promise<JobOutcome> {
@@ -53,7 +56,7 @@ async function runJob(runner: Runner, job: Job, { id, options: common, signal }:
   const onEvent = ({ type }: RunEvent): void => {
     if (type === "run.start") isOld = false;
   };
-  const run = { sessionId: `batch-${id}-${job.key}`, runId: `run_${id}${job.key}`, signal, onEvent };
+  const run = { sessionId: sessionPrefix(id) + job.key, runId: `run_${id}${job.key}`, signal, onEvent };
   try {
     const result = await runner.run({ ...options, ...run });
     if (!isOld || result.status === "completed" || FINAL_REASONS.includes(result.reason)) return { result, isOld };

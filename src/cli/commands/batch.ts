@@ -10,7 +10,7 @@ import type { Runner } from "../../runner/runner.ts";
 import { compileSchema } from "../../tools/schema.ts";
 import { type Job, jobsIn } from "../batch/jobs.ts";
 import { BatchProgress } from "../batch/progress.ts";
-import { type JobOutcome, runJobs } from "../batch/run-jobs.ts";
+import { isPartlyPriced, type JobOutcome, runJobs } from "../batch/run-jobs.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { AGENT_FLAGS, CONTEXT_FLAG, LIMIT_FLAGS, limitsOf, OUTPUT_FLAGS, PLACE_FLAGS, PROMPT_FLAGS } from "../flags.ts";
 import { printJson, reserveStdout, say, stdoutClosed } from "../output.ts";
@@ -92,7 +92,7 @@ Each result goes to stdout as a line of JSON. The same command again does only w
             if ("problem" in outcome) badLines += 1;
             tell(job, outcome, told);
           });
-          progress.end();
+          progress.end(!flags.quiet && (await isPartlyPriced(runner, id, jobs)));
           if (progress.completed === jobs.length) return EXIT.completed;
           const isSpent = maxCostUsd != null && (await hasSpent(runner, name));
           if (!flags.quiet) say(nextStep(progress.completed + badLines === jobs.length, isSpent, isKnownByJobs));

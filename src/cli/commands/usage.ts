@@ -1,5 +1,5 @@
 import type { BudgetReport, GateReport, Spending } from "../../core/spending.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import { totalOf } from "../../core/usage.ts";
 import { createRunner } from "../../runner/create.ts";
 import { defineCommand, EXIT, usageError } from "../command.ts";
 import { JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
@@ -29,12 +29,11 @@ export default defineCommand({
     const config = await loadSettings({ config: flags.config });
     const { spending, limits } = await withStore(flags, async (store) => {
       const runner = await createRunner({ config: { ...config, plugins: [] }, store });
-      const [spending, limits] = await Promise.all([runner.spending(query), runner.limits()]);
+      const [spending, limits] = await Promise.all([runner.spending(query), runner.limits({ tenant })]);
       await runner.close();
       return { spending, limits };
     });
-    const isAsked = (item: { tenant?: string }): boolean => tenant === undefined || item.tenant === tenant;
-    const [budgets, gates] = [limits.budgets.filter(isAsked), limits.gates.filter(isAsked)];
+    const { budgets, gates } = limits;
     if (flags.json) printJson({ usage: totalOf(spending), spending, budgets, gates });
     else print([spendingTable(spending), budgetTable(budgets), gateTable(gates)].filter(Boolean).join("\n\n"));
     return EXIT.completed;
@@ -48,11 +47,6 @@ function timeOf(text: string): number {
     : Date.now() - Number(amount) * Number(AGO_MS[unit.toLowerCase()]);
   if (Number.isNaN(at)) throw usageError("--since must be a date such as 2026-12-01, or a time ago such as 12h or 7d.");
   return Math.max(0, at);
-}
-
-function totalOf(rows: Spending[]): Usage & Pick<Spending, "unpricedTokens"> {
-  const unpricedTokens = rows.reduce((sum, row) => sum + row.unpricedTokens, 0);
-  return { ...rows.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 }), unpricedTokens };
 }
 
 const titled = (titles: string[], rows: string[][]): string =>
@@ -72,7 +66,7 @@ function spendingTable(spending: Spending[]): string {
     ["DAY", "MODEL", "TENANT", "CALLS", "INPUT", "CACHED", "OUTPUT", "COST"],
     [...groups.values(), { names: ["total", "", ""], rows: spending }].map(({ names, rows }) => {
       const calls = rows.reduce((sum, row) => sum + row.calls, 0);
-      const { input, cacheWrite, cacheRead, output, costUsd = 0, unpricedTokens } = totalOf(rows);
+      const { input, cacheWrite, cacheRead, output, costUsd, unpricedTokens } = totalOf(rows);
       return [
         ...names,
         ...[calls, input + cacheWrite, cacheRead, output].map((amount) => count(amount)),

@@ -1,5 +1,5 @@
 import * as is from "../../config/shape.ts";
-import { addUsage, NO_USAGE, type Usage } from "../../core/usage.ts";
+import { totalOf } from "../../core/usage.ts";
 import { visibleTenant } from "../access.ts";
 import { json, type Route, route } from "../route.ts";
 
@@ -27,8 +27,6 @@ export const usageRoute: Route = route<unknown, Query>({
       runner.spending({ tenant, agent: query.agent, since }),
       tenant === null ? { budgets: [], gates: [] } : runner.limits({ tenant }),
     ]);
-    const total = spending.reduce<Usage>(addUsage, { ...NO_USAGE, costUsd: 0 });
-    const unpricedTokens = spending.reduce((sum, row) => sum + row.unpricedTokens, 0);
-    return json({ ...total, unpricedTokens, spending, ...limits, now: Date.now() });
+    return json({ ...totalOf(spending), spending, ...limits, now: Date.now() });
   },
 });

@@ -11,7 +11,7 @@ import { decide } from "./answers.ts";
 import { type Context, changeJobs, wake } from "./context.ts";
 import { awaitResult } from "./follow.ts";
 import { checkSameRequest, hashOf, runIdFor } from "./idempotency.ts";
-import { checkRoom, enqueue, jobFor, newJob } from "./submit.ts";
+import { checkRoom, enqueue, newJob, tenantFor } from "./submit.ts";
 import type { ActiveRun, RunView } from "./types.ts";
 import { noSuchSession, openRuns, requireRun } from "./views.ts";
 
@@ -69,7 +69,7 @@ export async function resume(context: Context, runId: string, changes: ResumeCha
   const { job } = await requireRun(context, runId);
   if (job.state !== "ended" || !job.input) return resumeSession(context, job.sessionId, changes, job.runId);
   // It was blocked before it reached its journal, so it begins afresh, unless another tenant has taken its session's id.
-  await jobFor(context, { sessionId: job.sessionId, input: job.input, hasNoTenant: true });
+  await tenantFor(context, { sessionId: job.sessionId, input: job.input, hasNoTenant: true });
   const { approvals, maxQueued, ...request } = changes;
   const input = { ...job.input, ...mergeRequest(job.input, request) };
   return reopenOrRefuse(context, { ...bare(job), state: "queued", input }, maxQueued);

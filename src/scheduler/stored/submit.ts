@@ -43,9 +43,11 @@ export async function submit(context: Context, submission: Submission): Promise<
   return { runId: job.runId, sessionId: (earlier ?? job).sessionId, repeated: earlier !== undefined };
 }
 
-/** Refuses a session of another tenant as if it did not exist. */
-export async function jobFor(context: Context, submission: Submission, runId?: string): Promise<Job> {
-  const { sessionId, input: given, hasNoTenant, ownRunsOnly, delayMs } = submission;
+/** Whose run the message will be. Refuses a session of another tenant as if it did not exist. */
+export async function tenantFor(
+  context: Context,
+  { sessionId, input: given, hasNoTenant }: Submission,
+): Promise<string | undefined> {
   const isOperators = given.tenant === undefined && !hasNoTenant;
   const finding = sessionId === undefined ? undefined : sessionRuns(context, sessionId);
   // The operator's message can wait for a journal that cannot be read. Its tenant is checked again when it begins.
@@ -53,8 +55,12 @@ export async function jobFor(context: Context, submission: Submission, runId?: s
   const isOwned = session && (session.last || session.open.length > 0 || session.tenant !== undefined);
   const tenant = isOwned ? session.tenant : given.tenant;
   if (tenant !== given.tenant && !isOperators) throw noSuchSession();
+  return tenant;
+}
 
-  const input = { ...given, tenant };
+export async function jobFor(context: Context, submission: Submission, runId?: string): Promise<Job> {
+  const { sessionId, ownRunsOnly, delayMs } = submission;
+  const input = { ...submission.input, tenant: await tenantFor(context, submission) };
   const job = newJob(context, { ...input, runId, sessionId });
   const notBefore = delayMs ? job.acceptedAt + delayMs : undefined;
   return { ...job, input, ownRunsOnly, notBefore, wakeAt: notBefore };
