@@ -44,7 +44,7 @@ module.exports = {
       to: {
         path: "^src/(runner|context)/",
         pathNot:
-          "^src/(runner/(runner|types|stored-types|agent-types|sessions/projection/queries)|context/tokens)\\.ts$",
+          "^src/(runner/(runner|types|stored-types|agent-types|sessions/projection/(plot|queries))|context/tokens)\\.ts$",
       },
     },
     {

@@ -2,15 +2,17 @@
 //   npm run bench:console -- [--postgres 100000] [--files 20000] [--steps 20000]
 import { mkdtempSync, rmSync } from "node:fs";
 import { loadavg, tmpdir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { pathToFileURL } from "node:url";
+import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { startPostgres } from "../scripts/postgres.mjs";
-import { fillFiles, fillPostgres, MARKS, writeLongSession } from "./console/fill.mjs";
+import { createHandler, faults, keelson, scriptedProvider } from "./console/built.mjs";
+import { fillFiles, fillPostgres, MARKS } from "./console/fill.mjs";
+import { firstView, LONG_SESSIONS, writeLongSessions } from "./console/long-sessions.mjs";
 import { figure, median, printMachine, printTable, verdict } from "./harness/report.mjs";
 
 const TARGET_MS = 200;
 const REPEATS = 9;
+const PROCESSES = 3;
 const PAUSED = 30;
 const DEFAULTS = { postgres: "100000", files: "20000", steps: "20000" };
 const REQUESTS = {
@@ -25,7 +27,7 @@ const REQUESTS = {
   Waits: "waits?limit=25",
   "Long session": "sessions/long?limit=100",
   "Its timeline": "sessions/long/timeline?limit=100",
-  "Search of its timeline": "sessions/long/timeline?limit=100&search=call_777x",
+  "Search of its timeline": "sessions/long/timeline?limit=100&search=line777x",
 };
 
 const options = Object.entries(DEFAULTS).map(([name, size]) => [name, { type: "string", default: size }]);
@@ -33,11 +35,6 @@ const { values } = parseArgs({ options: Object.fromEntries(options) });
 for (const [name, text] of Object.entries(values)) {
   if (!/^\d+$/.test(text)) throw new Error(`--${name} takes a whole number, not "${text}".`);
 }
-const cli = resolve(import.meta.dirname, "..", process.env.KEELSON_CLI ?? "dist/cli.js");
-const built = (name) => import(pathToFileURL(join(dirname(cli), name)));
-const [keelson, { createHandler }, { faults, scriptedProvider }] = await Promise.all(
-  ["index.js", "http.js", "testing.js"].map(built),
-);
 
 const tool = (name, more) =>
   keelson.defineTool({ name, description: name, execute: () => "A line. ".repeat(25), ...more });
@@ -62,7 +59,7 @@ async function writeSamples(store) {
   const jobs = [await run(`${MARKS.id}-done`, "Check"), await run(`${MARKS.id}-blocked`, "Fail")];
   for (let n = 0; n < PAUSED; n++) await run(`paused-${n}`, "Pay");
   await runner.close();
-  await writeLongSession(store, "long", Number(values.steps));
+  await writeLongSessions(store, Number(values.steps));
   await store.close();
   return jobs;
 }
@@ -108,6 +105,21 @@ async function measure(store) {
   return results;
 }
 
+/** Each is the first request of a new process, for a session that nobody has viewed. */
+function measureFirstViews(place) {
+  return Object.entries(LONG_SESSIONS).flatMap(([id, { name }]) =>
+    Object.entries({ conversation: "", timeline: "/timeline" }).map(([view, path]) => {
+      const ask = (how) => firstView(place, id, `${path}?limit=100`, how);
+      const [tails, wholes] = ["tail", "whole"].map((how) => Array.from({ length: PROCESSES }, () => ask(how)));
+      const [[tail], [whole]] = [tails, wholes];
+      if (tail.text !== whole.text) throw new Error(`The ${view} of ${id} differs from that of a whole reading.`);
+      const ms = (all) => figure(median(all.map((each) => each.ms)));
+      const read = ({ entries, bytes }) => [figure(entries), figure(bytes / 1000)];
+      return [`${name}, ${view}`, ms(tails), ...read(tail), ms(wholes), ...read(whole)];
+    }),
+  );
+}
+
 async function onFiles(count) {
   const stateDir = mkdtempSync(join(tmpdir(), "keelson-bench-"));
   try {
@@ -116,7 +128,7 @@ async function onFiles(count) {
     const store = keelson.fileStore(stateDir);
     await (await store.inbox()).list({ offset: 0, limit: 1 });
     await store.close();
-    return await measure(keelson.fileStore(stateDir));
+    return { firstViews: measureFirstViews(stateDir), requests: await measure(keelson.fileStore(stateDir)) };
   } finally {
     rmSync(stateDir, { recursive: true, force: true });
   }
@@ -127,7 +139,7 @@ async function onPostgres(count) {
   try {
     const url = await server.createDatabase();
     await fillPostgres(url, await writeSamples(await keelson.postgresStore(url)), count);
-    return await measure(await keelson.postgresStore(url));
+    return { firstViews: measureFirstViews(url), requests: await measure(await keelson.postgresStore(url)) };
   } finally {
     await server.remove();
   }
@@ -136,7 +148,8 @@ async function onPostgres(count) {
 printMachine(process.execPath);
 for (const [store, run] of Object.entries({ files: onFiles, postgres: onPostgres })) {
   if (values[store] === "0") continue;
-  const results = Object.entries(await run(Number(values[store])));
+  const { firstViews, requests } = await run(Number(values[store]));
+  const results = Object.entries(requests);
   printTable([
     [
       `${figure(Number(values[store]))} sessions, ${store}`,
@@ -157,6 +170,13 @@ for (const [store, run] of Object.entries({ files: onFiles, postgres: onPostgres
       verdict(later < TARGET_MS),
     ]),
   ]);
+  const read = ["ms", "Entries read", "KB read"];
+  const head = [
+    `First view of ${figure(Number(values.steps))} steps`,
+    ...read,
+    ...read.map((name) => `${name}, whole`),
+  ];
+  printTable([head, ...firstViews]);
   console.log(`Load ${loadavg()[0].toFixed(1)} at the end`);
 }
 await provider.close();

@@ -61,23 +61,3 @@ export async function fillPostgres(url, jobs, count) {
   }
   await sql(url, "vacuum analyze");
 }
-
-/** One run of `steps` steps, each a copy of the sample's first. */
-export async function writeLongSession(store, id, steps) {
-  const { entries } = await store.read(`${MARKS.id}-done`);
-  const [first, last] = [
-    entries.findIndex(({ type }) => type === "reply"),
-    entries.findLastIndex(({ type }) => type === "reply"),
-  ];
-  const step = JSON.stringify(entries.slice(first, last));
-  const { callId } = entries.find(({ type }) => type === "tool.start");
-  const journal = await store.open(id, {});
-  await journal.append(entries.slice(0, first));
-  for (let from = 0; from < steps; from += 500) {
-    const some = Array.from({ length: Math.min(500, steps - from) }, (_, n) =>
-      step.replaceAll(callId, `call_${from + n}x`),
-    );
-    await journal.append(some.flatMap((text) => JSON.parse(text)));
-  }
-  await journal.close();
-}

@@ -4,6 +4,7 @@ import type { Settings } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
 import { KeelsonError } from "../core/errors.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
+import { onDemand } from "../core/on-demand.ts";
 import { Refusal } from "../core/refusal.ts";
 import type { RunRequest, StoredRequest } from "../core/run.ts";
 import { sharedController } from "../core/signals.ts";
@@ -28,6 +29,8 @@ import type { LivePlan } from "./execution/plan.ts";
 import { tenantOf } from "./tenants.ts";
 import { SharedTools } from "./tools/shared-tools.ts";
 import type { RunnerOptions } from "./types.ts";
+
+const loadBookmark = onDemand(() => import("./sessions/bookmark.ts"));
 
 type Emit = (event: EventBody) => void;
 
@@ -163,7 +166,13 @@ export class Generation implements Services {
       }
       journal ??= await (place ? place.idle(opening) : opening);
       // Nothing can read an ephemeral journal, so its entries are not even encoded.
-      return await Session.open(sessionId, ephemeral ? { ...journal, append: async () => {} } : journal, this.clock);
+      const session = await Session.open(
+        sessionId,
+        ephemeral ? { ...journal, append: async () => {} } : journal,
+        this.clock,
+      );
+      if (store.bookmarks) session.moveBookmark = async () => (await loadBookmark()).moveBookmark(store, sessionId);
+      return session;
     } catch (error) {
       throw signal.aborted ? error : asStoreError(error);
     }

@@ -22,11 +22,11 @@ import type { Entry, Header } from "../store/entries.ts";
 import type { HealthRecord, ListOptions, SessionSummary, Store } from "../store/types.ts";
 import type { ExternalTool, Schema, Tool } from "../tools/types.ts";
 import type { AgentMap } from "./agent-types.ts";
-import type { SessionOverview } from "./sessions/overview.ts";
+import type { SessionOverview } from "./sessions/reading.ts";
 import type { TenantLookup } from "./tenants.ts";
 
-export type { CallProgress, SessionOverview } from "./sessions/overview.ts";
-export type { RunTimeline, TimelineItem } from "./sessions/timeline.ts";
+export type { CallProgress, SessionOverview } from "./sessions/reading.ts";
+export type { ContextPoint, RunTimeline, TimelineItem } from "./sessions/timeline.ts";
 
 export interface RunnerOptions {
   /** A config, or the path of a config file. */
@@ -135,7 +135,8 @@ export interface Sessions {
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** With `files`, each stored file comes with its `data`. */
   read(sessionId: string, options?: { files?: boolean }): Promise<SessionRecord | undefined>;
-  overview(sessionId: string): Promise<SessionOverview | undefined>;
+  /** With `isEnough`, only the end of a long session is read, unless that function turns it down. */
+  overview(sessionId: string, isEnough?: (tail: SessionOverview) => boolean): Promise<SessionOverview | undefined>;
   /** Repairs the messages and adds them to the session, which need not exist yet. A new one belongs to `tenant`. */
   seed(sessionId: string, messages: readonly MessageInput[], options?: { tenant?: string }): Promise<void>;
   /** Copies the history to a new session and returns its id. Open calls are closed in the copy, never run. */

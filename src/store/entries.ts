@@ -151,8 +151,8 @@ export type EntryBody =
       /** Of one that was asked for outside a run, so that a listing has what it cost. */
       totals?: SessionTotals;
     }
-  /** The whole folded state. Nothing before it is needed to open the session. */
-  | { type: "checkpoint"; state: JsonObject }
+  /** The whole folded state. Nothing before it is needed to open the session. `after` counts the entries before it. */
+  | { type: "checkpoint"; state: JsonObject; after?: number }
   /** Never written: a store puts it where it met a line that it could not read. */
   | { type: "damaged"; message: string };
 

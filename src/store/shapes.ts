@@ -150,7 +150,7 @@ const ENTRY_SHAPES: Record<Entry["type"], Check> = {
   "memory.flush": isObject,
   "images.retire": shape({ count }),
   compaction: shape({ messages: listOf(user), keep: count, tokensBefore: number, tokensAfter: number }),
-  checkpoint: shape({ state }),
+  checkpoint: shape({ state, after: optional(count) }),
   damaged: shape({ message: text }),
 };
 

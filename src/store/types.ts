@@ -13,6 +13,8 @@ export interface Store {
   read(sessionId: string, options?: ReadOptions): Promise<StoredJournal | undefined>;
   /** Reads a session's saved outputs without its lock. Without it, forking a session that has files waits for the lock. */
   outputs?(sessionId: string): Promise<Pick<SavedOutputs, "open"> | undefined>;
+  /** Without them, or without `cursor` in what `read` gives, each process reads a journal whole for its first view. */
+  readonly bookmarks?: Bookmarks;
   /** Most recently changed first. */
   list(options?: ListOptions): Promise<SessionSummary[]>;
   /** Removes the journal and its saved output. False if there is none; refuses a session that is in use. */
@@ -43,6 +45,14 @@ export interface ReadOptions {
   after?: string;
   /** Only the entries that have `totals` are needed, from the last one that matches. A store may give more. */
   totalsFrom?(entry: Entry): boolean;
+}
+
+/** For each long session, bytes from which a view can begin near the journal's end. Losing them costs only time. */
+export interface Bookmarks {
+  /** Takes no lock. */
+  read(sessionId: string): Promise<Uint8Array | undefined>;
+  /** Replaces the session's bookmark, which is deleted with the session. Only its holder calls this. */
+  write(sessionId: string, bytes: Uint8Array): Promise<void>;
 }
 
 export interface OpenOptions {

@@ -17,9 +17,14 @@ export async function listPage<Item>(
   return [found.slice(0, limit), found.length > limit ? offset + limit : undefined];
 }
 
-/** Without an offset, the last page. */
-export function pageOf<Item>(all: readonly Item[], { offset: from, limit: asked = 200 }: Paging): [Item[], Page] {
-  const limit = Math.min(asked, LONGEST_PAGE);
-  const offset = from ?? Math.max(0, all.length - limit);
-  return [all.slice(offset, offset + limit), { offset, total: all.length }];
+/** Without an offset, the last page. `held` is the end of a list, after the `skipped` that were not read. */
+export function pageOf<Item>(held: readonly Item[], paging: Paging, skipped = 0): [Item[], Page] {
+  const limit = Math.min(paging.limit ?? 200, LONGEST_PAGE);
+  const total = skipped + held.length;
+  const offset = paging.offset ?? Math.max(0, total - limit);
+  return [held.slice(offset - skipped, offset - skipped + limit), { offset, total }];
+}
+
+export function holdsPage(held: readonly unknown[], paging: Paging, skipped: number): boolean {
+  return pageOf(held, paging, skipped)[1].offset >= skipped;
 }

@@ -1,25 +1,23 @@
 // A session's runs, and what each did.
 import * as is from "../../config/shape.ts";
 import { Refusal } from "../../core/refusal.ts";
-import { addUsage, NO_USAGE } from "../../core/usage.ts";
+import { contextOf } from "../../runner/sessions/projection/plot.ts";
 import {
+  failedCallsIn,
+  failuresIn,
   findItems,
-  isFailedAttempt,
-  isFailedCall,
-  isForStep,
   itemAsOf,
   type Liveness,
-  placesOf,
   runAsOf,
+  skippedIn,
   wholeTextOf,
 } from "../../runner/sessions/projection/queries.ts";
-import type { RunTimeline, SessionOverview, TimelineItem } from "../../runner/types.ts";
+import type { RunTimeline, SessionOverview } from "../../runner/types.ts";
 import { notFound } from "../errors.ts";
 import { type Call, json, type Route, route } from "../route.ts";
-import { PAGING, type Paging, pageOf } from "./paging.ts";
-import type { ContextPoint, RunOutline, RunPage, TimelineView } from "./view-types.ts";
+import { holdsPage, PAGING, type Paging, pageOf } from "./paging.ts";
+import type { RunOutline, RunPage, TimelineView } from "./view-types.ts";
 
-const CONTEXT_POINTS = 600;
 const RUN_ID = is.about("The last run by default.", is.text);
 
 export const timelineRoutes: Route[] = [
@@ -31,8 +29,8 @@ export const timelineRoutes: Route[] = [
     query: is.object(PAGING),
     answers: { 200: "`{ runs, offset, total }`. Without `offset`, the last runs." },
     async handle(call) {
-      const { overview, liveness } = await look(call);
-      const [runs, page] = pageOf(overview.runs, call.query);
+      const { overview, liveness } = await look(call, ({ runs, skipped }) => holdsPage(runs, call.query, skipped.runs));
+      const [runs, page] = pageOf(overview.runs, call.query, overview.skipped.runs);
       return json({ runs: runs.map((run) => outlineOf(run, liveness)), ...page } satisfies RunPage);
     },
   }),
@@ -50,21 +48,21 @@ export const timelineRoutes: Route[] = [
       200: "`{ run, number, items, offset, total, context, failures, failedCalls, matches?, timeMs }`. Without `offset`, the last items.",
     },
     async handle(call) {
-      const { overview, liveness } = await look(call);
-      const { runId, search, ...paging } = call.query;
+      const { runId, search = "", ...paging } = call.query;
+      const isSearch = search.trim() !== "";
+      const { overview, liveness } = await look(call, (tail) => canShow(findRun(tail, runId), paging, isSearch));
       const run = runIn(overview, runId);
-      const [items, page] = pageOf(run.items, paging);
-      const standing = (item: TimelineItem): TimelineItem => itemAsOf(item, run, liveness);
+      const [items, page] = pageOf(run.items, paging, skippedIn(run));
       const outline = outlineOf(run, liveness);
       return json({
         run: outline,
-        number: overview.runs.indexOf(run) + 1,
-        items: items.map(standing),
+        number: overview.skipped.runs + overview.runs.indexOf(run) + 1,
+        items: items.map((item) => itemAsOf(item, run, liveness)),
         ...page,
         context: contextOf(run),
-        failures: placesOf(run.items, isFailedAttempt),
-        failedCalls: placesOf(run.items, (item) => isFailedCall(standing(item))),
-        matches: search?.trim() ? findItems(run.items, search) : undefined,
+        failures: failuresIn(run),
+        failedCalls: failedCallsIn(run, liveness),
+        matches: isSearch ? findItems(run, search) : undefined,
         timeMs: outline.timeMs,
       } satisfies TimelineView);
     },
@@ -92,36 +90,31 @@ export async function livenessOf({ id, runner }: Call, overview: SessionOverview
 }
 
 export function outlineOf(stored: RunTimeline, liveness: Liveness): RunOutline {
-  const { items, ...run } = runAsOf(stored, liveness);
-  return { ...run, itemCount: items.length };
+  const { items, earlier, ...run } = runAsOf(stored, liveness);
+  return { ...run, itemCount: skippedIn(stored) + items.length };
 }
 
-async function look(call: Call): Promise<{ overview: SessionOverview; liveness: Liveness }> {
-  const overview = await call.runner.sessions.overview(call.id);
+async function look(
+  call: Call,
+  isEnough?: (tail: SessionOverview) => boolean,
+): Promise<{ overview: SessionOverview; liveness: Liveness }> {
+  const overview = await call.runner.sessions.overview(call.id, isEnough);
   if (!overview) throw notFound("session");
   return { overview, liveness: await livenessOf(call, overview) };
 }
 
-function runIn({ runs }: SessionOverview, wanted: string | undefined): RunTimeline {
-  const run = runs.findLast(({ runId }) => runId === (wanted ?? runId));
+function findRun({ runs }: SessionOverview, wanted: string | undefined): RunTimeline | undefined {
+  return runs.findLast(({ runId }) => runId === (wanted ?? runId));
+}
+
+function runIn(overview: SessionOverview, wanted: string | undefined): RunTimeline {
+  const run = findRun(overview, wanted);
   if (!run) throw new Refusal("not_found", "The session's journal has no such run.");
   return run;
 }
 
-function contextOf({ items, steps }: RunTimeline): ContextPoint[] {
-  const stepsPerPoint = Math.max(1, Math.ceil(steps / CONTEXT_POINTS));
-  const peaks = new Map<number, ContextPoint>();
-  let spent = NO_USAGE;
-  for (const [index, item] of items.entries()) {
-    if ("usage" in item) spent = addUsage(spent, item.usage);
-    if (!isForStep(item)) continue;
-    const { step, endedAt: at, contextTokens: tokens, contextWindow: window, usage } = item;
-    const slot = Math.floor((step - 1) / stepsPerPoint);
-    const earlier = peaks.get(slot);
-    const isPeak = !earlier || tokens * earlier.window >= earlier.tokens * window;
-    const { costUsd } = spent;
-    if (isPeak) peaks.set(slot, { step, item: index, at, tokens, window, cacheRead: usage.cacheRead, costUsd });
-    else earlier.costUsd = costUsd;
-  }
-  return [...peaks.values()];
+/** A search needs whole texts, which a bookmark does not keep. */
+function canShow(run: RunTimeline | undefined, paging: Paging, isSearch: boolean): boolean {
+  if (!run || isSearch) return false;
+  return !run.earlier || (run.earlier.plot !== undefined && holdsPage(run.items, paging, run.earlier.count));
 }

@@ -4,8 +4,10 @@ import type { Message, UserMessage } from "../../core/messages.ts";
 import type { RunOwner } from "../../core/run.ts";
 import type { CallRecord } from "../../runner/sessions/projection/queries.ts";
 import type { DatedWait, Pause, RunSummary } from "../../runner/stored-types.ts";
-import type { CallProgress, RunTimeline, TimelineItem } from "../../runner/types.ts";
+import type { CallProgress, ContextPoint, RunTimeline, TimelineItem } from "../../runner/types.ts";
 import type { SessionSummary } from "../../store/types.ts";
+
+export type { ContextPoint };
 
 export interface SessionList {
   sessions: SessionSummary[];
@@ -19,7 +21,7 @@ export interface Page {
   total: number;
 }
 
-export type RunOutline = Omit<RunTimeline, "items"> & { itemCount: number };
+export type RunOutline = Omit<RunTimeline, "items" | "earlier"> & { itemCount: number };
 
 export interface SessionView extends Omit<SessionSummary, "status" | "runs">, Page {
   status: SessionSummary["status"] | "queued";
@@ -76,18 +78,6 @@ export interface CallerView {
   needsAgent: boolean;
   models: string[];
   maxBodyBytes: number;
-}
-
-/** The fullest request of one step of a run. `costUsd` is what the run had spent by then. */
-export interface ContextPoint {
-  step: number;
-  /** Where it is among the run's items. */
-  item: number;
-  at: number;
-  tokens: number;
-  window: number;
-  cacheRead: number;
-  costUsd?: number;
 }
 
 export interface TimelineView extends Page {

@@ -10,6 +10,9 @@ import { apply, fold } from "./fold.ts";
 import type { SessionState } from "./state.ts";
 import { openCalls } from "./waits.ts";
 
+/** A session's bookmark moves each time that its journal has grown by this many entries. */
+export const BOOKMARK_ENTRIES = 2_000;
+
 /** An open journal and the state that it folds to. */
 export class Session {
   readonly state: SessionState;
@@ -23,6 +26,12 @@ export class Session {
   readonly clock: Clock;
   /** Set by the run. Without it, a commit fails as soon as the store does. */
   waitForStore: WaitForStore | undefined;
+  /** Set by whoever opens the session, if its store keeps bookmarks. The run does not wait for it, but `close` does. */
+  moveBookmark: (() => Promise<void>) | undefined;
+  #isBookmarkDue = false;
+  #bookmarking: Promise<void> | undefined;
+  /** The entries of the whole journal, less its checkpoints. */
+  #count: number;
   #sinceCheckpoint: number;
   #unwritten: Entry[] = [];
   #written: Promise<void> = Promise.resolve();
@@ -47,6 +56,7 @@ export class Session {
     const entries = journal.takeEntries();
     this.clock = steadyClock(wallClock);
     this.#sinceCheckpoint = entries.length;
+    this.#count = entries.length + (entries[0]?.type === "checkpoint" ? (entries[0].after ?? 0) - 1 : 0);
     this.cacheKey = fingerprint(id, 32);
     this.state = fold(entries);
     for (const { content } of this.state.messages) {
@@ -69,6 +79,7 @@ export class Session {
     apply(this.state, entry);
     this.#unwritten.push(entry);
     this.#sinceCheckpoint += 1;
+    if (++this.#count % BOOKMARK_ENTRIES === 0) this.#isBookmarkDue = true;
     if (body.type === "compaction" && isDueAfterCompaction(this.state, this.#sinceCheckpoint))
       this.#checkpoint(entry.at);
   }
@@ -83,15 +94,23 @@ export class Session {
   /** Whatever is recorded later, as by a tool that ignored abort, goes nowhere. */
   async close(): Promise<void> {
     this.#closed = true;
+    if (this.#bookmarking) await this.#bookmarking;
     await this.journal.close();
   }
 
   #checkpoint(at: number): void {
-    this.#unwritten.push({ type: "checkpoint", state: copyOf(this.state) as unknown as JsonObject, at });
+    this.#unwritten.push({
+      type: "checkpoint",
+      state: copyOf(this.state) as unknown as JsonObject,
+      after: this.#count,
+      at,
+    });
     this.#sinceCheckpoint = 0;
   }
 
   async #append(entries: Entry[]): Promise<void> {
+    const isBookmarkDue = this.#isBookmarkDue;
+    this.#isBookmarkDue = false;
     try {
       const saving = this.#files.save(this.journal.outputs);
       if (saving) await saving;
@@ -99,6 +118,9 @@ export class Session {
     } catch (error) {
       throw asStoreError(error);
     }
+    if (!isBookmarkDue || this.#closed || !this.moveBookmark) return;
+    // If it fails, views read from the bookmark before, and the next move makes up for it.
+    this.#bookmarking = (this.#bookmarking ?? Promise.resolve()).then(this.moveBookmark).catch(() => {});
   }
 }
 

@@ -64,9 +64,9 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
 
     read,
 
-    async overview(sessionId) {
+    async overview(sessionId, isEnough) {
       overviews ??= (await loadOverview()).overviewsOf(store);
-      return overviews(sessionId);
+      return overviews(sessionId, isEnough);
     },
 
     async seed(sessionId, messages, { tenant } = {}) {

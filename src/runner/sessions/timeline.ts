@@ -3,17 +3,31 @@
 import { addUsage, NO_USAGE, unpricedTokens } from "../../core/usage.ts";
 import type { Entry } from "../../store/entries.ts";
 import { spentIn } from "./projection/attempts.ts";
-import type { Timeline } from "./projection/items.ts";
-import { RunReader } from "./projection/run-reader.ts";
+import type { CallItems, Timeline } from "./projection/items.ts";
+import { type RunPlace, RunReader, startOfRun } from "./projection/run-reader.ts";
 
-export type { RunTimeline, TimelineItem } from "./projection/items.ts";
+export type { ContextPoint, RunTimeline, TimelineItem } from "./projection/items.ts";
+
+/** How far a journal has been read. It is plain data, since a bookmark stores it. */
+export interface TimelinePlace {
+  timeline: Timeline;
+  callItems: CallItems;
+  last?: RunPlace;
+}
+
+export function startOfTimeline(): TimelinePlace {
+  return { timeline: { runs: [], usage: NO_USAGE, unpricedTokens: 0, seeded: 0, damaged: [] }, callItems: new Map() };
+}
 
 export class TimelineReader {
-  readonly timeline: Timeline = { runs: [], usage: NO_USAGE, unpricedTokens: 0, seeded: 0, damaged: [] };
   #last: RunReader | undefined;
 
+  constructor(private readonly place: TimelinePlace) {
+    this.#last = place.last && new RunReader(place.last, place.callItems);
+  }
+
   read(entry: Entry): void {
-    const { timeline } = this;
+    const { timeline, callItems } = this.place;
     const usage = spentIn(entry);
     if (usage) {
       timeline.usage = addUsage(timeline.usage, usage);
@@ -24,7 +38,8 @@ export class TimelineReader {
       timeline.damaged.push(entry.message);
     } else if (entry.type === "run.start") {
       this.#last?.leave();
-      this.#last = new RunReader(entry);
+      this.place.last = startOfRun(entry);
+      this.#last = new RunReader(this.place.last, callItems);
       timeline.runs.push(this.#last.run);
     } else if (entry.type === "message" && this.#last?.run.status !== "open") {
       timeline.seeded++;
@@ -37,7 +52,8 @@ export class TimelineReader {
 }
 
 export function timelineOf(entries: readonly Entry[]): Timeline {
-  const reader = new TimelineReader();
+  const place = startOfTimeline();
+  const reader = new TimelineReader(place);
   for (const entry of entries) reader.read(entry);
-  return reader.timeline;
+  return place.timeline;
 }

@@ -17,13 +17,14 @@ import { FileJournal } from "./journal.ts";
 import { withSource } from "./lines.ts";
 import type { Listing } from "./listing.ts";
 import { type HeldFile, hold, type Locks } from "./lock.ts";
-import { fileNameOf, JOURNAL_SUFFIX } from "./names.ts";
+import { bookmarkFolderOf, fileNameOf, JOURNAL_SUFFIX } from "./names.ts";
 import { fileNotes } from "./notes.ts";
 import { fileOutputs } from "./outputs.ts";
 import { allEntries, entriesAfter, liveEntries, normalHeader, readTop } from "./reading.ts";
 import { fileRecords } from "./records.ts";
 import { type Loaded, load } from "./repair.ts";
 
+const loadBookmarks = onDemand(() => import("./bookmarks.ts"));
 const loadInbox = onDemand(() => import("./inbox.ts"));
 const loadListing = onDemand(() => import("./listing.ts"));
 const loadSummaries = onDemand(() => import("./journal-summary.ts"));
@@ -117,6 +118,15 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     outputs: async (id) => fileOutputs(pathsOf(id).outputs),
 
+    bookmarks: {
+      read: async (id) => (await loadBookmarks()).readBookmark(pathsOf(id).path),
+      async write(id, bytes) {
+        const { writeBookmark } = await loadBookmarks();
+        // Without the lock it could outlive a session that is being deleted.
+        if (mutex.isTaken(id)) writeBookmark(pathsOf(id).path, bytes);
+      },
+    },
+
     list: (options) =>
       onDisk(`list ${folder}`, async () => {
         const { Listing } = await loadListing();
@@ -133,7 +143,8 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       return onDisk(`delete ${path}`, async () => {
         const file = await hold(path, { onBusy: refuse }, locks);
         try {
-          for (const each of [outputs, `${path}.tmp`, path]) rmSync(each, { recursive: true, force: true });
+          for (const each of [outputs, bookmarkFolderOf(path), `${path}.tmp`, path])
+            rmSync(each, { recursive: true, force: true });
           return file.stats.size > 0;
         } finally {
           file.release();

@@ -1,4 +1,5 @@
 // Ids as file names that mean the same on every file system.
+import { basename, join } from "node:path";
 import { sha256 } from "../../core/hash.ts";
 
 export const JOURNAL_SUFFIX = ".jsonl";
@@ -26,4 +27,8 @@ export function idOfFileName(name: string, claimed: unknown): string | undefined
     String.fromCharCode(Number.parseInt(wide ?? narrow, 16)),
   );
   return id !== "" && fileNameOf(id) === name ? id : undefined;
+}
+
+export function bookmarkFolderOf(journalPath: string): string {
+  return join(journalPath, "..", "..", "bookmarks", basename(journalPath, JOURNAL_SUFFIX));
 }

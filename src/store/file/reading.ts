@@ -77,8 +77,12 @@ const FIRST_BYTES = 1024 * 1024;
 const MESSAGE = Buffer.from('{"type":"message"');
 const CHECKPOINT = Buffer.from('{"type":"checkpoint"');
 
+export function isCheckpoint({ bytes }: Line): boolean {
+  return bytes.subarray(0, CHECKPOINT.length).equals(CHECKPOINT);
+}
+
 export function allEntries(source: Source, top: Top, path: string, createdAt: number): Entry[] {
-  const wanted = ({ bytes }: Line): boolean => !bytes.subarray(0, CHECKPOINT.length).equals(CHECKPOINT);
+  const wanted = (line: Line): boolean => !isCheckpoint(line);
   const entries = [...entriesBackward(source, top, path, wanted)].filter((entry) => entry.type !== "checkpoint");
   return dateDamage(entries.reverse(), createdAt);
 }

@@ -5,6 +5,7 @@ import { checkSessionId } from "../ids.ts";
 import type { Store } from "../types.ts";
 import type { Wakeups } from "../wakeups.ts";
 import { postgresBill } from "./bill.ts";
+import { postgresBookmarks } from "./bookmarks.ts";
 import { Database, ignore } from "./database.ts";
 import { postgresHealth } from "./health.ts";
 import { postgresInbox } from "./inbox.ts";
@@ -74,6 +75,7 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
       const row = await findSession(db, id);
       return row && postgresOutputs(db, { id, key: row.key, epoch: row.epoch }, outageMs);
     },
+    bookmarks: postgresBookmarks(db),
     async list(listOptions = {}) {
       await leases.reapFully();
       return listSessions(db, listOptions);

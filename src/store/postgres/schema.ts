@@ -132,6 +132,10 @@ const MIGRATIONS = [
    create index on keelson.sessions (updated_minute) where starts_with(standing, '{"status":"paused"');
    create index on keelson.jobs (reason, accepted_at, position) where reason is not null;
    create index on keelson.jobs (agent, accepted_at, position) where agent <> '';`,
+  `create table keelson.bookmarks (
+     session bigint primary key references keelson.sessions on delete cascade,
+     bytes bytea not null
+   );`,
 ];
 
 /** Safe when many processes start at once: one migrates, and the others find it done. */

@@ -1,41 +1,62 @@
 // Follows a run's calls: their starts, durable steps, waits, children and results.
 import { type AssistantMessage, callsOf, textOf } from "../../../core/messages.ts";
 import type { Entry, EntryOf, WaitOutcome, WaitRecord } from "../../../store/entries.ts";
-import type { Call, ItemOf, TimelineItem } from "./items.ts";
+import type { Call, CallItems, ItemOf, TimelineItem } from "./items.ts";
 import type { Rows } from "./rows.ts";
 import { setText } from "./texts.ts";
 
 type WaitItem = ItemOf<"approval" | "call_wait">;
 type Asked = Pick<WaitRecord, "callId" | "key" | "kind" | "name" | "args" | "until">;
 
-export class CallReader {
-  /** All of these are by call id, and hold only calls that have no result. */
-  readonly #calls = new Map<string, Call>();
-  readonly #latest = new Map<string, ItemOf<"tool">>();
-  readonly #running = new Map<string, ItemOf<"tool">>();
-  readonly #steps = new Map<string, ItemOf<"tool_step">>();
-  readonly #waits = new Map<string, WaitItem>();
+/** By call id, and only of calls that have no result. */
+export interface OpenCalls {
+  calls: Map<string, Call>;
+  latest: Map<string, ItemOf<"tool">>;
+  running: Map<string, ItemOf<"tool">>;
+  steps: Map<string, ItemOf<"tool_step">>;
+  waits: Map<string, WaitItem>;
   /** The approvals that a person may be deciding while the process stays. */
-  readonly #asking = new Set<WaitItem>();
+  asking: Set<WaitItem>;
+}
 
-  constructor(private readonly rows: Rows) {}
+export function noOpenCalls(): OpenCalls {
+  return {
+    calls: new Map(),
+    latest: new Map(),
+    running: new Map(),
+    steps: new Map(),
+    waits: new Map(),
+    asking: new Set(),
+  };
+}
+
+export class CallReader {
+  constructor(
+    private readonly rows: Rows,
+    private readonly open: OpenCalls,
+    private readonly callItems: CallItems,
+  ) {}
 
   /** The items that the run's time goes to at present. */
   get atWork(): TimelineItem[] {
-    return [...(this.#running.size > 0 ? this.#running.values() : this.#asking)];
+    return [...(this.open.running.size > 0 ? this.open.running.values() : this.open.asking)];
   }
 
   expect(reply: AssistantMessage): void {
-    this.#asking.clear();
-    for (const { id, name, arguments: args } of callsOf(reply)) this.#calls.set(id, { callId: id, tool: name, args });
+    this.open.asking.clear();
+    for (const { id, name, arguments: args } of callsOf(reply)) {
+      this.open.calls.set(id, { callId: id, tool: name, args });
+      // An id that a compaction took out of the history may be used again.
+      this.callItems.set(id, []);
+    }
   }
 
   /** The process no longer has the run, as of `at`. */
   stop(at: number): void {
-    for (const item of [...this.#running.values(), ...this.#steps.values()]) {
+    for (const item of [...this.open.running.values(), ...this.open.steps.values()]) {
       Object.assign(item, { outcome: "cut_off", endedAt: at });
     }
-    for (const held of [this.#running, this.#steps, this.#asking]) held.clear();
+    for (const held of [this.open.running, this.open.steps, this.open.asking]) held.clear();
   }
 
   read(entry: Entry): void {
@@ -47,10 +68,10 @@ export class CallReader {
     else if (entry.type === "wait.start") this.#startWait(entry.wait);
     else if (entry.type === "wait.end") this.#endWait(entry, entry.outcome, at);
     else if (entry.type === "tool.child") {
-      Object.assign(this.#latest.get(entry.callId) ?? {}, { childSessionId: entry.sessionId });
+      Object.assign(this.open.latest.get(entry.callId) ?? {}, { childSessionId: entry.sessionId });
     } else if (entry.type === "tool.suspend") {
-      Object.assign(this.#running.get(entry.callId) ?? {}, { outcome: "suspended", endedAt: at });
-      this.#running.delete(entry.callId);
+      Object.assign(this.open.running.get(entry.callId) ?? {}, { outcome: "suspended", endedAt: at });
+      this.open.running.delete(entry.callId);
     } else if (entry.type === "approval.request") {
       this.#startWait({ ...entry.call, key: "approval", kind: "approval", name: entry.call.tool });
     } else if (entry.type === "approval.decision") {
@@ -60,68 +81,77 @@ export class CallReader {
   }
 
   #call(callId: string, tool = "unknown"): Call {
-    return this.#calls.get(callId) ?? { callId, tool, args: {} };
+    return this.open.calls.get(callId) ?? { callId, tool, args: {} };
+  }
+
+  #list<Item extends ItemOf<"tool" | "approval">>(item: Item): Item {
+    const items = this.callItems.get(item.callId);
+    if (items) items.push(item);
+    else this.callItems.set(item.callId, [item]);
+    return item;
   }
 
   #defer(): void {
-    this.#asking.clear();
-    for (const call of this.#calls.values()) call.deferred = true;
+    this.open.asking.clear();
+    for (const call of this.open.calls.values()) call.deferred = true;
   }
 
   #start({ callId }: EntryOf<"tool.start">): void {
-    const { childSessionId } = this.#latest.get(callId) ?? {};
-    const item = this.rows.add({ kind: "tool", ...this.#call(callId), outcome: "open", text: "" });
+    const { childSessionId } = this.open.latest.get(callId) ?? {};
+    const item = this.#list(this.rows.add({ kind: "tool", ...this.#call(callId), outcome: "open", text: "" }));
     if (childSessionId) item.childSessionId = childSessionId;
-    this.#latest.set(callId, item);
-    this.#running.set(callId, item);
+    this.open.latest.set(callId, item);
+    this.open.running.set(callId, item);
   }
 
   #end({ message, at }: EntryOf<"tool.end">): void {
     const { toolCallId: callId, toolName, isError } = message;
     const text = textOf(message.content);
-    const latest = this.#latest.get(callId);
+    const latest = this.open.latest.get(callId);
     if (latest?.outcome === "open") Object.assign(latest, { outcome: isError ? "error" : "ok", endedAt: at });
     if (latest && latest.outcome !== "suspended") setText(latest, text);
     else {
-      const isExternal = this.#waits.has(`external ${callId}`);
+      const isExternal = this.open.waits.has(`external ${callId}`);
       const outcome = !isError ? "ok" : latest || isExternal ? "error" : "not_run";
-      this.rows.add({ kind: "tool", ...this.#call(callId, toolName), outcome, text: "" }, text);
+      this.#list(this.rows.add({ kind: "tool", ...this.#call(callId, toolName), outcome, text: "" }, text));
     }
-    for (const calls of [this.#calls, this.#latest, this.#running]) calls.delete(callId);
+    for (const calls of [this.open.calls, this.open.latest, this.open.running]) calls.delete(callId);
     const isOwn = (item: { callId: string }): boolean => `${item.callId}/`.startsWith(`${callId}/`);
-    for (const [key, wait] of this.#waits) if (isOwn(wait)) this.#closeWait(key, wait, "dropped", at);
-    for (const [key, step] of this.#steps) {
-      if (isOwn(step) && this.#steps.delete(key)) Object.assign(step, { outcome: "cut_off", endedAt: at });
+    for (const [key, wait] of this.open.waits) if (isOwn(wait)) this.#closeWait(key, wait, "dropped", at);
+    for (const [key, step] of this.open.steps) {
+      if (isOwn(step) && this.open.steps.delete(key)) Object.assign(step, { outcome: "cut_off", endedAt: at });
     }
   }
 
   #readStep(entry: EntryOf<"step.start" | "step.end">): void {
     const { callId, name, nth, at } = entry;
     const key = `${nth} ${callId} ${name}`;
-    const step = this.#steps.get(key) ?? this.rows.add({ kind: "tool_step", callId, name, outcome: "open", text: "" });
-    this.#steps.set(key, step);
+    const step =
+      this.open.steps.get(key) ?? this.rows.add({ kind: "tool_step", callId, name, outcome: "open", text: "" });
+    this.open.steps.set(key, step);
     if (entry.type === "step.start") return;
     const { value, error } = entry.outcome;
     Object.assign(step, { outcome: error ? "error" : "ok", endedAt: at });
     setText(step, error?.message ?? JSON.stringify(value) ?? "");
-    this.#steps.delete(key);
+    this.open.steps.delete(key);
   }
 
   #startWait({ callId, key, kind, name, args, until }: Asked): void {
     // A child's waits are copied to its parent again each time that it pauses.
-    if (this.#waits.has(`${key} ${callId}`)) return;
+    if (this.open.waits.has(`${key} ${callId}`)) return;
     const item: WaitItem =
       kind === "approval"
-        ? this.rows.add({ kind, callId, tool: name, args })
+        ? this.#list(this.rows.add({ kind, callId, tool: name, args }))
         : this.rows.add({ kind: "call_wait", callId, waitsFor: kind, name, ...(until !== undefined && { until }) });
-    this.#waits.set(`${key} ${callId}`, item);
-    if (kind === "approval") this.#asking.add(item);
+    this.open.waits.set(`${key} ${callId}`, item);
+    if (kind === "approval") this.open.asking.add(item);
   }
 
   #endWait({ callId, key }: Pick<Asked, "callId" | "key">, outcome: WaitOutcome, at: number): void {
     const { decision, timedOut, dropped } = outcome;
-    const unasked = (): WaitItem | undefined => decision && this.rows.add({ kind: "approval", ...this.#call(callId) });
-    const item = this.#waits.get(`${key} ${callId}`) ?? unasked();
+    const unasked = (): WaitItem | undefined =>
+      decision && this.#list(this.rows.add({ kind: "approval", ...this.#call(callId) }));
+    const item = this.open.waits.get(`${key} ${callId}`) ?? unasked();
     if (!item) return;
     this.#closeWait(`${key} ${callId}`, item, dropped ? "dropped" : timedOut ? "timed_out" : "answered", at);
     if (item.kind !== "approval" || dropped) return;
@@ -129,12 +159,12 @@ export class CallReader {
     Object.assign(item, { approved }, timedOut && { expired: true }, by && { by }, reason && { reason });
     if (args === undefined) return;
     item.changedArgs = args;
-    if (approved && this.#calls.has(callId)) this.#calls.set(callId, { ...this.#call(callId), args });
+    if (approved && this.open.calls.has(callId)) this.open.calls.set(callId, { ...this.#call(callId), args });
   }
 
   #closeWait(key: string, item: WaitItem, end: WaitItem["end"], endedAt: number): void {
     Object.assign(item, { end, endedAt: Math.max(item.startedAt, endedAt) });
-    this.#waits.delete(key);
-    this.#asking.delete(item);
+    this.open.waits.delete(key);
+    this.open.asking.delete(item);
   }
 }

@@ -108,7 +108,39 @@ export interface RunTimeline {
   /** The fullest that a request for a step made its model's window, whether or not it succeeded. */
   peakContext?: { tokens: number; window: number };
   items: TimelineItem[];
+  /** Only in a reading that began at a bookmark. */
+  earlier?: EarlierItems;
 }
+
+/** What stands for the items before a run's `items`. Of a run that was over by then, there is only their count. */
+export interface EarlierItems {
+  count: number;
+  failures?: number[];
+  failedCalls?: number[];
+  troubles?: TimelineItem[];
+  plot?: Plot;
+}
+
+/** The fullest request of one step of a run. `costUsd` is what the run had spent by then. */
+export interface ContextPoint {
+  step: number;
+  /** Where it is among the run's items. */
+  item: number;
+  at: number;
+  tokens: number;
+  window: number;
+  cacheRead: number;
+  costUsd?: number;
+}
+
+/** The largest request to each model in each stretch of steps, and all that was spent. */
+export interface Plot {
+  peaks: (ContextPoint & { model: string })[];
+  spent: Usage;
+}
+
+/** By call id, the call's items in order. */
+export type CallItems = Map<string, ItemOf<"tool" | "approval">[]>;
 
 export interface Timeline {
   runs: RunTimeline[];

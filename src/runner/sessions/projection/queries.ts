@@ -1,9 +1,12 @@
 // Questions that readers ask of a run's timeline.
+import { callsOf, type Message } from "../../../core/messages.ts";
 import { wordsIn } from "../../../store/search.ts";
 import type { ItemOf, RunTimeline, TimelineItem, ToolOutcome } from "./items.ts";
 import { wholeTextOf } from "./texts.ts";
 
 export { wholeTextOf };
+
+const LATEST_TROUBLES = 3;
 
 /** What the journal alone cannot say: whether a process has the run at `now`. */
 export interface Liveness {
@@ -40,7 +43,7 @@ export function latestEndOf({ waitMs, endedAt }: ItemOf<"wait">): number {
   return waitMs === undefined ? Infinity : endedAt;
 }
 
-function isOpenCall(item: TimelineItem): item is Extract<TimelineItem, { kind: "tool" | "tool_step" }> {
+export function isOpenCall(item: TimelineItem): item is Extract<TimelineItem, { kind: "tool" | "tool_step" }> {
   return (item.kind === "tool" || item.kind === "tool_step") && item.outcome === "open";
 }
 
@@ -68,34 +71,54 @@ export interface CallRecord {
   lateResult?: string;
 }
 
-export function callRecordsOf(runs: readonly RunTimeline[], callIds: ReadonlySet<string>): Map<string, CallRecord> {
-  const records = new Map<string, CallRecord>();
-  for (const { items } of runs) {
-    for (const item of items) {
-      if ((item.kind !== "tool" && item.kind !== "approval") || !callIds.has(item.callId)) continue;
-      const record = records.get(item.callId) ?? {};
-      records.set(item.callId, record);
-      if (item.kind === "tool" && item.deferred && item.text) record.lateResult = item.text;
-      if (item.kind === "tool") record.outcome = item.outcome;
-      else if (item.approved) record.changedArgs = item.changedArgs ?? record.changedArgs;
-      else if (item.approved === false && !item.expired) record.denied = true;
-    }
+export function callRecordOf(items: readonly ItemOf<"tool" | "approval">[]): CallRecord {
+  const record: CallRecord = {};
+  for (const item of items) {
+    if (item.kind === "tool" && item.deferred && item.text) record.lateResult = item.text;
+    if (item.kind === "tool") record.outcome = item.outcome;
+    else if (item.approved) record.changedArgs = item.changedArgs ?? record.changedArgs;
+    else if (item.approved === false && !item.expired) record.denied = true;
   }
-  return records;
+  return record;
+}
+
+export function callIdsIn(message: Message): string[] {
+  if (message.role === "toolResult") return [message.toolCallId];
+  return message.role === "assistant" ? callsOf(message).map(({ id }) => id) : [];
+}
+
+/** How many of the run's items come before those that it holds. */
+export function skippedIn({ earlier }: RunTimeline): number {
+  return earlier?.count ?? 0;
+}
+
+export function failuresIn(run: RunTimeline): number[] {
+  return [...(run.earlier?.failures ?? []), ...placesOf(run, isFailedAttempt)];
+}
+
+export function failedCallsIn(run: RunTimeline, liveness?: Liveness): number[] {
+  const hasFailed = (item: TimelineItem): boolean => isFailedCall(liveness ? itemAsOf(item, run, liveness) : item);
+  return [...(run.earlier?.failedCalls ?? []), ...placesOf(run, hasFailed)];
+}
+
+/** The latest failures and corrections. */
+export function troublesIn({ earlier, items }: RunTimeline): TimelineItem[] {
+  const held = items.filter(({ kind }) => kind === "failure" || kind === "correction");
+  return [...(earlier?.troubles ?? []), ...held].slice(-LATEST_TROUBLES);
 }
 
 /** The places of the items that hold every word of `search`, in whole texts. */
-export function findItems(items: readonly TimelineItem[], search: string): number[] {
+export function findItems(run: RunTimeline, search: string): number[] {
   const words = wordsIn(search);
-  return placesOf(items, (item) => {
+  return placesOf(run, (item) => {
     const text = searchedIn(item).toLowerCase();
     return words.every((word) => text.includes(word));
   });
 }
 
-export function placesOf(items: readonly TimelineItem[], holds: (item: TimelineItem) => boolean): number[] {
+function placesOf(run: RunTimeline, holds: (item: TimelineItem) => boolean): number[] {
   const places: number[] = [];
-  for (const [index, item] of items.entries()) if (holds(item)) places.push(index);
+  for (const [index, item] of run.items.entries()) if (holds(item)) places.push(skippedIn(run) + index);
   return places;
 }
 

@@ -8,12 +8,15 @@ function timeUseOf(item: TimelineItem): TimeUse {
   return uses.includes(item.kind) ? (item.kind as TimeUse) : "other";
 }
 
+export type Span = [from: number, to: number];
+
 /** Each moment goes to one item, is shared among calls that run together, or stays `other`. */
 export class Rows {
-  /** Spans that nothing has had yet. An attempt is recorded at its end, and only then says when it began. */
-  #unclaimed: [from: number, to: number][] = [];
-
-  constructor(private readonly run: RunTimeline) {}
+  constructor(
+    private readonly run: RunTimeline,
+    /** What nothing has had yet. An attempt is recorded at its end, and only then says when it began. */
+    private readonly unclaimed: Span[],
+  ) {}
 
   add<const Body extends ItemBody>(body: Body, text?: string): ItemOf<Body["kind"]> {
     const { endedAt, items } = this.run;
@@ -27,11 +30,11 @@ export class Rows {
   addSince<const Body extends ItemBody>(startedAt: number, body: Body, text?: string): ItemOf<Body["kind"]> {
     const item: TimelineItem = this.add(body, text);
     item.startedAt = startedAt;
-    for (let span = this.#unclaimed.at(-1); span && span[1] > startedAt; span = this.#unclaimed.at(-1)) {
+    for (let span = this.unclaimed.at(-1); span && span[1] > startedAt; span = this.unclaimed.at(-1)) {
       const from = Math.max(span[0], startedAt);
       this.#credit(item, span[1] - from);
       this.#count("other", from - span[1]);
-      if (from === span[0]) this.#unclaimed.pop();
+      if (from === span[0]) this.unclaimed.pop();
       else span[1] = from;
     }
     return item as ItemOf<Body["kind"]>;
@@ -52,15 +55,20 @@ export class Rows {
     }
     if (owners.length > 0) return;
     this.#count("other", left);
-    this.#unclaimed.push([from, at]);
+    this.unclaimed.push([from, at]);
   }
 
   /** Moves on to `at` over time in which no process had the run, and says how long that was. */
   skip(at: number): number {
     const awayMs = Math.max(0, at - this.run.endedAt);
     this.run.endedAt = at;
-    this.#unclaimed = [];
+    this.settle();
     return awayMs;
+  }
+
+  /** Nothing that is still to come began before now. */
+  settle(): void {
+    this.unclaimed.length = 0;
   }
 
   #credit(item: TimelineItem, ms: number): void {

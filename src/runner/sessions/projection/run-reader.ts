@@ -3,11 +3,11 @@ import { callsOf, type Message, textOf } from "../../../core/messages.ts";
 import { addUsage, NO_USAGE, unpricedTokens } from "../../../core/usage.ts";
 import type { Entry, EntryOf } from "../../../store/entries.ts";
 import { readAttempt, spentIn } from "./attempts.ts";
-import { CallReader } from "./calls.ts";
-import { ContextUse } from "./context-use.ts";
-import type { ItemOf, RunTimeline } from "./items.ts";
+import { CallReader, noOpenCalls, type OpenCalls } from "./calls.ts";
+import { addContextUse, type ContextUse } from "./context-use.ts";
+import type { CallItems, ItemOf, RunTimeline } from "./items.ts";
 import { isForStep, latestEndOf } from "./queries.ts";
-import { Rows } from "./rows.ts";
+import { Rows, type Span } from "./rows.ts";
 import { describeFailure, describeRemedy } from "./words.ts";
 
 /** Seeded and imported calls have no item of their own. */
@@ -23,23 +23,37 @@ function isClosing(entry: Entry): boolean {
 
 const reasonOfWait = (cause: string): string => (cause === "rate" ? "gate" : cause);
 
+/** How far a run has been read. It is plain data, since a bookmark stores it. */
+export interface RunPlace {
+  run: RunTimeline;
+  unclaimed: Span[];
+  context: ContextUse;
+  calls: OpenCalls;
+  /** The wait that the run is sitting out. */
+  wait?: ItemOf<"wait">;
+  steers: ItemOf<"message">[];
+  /** Time after the run's end, as up to a compaction. It was a pause only if the run goes on. */
+  endedMs: number;
+}
+
+export function startOfRun({ runId, request, at }: EntryOf<"run.start">): RunPlace {
+  const time = { startedAt: at, endedAt: at, durationMs: 0, timeMs: {}, pausedMs: 0, downMs: 0 };
+  const spent = { steps: 0, usage: NO_USAGE, unpricedTokens: 0 };
+  const run: RunTimeline = { runId, request, prompt: "", status: "open", ...time, ...spent, items: [] };
+  return { run, unclaimed: [], context: new Map(), calls: noOpenCalls(), steers: [], endedMs: 0 };
+}
+
 export class RunReader {
   readonly run: RunTimeline;
+  readonly #place: RunPlace;
   readonly #rows: Rows;
-  readonly #context = new ContextUse();
   readonly #calls: CallReader;
-  /** The wait that the run is sitting out. */
-  #wait: ItemOf<"wait"> | undefined;
-  #steers: ItemOf<"message">[] = [];
-  /** Time after the run's end, as up to a compaction. It was a pause only if the run goes on. */
-  #endedMs = 0;
 
-  constructor({ runId, request, at }: EntryOf<"run.start">) {
-    const time = { startedAt: at, endedAt: at, durationMs: 0, timeMs: {}, pausedMs: 0, downMs: 0 };
-    const spent = { steps: 0, usage: NO_USAGE, unpricedTokens: 0 };
-    this.run = { runId, request, prompt: "", status: "open", ...time, ...spent, items: [] };
-    this.#rows = new Rows(this.run);
-    this.#calls = new CallReader(this.#rows);
+  constructor(place: RunPlace, callItems: CallItems) {
+    this.run = place.run;
+    this.#place = place;
+    this.#rows = new Rows(place.run, place.unclaimed);
+    this.#calls = new CallReader(this.#rows, place.calls, callItems);
   }
 
   /** Another run has begun, so this one is not at work. */
@@ -68,7 +82,7 @@ export class RunReader {
   }
 
   #passTo(at: number, attemptAt: number | undefined): void {
-    const wait = this.#wait;
+    const wait = this.#place.wait;
     if (wait) {
       this.#rows.pass(Math.min(latestEndOf(wait), attemptAt ?? at), [wait]);
       if (attemptAt !== undefined || at >= latestEndOf(wait)) this.#endWait();
@@ -82,7 +96,7 @@ export class RunReader {
     const awayMs = this.#rows.skip(at);
     if (!run.result || run.result.reason === "shutdown") run.downMs += awayMs;
     else if (run.result.status === "paused") run.pausedMs += awayMs;
-    else this.#endedMs += awayMs;
+    else this.#place.endedMs += awayMs;
     return awayMs;
   }
 
@@ -91,16 +105,16 @@ export class RunReader {
     startedAt = this.run.endedAt,
   ): void {
     this.#endWait();
-    this.#wait = this.#rows.addSince(startedAt, { kind: "wait", ...body });
-    this.#wait.endedAt += body.waitMs ?? 0;
+    this.#place.wait = this.#rows.addSince(startedAt, { kind: "wait", ...body });
+    this.#place.wait.endedAt += body.waitMs ?? 0;
   }
 
   #endWait(): void {
-    const wait = this.#wait;
+    const wait = this.#place.wait;
     if (!wait) return;
     if (wait.waitMs === undefined) wait.waitMs = wait.endedAt - wait.startedAt;
     else wait.endedAt = wait.startedAt + wait.ownMs;
-    this.#wait = undefined;
+    this.#place.wait = undefined;
   }
 
   #stop(): void {
@@ -113,8 +127,8 @@ export class RunReader {
     this.#stop();
     const after = run.result?.status ?? "crash";
     const awayMs = this.#passAway(at);
-    run.pausedMs += this.#endedMs;
-    this.#endedMs = 0;
+    run.pausedMs += this.#place.endedMs;
+    this.#place.endedMs = 0;
     this.#rows.add({ kind: "resume", after, changes, awayMs });
     run.status = "open";
     delete run.result;
@@ -141,9 +155,11 @@ export class RunReader {
       const { text } = rows.add({ kind: "message", role: message.role, source, text: "" }, wordsOf(message));
       if (source === "prompt") this.run.prompt ||= text;
     } else if (entry.type === "steer") {
-      this.#steers.push(rows.add({ kind: "message", role: "user", source: "steer", text: "" }, wordsOf(entry.message)));
+      this.#place.steers.push(
+        rows.add({ kind: "message", role: "user", source: "steer", text: "" }, wordsOf(entry.message)),
+      );
     } else if (entry.type === "steer.deliver" || entry.type === "steer.drop") {
-      for (const steer of this.#steers.splice(0)) if (entry.type === "steer.drop") steer.dropped = true;
+      for (const steer of this.#place.steers.splice(0)) if (entry.type === "steer.drop") steer.dropped = true;
     } else if (entry.type === "correction") {
       const { reason, action } = entry.recovery;
       rows.add(
@@ -159,7 +175,7 @@ export class RunReader {
     } else if (entry.type === "gate.wait") {
       const { cause, model, startedAt } = entry;
       // A long one has its row already.
-      if (this.#wait?.startedAt !== startedAt) this.#startWait({ reason: reasonOfWait(cause), model }, startedAt);
+      if (this.#place.wait?.startedAt !== startedAt) this.#startWait({ reason: reasonOfWait(cause), model }, startedAt);
       this.#endWait();
     } else if (entry.type === "gate.leave") {
       const [action, text] = ["next_model", `The wait at the gate of ${entry.model} was too long.`];
@@ -191,6 +207,7 @@ export class RunReader {
     const item = readAttempt(this.#rows, entry, run.steps + 1);
     if (entry.type === "reply") {
       this.#calls.expect(entry.message);
+      this.#rows.settle();
       run.steps++;
     } else if (entry.type === "failure" && "waitMs" in entry.decision && entry.decision.waitMs > 0) {
       this.#startWait({
@@ -199,6 +216,6 @@ export class RunReader {
         cause: describeFailure(entry.failure),
       });
     }
-    if (isForStep(item)) run.peakContext = this.#context.add(item, run.items);
+    if (isForStep(item)) run.peakContext = addContextUse(this.#place.context, item, run);
   }
 }
