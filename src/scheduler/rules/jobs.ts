@@ -81,7 +81,7 @@ export function emptyResult({ runId, sessionId }: Pick<Job, "runId" | "sessionId
 /** Without what only a worker needs. */
 export function bare(job: Job): Job {
   const { input, steers, resume, abort, notBefore, wakeAt, awaitedSignals, crashes, retrying, ...rest } = job;
-  const { label, result, heldBack, taken, askedApprovals, ...kept } = rest;
+  const { label, result, unbegun, heldBack, taken, askedApprovals, ...kept } = rest;
   return kept;
 }
 

@@ -33,7 +33,7 @@ export function abortRun(open: readonly Job[], runId: string, abort: NonNullable
     .map((job) => {
       // A run that has begun is left to a worker to stop, so that its journal records the end.
       if (!isNew(job)) return { ...woken(job), abort };
-      return { ...endedIdle(job), steers: job.steers, result: emptyResult(job, STOPS[abort]) };
+      return { ...endedIdle(job), steers: job.steers, unbegun: true, result: emptyResult(job, STOPS[abort]) };
     });
 }
 

@@ -96,11 +96,9 @@ function resultWithoutJournal(job: Job): RunResult {
 }
 
 export function summaryOf({ job, view }: Seen): RunSummary {
-  const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers } = job;
+  const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers, unbegun } = job;
   const { reason, pending, waits }: Partial<RunResult> = "usage" in view ? view : {};
   const prompt = isNew(job) ? job.input?.prompt : undefined;
-  // Version 0.1 kept every result with its job, but only one that never began names no model.
-  const unbegun = job.result?.model === "" || undefined;
   const notBefore = isNew(job) ? job.notBefore : undefined;
   const optional = Object.entries({
     reason,
