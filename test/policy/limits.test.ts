@@ -85,6 +85,20 @@ describe("a gate that is told nothing", () => {
     expect(gate.learnt.perMinute).toBeGreaterThan(0.8 * before);
   });
 
+  test.each([
+    { setBackMs: 0, runningMs: 5_000, learns: true },
+    { setBackMs: 0, runningMs: 0, learns: false },
+    { setBackMs: 3_600_000, runningMs: 0, learns: false },
+  ])("learns only from runs that were refused side by side: %o", ({ setBackMs, runningMs, learns }) => {
+    const refuse = (gate, run, now) => {
+      const { state, grant } = passGate(gate, { id: run, limit: {}, promptTokens: 1 }, "p", now);
+      const refusal = { kind: "refused", run, runningSince: now - runningMs, failure: { message: "" } };
+      return settleGate(state, grant, refusal, now);
+    };
+    const gate = refuse(refuse(createGate(), "a", 1e9), "b", 1e9 + 1_000 - setBackMs);
+    expect(gate.learnt !== undefined).toBe(learns);
+  });
+
   test("keeps near a limit on tokens though both sides stand still a fifth of the time", () => {
     const sizes = { byTokens: true, tokensOf: (random) => 100 + 1_000 * random(), message: "tokens per min" };
     const { seconds, refused } = drain({ count: 4_000, limiter: LIMITERS.bucket(30_000), stallMs: 250, ...sizes });

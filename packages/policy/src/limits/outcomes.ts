@@ -1,7 +1,9 @@
 // What the gate makes of each call's end.
+
 import type { Failure } from "../recovery/types.ts";
 import { advanceGate, amountOf, BURST_MS, costMs, type Gate, isOpen, metersOf, type Pass } from "./gate.ts";
 import { guessRate, isNoise, measureRate } from "./learning.ts";
+import { CLOCK_SKEW_MS } from "./line.ts";
 import type { CallSize, RateUnit, StatedRates } from "./types.ts";
 
 /** The least pause after a refusal. It doubles for as long as nothing is accepted. */
@@ -98,7 +100,9 @@ function afterRefusal(before: Gate, pass: Pass, { run, runningSince, failure }: 
     recentCalls: Math.max(0, before.recentCalls - 1),
   };
   // One run's refusals may come from what it sent, and are left to its own retries.
-  const isCrowd = lastRefusal && lastRefusal.run !== run && lastRefusal.at >= runningSince;
+  const isOthers = lastRefusal && lastRefusal.run !== run;
+  // One that lies ahead came before the clock was set back, and who knows how long before.
+  const isCrowd = isOthers && lastRefusal.at >= runningSince && lastRefusal.at <= now + CLOCK_SKEW_MS;
   if (!known && !isCrowd) return gate;
   if (known && lastRefusal?.run === run && pass.calls > 0) return uncounted(gate, pass);
   if (known && isNoise(known)) return uncounted({ ...gate, learnt: { ...known, excused: known.excused + 1 } }, pass);
