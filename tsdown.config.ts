@@ -1,24 +1,41 @@
 // The build is shaped for a fast start: few files to load, and no module that a run does not use.
+
 import { readdirSync, readFileSync } from "node:fs";
-import { defineConfig, type Rolldown, type UserConfig } from "tsdown";
+import { isAbsolute } from "node:path";
+import { defineConfig, Rolldown, type UserConfig } from "tsdown";
 
 /** Development dependencies that are built into dist/, without the parts that go unused. */
 const INLINED: string[] = JSON.parse(readFileSync("scripts/inlined.json", "utf8"));
 const PACKAGE_FOLDER = /^.*node_modules\/((?:@[^/]+\/)?[^/]+)/;
-const LIBRARY_ENTRY = /(?<!policy)[\\/]src[\\/]index\.ts$/;
-const SHARED_BY_PROTOCOLS = /[\\/]providers[\\/](request|response)[\\/]/;
+const BUILT_IN = INLINED.map((name) => new RegExp(`^${name}(/|$)`));
 
-/** One file for all that the library's entry imports. Whatever is loaded on demand keeps a file of its own. */
-const libraryChunk: Rolldown.CodeSplittingGroup = {
-  name(id, graph) {
-    const importers = new Set(graph.getModuleInfo(id)?.importers);
-    for (const module of importers) {
-      for (const next of graph.getModuleInfo(module)?.importers ?? []) importers.add(next);
-    }
-    const isNeeded = SHARED_BY_PROTOCOLS.test(id) || [...importers].some((module) => LIBRARY_ENTRY.test(module));
-    return isNeeded ? "library" : null;
-  },
-};
+/** Its manifest names one file with side effects, by a pattern that also fits the file that holds every decoder. */
+const treeshake = { moduleSideEffects: [{ test: /@exodus[\\/]bytes[\\/]/, sideEffects: false }] };
+
+/**
+ * The modules that an application loads for a first request, which go into one file. They are found by a build of
+ * their own, since the graph of imports does not tell which of an index's exports are used.
+ */
+async function modulesOfLibrary(): Promise<Set<string>> {
+  const { output } = await Rolldown.build({
+    input: "src/index.ts",
+    platform: "node",
+    external: (id) =>
+      /^[@\w]/.test(id) && !/^(src|@keelson)\//.test(id) && !isAbsolute(id) && !BUILT_IN.some((name) => name.test(id)),
+    treeshake,
+    logLevel: "silent",
+    write: false,
+  });
+  const chunks = output.filter((each) => each.type === "chunk");
+  const needed = new Set(chunks.filter(({ isEntry }) => isEntry));
+  for (const { imports } of needed) {
+    for (const chunk of chunks) if (imports.includes(chunk.fileName)) needed.add(chunk);
+  }
+  const modules = [...needed].flatMap((chunk) => Object.entries(chunk.modules));
+  return new Set(modules.filter(([, { renderedLength }]) => renderedLength > 0).map(([id]) => id));
+}
+
+const library = await modulesOfLibrary();
 
 /**
  * What graphile-worker gets for each `require`. cosmiconfig would run a config file of the working folder, and needs
@@ -39,6 +56,20 @@ const graphileRequires: Rolldown.Plugin = {
       FOR_GRAPHILE.has(id) && /node_modules[\\/]graphile-worker[\\/].*\.js$/.test(importer) ? STAND_IN + id : null,
   },
   load: (id) => (id.startsWith(STAND_IN) ? FOR_GRAPHILE.get(id.slice(STAND_IN.length)) : null),
+};
+
+/** One character beyond ASCII makes Node decode a whole file the slow way, and keep it at two bytes a character. */
+const onlyAscii: Rolldown.Plugin = {
+  name: "only-ascii",
+  generateBundle(_, bundle) {
+    for (const chunk of Object.values(bundle)) {
+      if (chunk.type !== "chunk" || chunk.name !== "library") continue;
+      chunk.code = chunk.code.replace(
+        /[\u0080-\uffff]/g,
+        (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+      );
+    }
+  },
 };
 
 function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
@@ -70,13 +101,14 @@ export default defineConfig([
       cli: "src/cli/main.ts",
       testing: "src/testing/index.ts",
     },
-    deps: { alwaysBundle: INLINED.map((name) => new RegExp(`^${name}(/|$)`)), onlyBundle: false },
-    plugins: [graphileRequires],
+    deps: { alwaysBundle: BUILT_IN, onlyBundle: false },
+    plugins: [graphileRequires, onlyAscii],
+    treeshake,
     // Comments are a tenth of what Node has to read.
     inputOptions: { experimental: { attachDebugInfo: "none" } },
     outputOptions: {
       comments: { jsdoc: false },
-      codeSplitting: { groups: [libraryChunk] },
+      codeSplitting: { groups: [{ name: "library", test: (id) => library.has(id) }] },
       postFooter: licenceOfInlined,
     },
   },

@@ -1,7 +1,7 @@
 import { quoted } from "../config/mistake.ts";
 import { KeelsonError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
-import { parseArgs } from "../core/node-util.ts";
+import { util } from "../core/node-util.ts";
 import { print } from "./output.ts";
 
 export const EXIT = { completed: 0, blocked: 1, usage: 2, paused: 3, aborted: 130 } as const;
@@ -51,7 +51,7 @@ const HELP: Flags = { help: { short: "h", help: "Show this help" } };
 /** A pasted list such as "- fix this" is a prompt, not a row of switches. */
 const isProse = (word: string): boolean => /^-[^=\s]*\s/.test(word);
 
-type Token = NonNullable<ReturnType<typeof parseArgs>["tokens"]>[number];
+type Token = NonNullable<ReturnType<typeof util.parseArgs>["tokens"]>[number];
 
 /** In `run what does rm -y do`, the switch is one of the prompt's words, and must not approve every call. */
 function isAmidProse({ index }: Token, tokens: Token[], argv: string[]): boolean {
@@ -65,7 +65,7 @@ function tokensOf(flags: Flags, argv: string[]): Token[] {
     { type: value ? "string" : "boolean", ...(short && { short }) },
   ]);
   const args = argv.map((word) => (isProse(word) ? "prose" : word));
-  return parseArgs({ args, options: Object.fromEntries(options), strict: false, tokens: true }).tokens;
+  return util.parseArgs({ args, options: Object.fromEntries(options), strict: false, tokens: true }).tokens;
 }
 
 function parse(

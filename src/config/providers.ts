@@ -32,9 +32,16 @@ function nameKeyVariables(name: string, preset: string | undefined): KeyVariable
   return { lists: usual.map((variable) => `${variable}S`), usual };
 }
 
+function variablesOf(preset: string): string[] {
+  const { lists, usual } = keyVariablesOf(preset);
+  return [...lists, ...usual, PRESETS[preset]?.baseUrlVariable ?? ""];
+}
+
 /** A key that cannot be sent is left out here, and named by `checkModel` if its provider is needed. */
 function keysIn(variables: readonly string[], env: Env): string[] {
-  return variables.flatMap((variable) => splitKeys(env[variable] ?? "")).flatMap((key) => cleanKey(key) ?? []);
+  return variables
+    .flatMap((variable) => (env[variable] ? splitKeys(env[variable]) : []))
+    .flatMap((key) => cleanKey(key) ?? []);
 }
 
 function isVendorsOwn(provider: Provider): boolean {
@@ -78,7 +85,7 @@ export function providersFrom(configured: Providers, models: unknown[], env: Env
   const taken = new Set(Object.keys(configured).map(presetName));
   const used = models.map((ref) => presetName(unwrap(String(ref)).split("/")[0] ?? ""));
   const presets = Object.keys(PRESETS)
-    .filter((name) => !taken.has(name))
+    .filter((name) => !taken.has(name) && (used.includes(name) || variablesOf(name).some((variable) => env[variable])))
     .map((name): [string, ProviderConfig] => [name, withKeys(name, withAddress(name, {}, env), name, env)])
     .filter(([name, config]) => config.keys?.length || config.baseUrl || (PRESETS[name]?.cloud && used.includes(name)));
   return Object.fromEntries([...own, ...presets]);

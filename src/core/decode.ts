@@ -1,12 +1,14 @@
 // The one place where the bytes of a file, a pipe or a request become text.
 import { isUtf8 } from "node:buffer";
-import { getBOMEncoding, legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
 
 export type TextEncoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
 
 /** Reads text however it was saved, without its byte order mark. */
 export function decodeText(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes, encodingOf(bytes));
+  const decoder = new TextDecoder(encodingOf(bytes));
+  // In one go, Node 20 would take Windows-1252 for Latin-1.
+  return decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
 }
 
 /** For a caller that reads in pieces, or writes the file back as it was. */
@@ -21,6 +23,6 @@ function unmarkedEncoding(bytes: Uint8Array): TextEncoding {
   if (a === 0 && b && c === 0 && d) return "utf-16be";
   if (isUtf8(bytes)) return "utf-8";
   // UTF-8 that a crash has cut is not valid either, but its whole characters outnumber the broken ones.
-  const beyondAscii = legacyHookDecode(bytes).replace(/\p{ASCII}+/gu, "");
+  const beyondAscii = new TextDecoder().decode(bytes).replace(/\p{ASCII}+/gu, "");
   return beyondAscii.replaceAll("\ufffd", "").length * 2 >= beyondAscii.length ? "utf-8" : "windows-1252";
 }

@@ -1,2 +1,2 @@
 // An `import` would read the module's lazy exports too, which on Node 24 loads worker threads and much else.
-export const { parseArgs, promisify } = process.getBuiltinModule("node:util");
+export const util = process.getBuiltinModule("node:util");

@@ -24,6 +24,20 @@ export function onDemand<Module>(load: () => Promise<Module>): () => Promise<Mod
   };
 }
 
+const preloadables: (() => Promise<unknown>)[] = [];
+
+/** As `onDemand`, for a part that any run may come to need, and that a first request can do without. */
+export function preloadable<Module>(load: () => Promise<Module>): () => Promise<Module> {
+  const once = onDemand(load);
+  preloadables.push(once);
+  return once;
+}
+
+/** Loads every such part. One that fails is tried again when it is needed. */
+export async function preload(): Promise<void> {
+  for (const load of preloadables) await load().catch(() => {});
+}
+
 async function whenFree<Module>(load: () => Promise<Module>): Promise<Module> {
   for (let pauses = 0; !areFree(pauses < PAUSES_FOR_PLENTY ? PLENTY : FEW); pauses++) {
     if (pauses === MOST_PAUSES) {

@@ -1,8 +1,7 @@
 import type { ProviderError } from "@keelson/policy";
 import { messageOf } from "../core/errors.ts";
 import { isObject, parseJson } from "../core/json.ts";
-import { onDemand } from "../core/on-demand.ts";
-import { callAdapter, untilAborted } from "./custom-adapter.ts";
+import { onDemand, preloadable } from "../core/on-demand.ts";
 import { loadProtocol } from "./load-protocol.ts";
 import { signsIn } from "./presets.ts";
 import type { Protocol } from "./protocol.ts";
@@ -15,6 +14,7 @@ import { CUT, ResponseReader } from "./response/response.ts";
 import { thrown } from "./response/thrown.ts";
 import type { HttpRequest, ModelRequest, Outcome, Provider, Reply, StreamObserver, Transport } from "./types.ts";
 
+const loadAdapters = preloadable(() => import("./custom-adapter.ts"));
 const loadSignIn = onDemand(() => import("./clouds/sign-in.ts"));
 
 const COMMON_HEADERS = {
@@ -41,7 +41,7 @@ export async function callModel(
 ): Promise<Outcome> {
   const { adapter } = request.model.provider;
   try {
-    if (adapter) return await callAdapter(adapter, request, observer);
+    if (adapter) return await (await loadAdapters()).callAdapter(adapter, request, observer);
     return await callProtocol(await loadProtocol(request.model), request, observer, transport);
   } catch (error) {
     return { error: thrown(error) };
@@ -140,6 +140,6 @@ async function signedHeaders(
   { url, headers, body, signal }: HttpRequest,
 ): Promise<Record<string, string>> {
   const signable = { method: "POST" as const, url, headers, body: Buffer.concat(body).toString() };
-  const added = await untilAborted(() => provider.sign?.(signable), signal);
+  const added = await (await loadAdapters()).untilAborted(() => provider.sign?.(signable), signal);
   return mergeHeaders(signable.headers, isObject(added) ? added : undefined);
 }

@@ -1,10 +1,12 @@
 import { onDemand } from "../core/on-demand.ts";
+import { protocol as chatCompletions } from "./openai-chat/request.ts";
 import { presetOf } from "./presets.ts";
 import type { Protocol } from "./protocol.ts";
 import type { Api, Model } from "./types.ts";
 
 const MODULES: Record<Api, () => Promise<{ protocol: Protocol }>> = {
-  "openai-chat": onDemand(() => import("./openai-chat/request.ts")),
+  // Most providers speak it, and it takes less time to compile than a file takes to load.
+  "openai-chat": async () => ({ protocol: chatCompletions }),
   "openai-responses": onDemand(() => import("./openai-responses/request.ts")),
   anthropic: onDemand(() => import("./anthropic/request.ts")),
   gemini: onDemand(() => import("./gemini/request.ts")),

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
-import { onDemand } from "../core/on-demand.ts";
+import { onDemand, preload, preloadable } from "../core/on-demand.ts";
 import type { NarrowedResult } from "../core/run.ts";
 import { Limiter } from "../loop/admission/limiter.ts";
 import { createHttpTransport } from "../providers/transport.ts";
@@ -12,16 +12,19 @@ import type { AgentMap } from "./agent-types.ts";
 import { AwaitedRuns } from "./awaited.ts";
 import { Generation, type Resources } from "./generation.ts";
 import { misuse, readResumeOptions, readRunOptions } from "./inputs/options.ts";
-import { keyReport, resetKeys } from "./keys.ts";
 import type { Runner, RunnerWith } from "./runner.ts";
 import { sessionsOf } from "./sessions/sessions.ts";
 import { type StoredSide, storedSide } from "./stored.ts";
 import type { ResumeOptions, RunHandle, RunnerOptions, RunOptions } from "./types.ts";
-import { spendingOf, usageOf } from "./usage.ts";
 
+const loadKeys = preloadable(() => import("./keys.ts"));
+const loadUsage = preloadable(() => import("./usage.ts"));
 const loadLimitsReport = onDemand(() => import("./limits-report.ts"));
 const loadSandbox = onDemand(() => import("../tools/builtins/sandbox/index.ts"));
 const loadPluginLoader = onDemand(() => import("./tools/plugins.ts"));
+
+/** Few models answer sooner, so the rest of the loop loads while a first request is under way. */
+const PRELOAD_MS = 100;
 
 /** Throws a `KeelsonError` for a bad config. Nothing is written until the first run. */
 export function createRunner<Agents extends AgentMap>(
@@ -44,6 +47,9 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     transport: options.transport ?? http,
   };
   let generation = await startGeneration(options, resources);
+  // A clock of the caller's may not run in real time, and would pass a timeout while a file is read.
+  if (options.clock) await preload();
+  const preloading = setTimeout(preload, PRELOAD_MS).unref();
   let awaited = new AwaitedRuns(generation);
   let closing: Promise<void> | undefined;
   const sessions = sessionsOf(
@@ -66,6 +72,7 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
   }
 
   async function close(drainMs = 0): Promise<void> {
+    clearTimeout(preloading);
     const handedOver = stored.stopWorking();
     if (drainMs > 0) await race(Promise.all([handedOver, generation.quiet()]), resources.clock, drainMs);
     await Promise.all([generation.close(), awaited.ended(), handedOver]);
@@ -82,12 +89,12 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
     start: <Output>(run: RunOptions<Output>) => start(run, true),
     startResume: (run) => resume(run, true),
     ...{ submit, submitChat, signal, work, runs, sessions },
-    usage: (query) => usageOf(ledger.bill, query),
-    spending: (query) => spendingOf(ledger.bill, query),
+    usage: async (query) => (await loadUsage()).usageOf(ledger.bill, query),
+    spending: async (query) => (await loadUsage()).spendingOf(ledger.bill, query),
     limits: async (query) => (await loadLimitsReport()).limitsReport(generation, query?.tenant),
     keys: {
-      report: () => keyReport(generation, resources.store),
-      reset: (match) => resetKeys(generation, match),
+      report: async () => (await loadKeys()).keyReport(generation, resources.store),
+      reset: async (match) => (await loadKeys()).resetKeys(generation, match),
       ownProviders: async (tenant) => Object.keys((await generation.tenant(tenant)).keys ?? {}),
     },
     store: resources.store,

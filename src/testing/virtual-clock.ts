@@ -1,5 +1,6 @@
 import { type Clock, sleep } from "../core/clock.ts";
 import { loadPartialJson } from "../core/load-partial-json.ts";
+import { preload } from "../core/on-demand.ts";
 import { loadEveryProtocol } from "../providers/load-protocol.ts";
 import { compileSchema } from "../tools/schema.ts";
 
@@ -37,7 +38,12 @@ let loading: Promise<unknown> | undefined;
 
 /** A run imports these on demand. That is real I/O, during which virtual time would run on to a timeout. */
 function loadLazyModules(): Promise<unknown> {
-  loading ??= Promise.all([loadEveryProtocol(), loadPartialJson(), compileSchema({ type: "object" }).validate({})]);
+  loading ??= Promise.all([
+    preload(),
+    loadEveryProtocol(),
+    loadPartialJson(),
+    compileSchema({ type: "object" }).validate({}),
+  ]);
   return loading;
 }
 

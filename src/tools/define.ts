@@ -3,6 +3,9 @@ import { isObject, type JsonObject } from "../core/json.ts";
 import { compileSchema } from "./schema.ts";
 import type { CompiledSchema, DurableToolDefinition, Tool, ToolDefinition } from "./types.ts";
 
+/** The `timeoutMs` of a tool that keeps to the run's limits by itself, as a child run does. */
+export const SELF_LIMITING = Number.MAX_SAFE_INTEGER;
+
 export interface DescribedTool {
   /** What the model is told. */
   spec: { name: string; description: string; parameters: JsonObject };

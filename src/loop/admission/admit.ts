@@ -1,5 +1,6 @@
 // Everything that stands between a call that is ready and the provider: the gate, and then the reservations.
 import type { CallOutcome, Failure, Situation, Streak } from "@keelson/policy";
+import { preloadable } from "../../core/on-demand.ts";
 import { promptTokens } from "../../core/usage.ts";
 import type { Model, ModelRequest, ResponseHeaders } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
@@ -7,8 +8,10 @@ import { elapsedMs } from "../limits.ts";
 import { healthOf, type Target } from "../model/target.ts";
 import type { Run } from "../run.ts";
 import { callOf } from "./billing.ts";
-import { drawsOnOthers, Reservation } from "./budgets.ts";
-import { type Approach, type Departure, type Passage, passGates } from "./gates.ts";
+import { passGates } from "./gates.ts";
+import type { Approach, Departure, Passage } from "./passage.ts";
+
+const loadBudgets = preloadable(() => import("./budgets.ts"));
 
 /** After a longer wait, other runs may have learnt that the key or the model is to be left alone. */
 const STALE_MS = 100;
@@ -45,7 +48,7 @@ export async function admit(run: Run, entering: Entering): Promise<Entry> {
   const call = callOf(run, target);
   const approach: Approach = { id: call.id, target, chain, streak, deadline };
   const reservation = drawsOnOthers(run)
-    ? new Reservation(run, target, call, entering.request.maxOutputTokens)
+    ? new (await loadBudgets()).Reservation(run, target, call, entering.request.maxOutputTokens)
     : undefined;
   const arrivedAt = run.clock.now();
   let { grant: passage, reason: departure } = await passGates(run, approach);
@@ -90,6 +93,10 @@ export async function admit(run: Run, entering: Entering): Promise<Entry> {
   } finally {
     if (!admitted) await cancel();
   }
+}
+
+function drawsOnOthers({ parent, settings, tenant }: Run): boolean {
+  return parent !== undefined || Boolean(settings.budgets?.length) || tenant.budgets.length > 0;
 }
 
 async function hasCooled(run: Run, { target }: Entering, { key }: Passage, since: number): Promise<boolean> {

@@ -15,10 +15,6 @@ const PROMPT_MARGIN = 1.25;
 
 const amountOf = (usage: Usage): Amount => ({ costUsd: usage.costUsd ?? 0, tokens: totalTokens(usage) });
 
-export function drawsOnOthers({ parent, settings, tenant }: Run): boolean {
-  return parent !== undefined || Boolean(settings.budgets?.length) || tenant.budgets.length > 0;
-}
-
 export class Reservation {
   readonly #worst: Amount;
   readonly #draws: { line: AccountLine; draw: Draw }[] = [];

@@ -1,6 +1,6 @@
 import type { Target } from "../model/target.ts";
 import type { Ending, Run } from "../run.ts";
-import type { Departure } from "./gates.ts";
+import type { Departure } from "./passage.ts";
 
 /** Takes a run that gave up at a gate to its next model, or stops it. */
 export function depart(run: Run, { model }: Target, departure: Departure): Ending | undefined {

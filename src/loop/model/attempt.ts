@@ -1,6 +1,7 @@
-import { classifyProviderError, type Failure, type SplitContext } from "@keelson/policy";
+import type { Failure, SplitContext } from "@keelson/policy";
 import { textTokens } from "../../context/tokens.ts";
 import { sleep } from "../../core/clock.ts";
+import { preloadable } from "../../core/on-demand.ts";
 import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
 import { loadFacts } from "../../providers/catalogue/facts.ts";
 import type { Outcome, Reply, ResponseHeaders } from "../../providers/types.ts";
@@ -13,6 +14,8 @@ import { collapseIn, falseAnswerIn, promptOf, type Reading, separateReasoning } 
 import { faultIn } from "./reply.ts";
 import { type Call, listen } from "./stream.ts";
 import { windowOf } from "./target.ts";
+
+const loadClassifier = preloadable(() => import("./classify.ts"));
 
 export type FailedAttempt = Call & { record: AttemptRecord; failure: Failure };
 
@@ -67,7 +70,7 @@ async function exchange(run: Run, call: Call): Promise<{ result: Attempt; header
       collapseIn(reading.reply, context) ??
       faultIn(reading.reply) ??
       falseAnswerIn(reading.reply, call.request, context))
-    : failureOf(run, outcome);
+    : await failureOf(run, outcome);
   if (failure) {
     const message = run.settings.secrets.redact(failure.message);
     return { result: { ...call, record, failure: { ...failure, message } }, headers };
@@ -100,16 +103,9 @@ function cutOf(
   return usage && cutIn(request, { reported: promptTokens(usage), expected: target.promptTokens, anchor });
 }
 
-function failureOf(run: Run, outcome: Outcome | Failure | undefined): Failure | undefined {
+async function failureOf(run: Run, outcome: Outcome | Failure | undefined): Promise<Failure | undefined> {
   if (!outcome || "reply" in outcome) return undefined;
-  if (!("error" in outcome)) return outcome;
-  // Redacted before the classifier shortens it, which could leave half a key.
-  const { body } = outcome.error;
-  return classifyProviderError({
-    now: run.session.wallClock.now(),
-    ...outcome.error,
-    body: typeof body === "string" ? run.settings.secrets.redact(body) : body,
-  });
+  return "error" in outcome ? (await loadClassifier()).classify(run, outcome.error) : outcome;
 }
 
 function replyTokens({ content }: Reply): number {

@@ -19,17 +19,13 @@ const SUMMARY_INPUT = 0.75;
 const SUMMARY_OUTPUT = 0.125;
 const MAX_SUMMARY_TOKENS = 8_000;
 
-/** Why the history must be compacted before the next attempt, if it must. */
-export function causeToCompact(run: Run, target: Target): CompactionCause | undefined {
-  const { compactionDue, counters } = run.session.state.run;
-  if (compactionDue) return planFor(run, target, 1) && compactionDue;
-
-  const { contextWindow, promptTokens } = target;
-  const { reserveTokens } = run.settings.compaction;
-  if (promptTokens <= compactionThreshold({ contextWindow, reserveTokens })) return undefined;
-  // A lowered output reservation gets its chance first.
-  if (counters.streak.maxOutputTokens) return undefined;
-  return (planFor(run, target, 0)?.reducibleTokens ?? 0) >= contextWindow * WORTHWHILE ? "ahead" : undefined;
+/** For a history that is too long. False if a compaction would not help. */
+export async function makeRoom(run: Run, target: Target): Promise<boolean> {
+  const { compactionDue } = run.session.state.run;
+  const plan = planFor(run, target, compactionDue ? 1 : 0);
+  if (!plan || (!compactionDue && plan.reducibleTokens < target.contextWindow * WORTHWHILE)) return false;
+  await compact(run, target, compactionDue ?? "ahead");
+  return true;
 }
 
 export function planFor(

@@ -46,3 +46,10 @@ export function placeOf(state: SessionState, open: OpenCall): string {
   const batch = batchesOf(state).find(({ calls }) => calls.includes(open));
   return `${batch?.step ?? state.run.steps}-${batch?.calls.indexOf(open)}`;
 }
+
+/** The durable calls that have begun, and the child agents that are in the middle of one. */
+export function callsToCancel(state: SessionState): OpenCall[] {
+  const sleeps = (open: OpenCall): boolean =>
+    childWaits(open).some(({ kind, outcome }) => !outcome && (kind === "timer" || kind === "signal"));
+  return openCalls(state).filter((open) => open.durable || sleeps(open));
+}

@@ -3,6 +3,7 @@
 import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { textContent, textOf } from "../../core/messages.ts";
+import { SELF_LIMITING } from "../../tools/define.ts";
 import { fitOutput, normalizeOutput } from "../../tools/output.ts";
 import type { ToolContext, ToolOutput } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
@@ -19,9 +20,6 @@ import type { VettedCall } from "./vet.ts";
 const TIMEOUT_WIND_DOWN_MS = 1_000;
 /** How long an aborted run waits for a tool before it ends without it. The tool keeps the rest of its grace. */
 const ABORT_WIND_DOWN_MS = 500;
-
-/** The `timeoutMs` of a tool that keeps to the run's limits by itself, as a child run does. */
-export const SELF_LIMITING = Number.MAX_SAFE_INTEGER;
 
 type Settled = { value: unknown } | { error: unknown };
 

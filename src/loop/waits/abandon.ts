@@ -8,8 +8,8 @@ import { TO_MODEL } from "../instructions.ts";
 import type { Run } from "../run.ts";
 import { resultOfAbandoned, stepLabel, stepReport } from "../state/call-reports.ts";
 import type { Session } from "../state/session.ts";
-import type { OpenCall, SessionState } from "../state/state.ts";
-import { childWaits, openCalls } from "../state/waits.ts";
+import type { OpenCall } from "../state/state.ts";
+import { callsToCancel, openCalls } from "../state/waits.ts";
 import { toolContext } from "../tools/context.ts";
 import { endCall, failed } from "../tools/result.ts";
 
@@ -23,13 +23,6 @@ export async function closeOpenCalls(session: Session): Promise<void> {
 /** A command that outlived a crash must not race the resumed run. */
 export async function endStrayCommands(calls: readonly OpenCall[]): Promise<void> {
   await Promise.all(calls.map(({ process }) => process && endProcessGroup(process)));
-}
-
-/** The durable calls that have begun, and the child agents that are in the middle of one. */
-export function callsToCancel(state: SessionState): OpenCall[] {
-  const sleeps = (open: OpenCall): boolean =>
-    childWaits(open).some(({ kind, outcome }) => !outcome && (kind === "timer" || kind === "signal"));
-  return openCalls(state).filter((open) => open.durable || sleeps(open));
 }
 
 /** Lets each tool undo what it began, once at most, and tells the model how far the call had come. */

@@ -146,7 +146,7 @@ export async function pause(run: Run): Promise<Ending> {
 export async function keepWaits(run: Run, ending: Ending): Promise<Ending> {
   const { state } = run.session;
   const isOnlyTheAnswer = ending.status === "blocked" && ending.reason !== "store_error" && !state.batch;
-  if (!isOnlyTheAnswer || openWaits(state).length === 0) return ending;
+  if (!isOnlyTheAnswer) return ending;
   const failure = run.settings.secrets.redact(`The last message has no answer (${ending.reason}). ${ending.message}`);
   run.emit({ type: "notice", message: failure });
   const paused = await pause(run);

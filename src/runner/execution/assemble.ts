@@ -7,7 +7,7 @@ import type { Mailbox, Run } from "../../loop/run.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { openWaits } from "../../loop/state/waits.ts";
 import { waitForStore } from "../../loop/store-wait.ts";
-import { withoutForbidden } from "../../loop/tools/checks.ts";
+import { withoutForbidden } from "../../loop/tools/forbidden.ts";
 import type { Execution } from "../../scheduler/drain.ts";
 import type { LanePlace } from "../../scheduler/lanes.ts";
 import { compileSchema } from "../../tools/schema.ts";

@@ -1,18 +1,18 @@
 // Puts a new run into its session's journal.
 import { applyToolChoicePolicy } from "@keelson/policy";
 import type { Settings } from "../../config/types.ts";
-import { MAX_NOTES_CHARS, noteScopeOf, presentNotes } from "../../context/memory.ts";
 import { KeelsonError, messageOf } from "../../core/errors.ts";
 import { textContent } from "../../core/messages.ts";
+import { preloadable } from "../../core/on-demand.ts";
 import { joinGuards } from "../../core/permissions.ts";
 import type { RunRequest, StoredRequest } from "../../core/run.ts";
 import { headOf } from "../../core/text.ts";
 import { chargeLostCall, crashTimeOf } from "../../loop/admission/billing.ts";
+import { loadTools } from "../../loop/load.ts";
 import type { Ending } from "../../loop/run.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { openCalls } from "../../loop/state/waits.ts";
 import type { Toolbox } from "../../loop/tools/toolbox.ts";
-import { closeOpenCalls } from "../../loop/waits/abandon.ts";
 import { contentOf } from "../../scheduler/rules/messages.ts";
 import type { JobInput } from "../../store/inbox.ts";
 import type { Generation } from "../generation.ts";
@@ -21,6 +21,8 @@ import type { Equipment } from "./equip.ts";
 import type { LiveRun } from "./live-run.ts";
 import { type Asked, openingHooks } from "./opening-hooks.ts";
 import type { LivePlan } from "./plan.ts";
+
+const loadMemory = preloadable(() => import("../../context/memory.ts"));
 
 const TITLE_LENGTH = 100;
 
@@ -65,7 +67,7 @@ export async function beginRun(beginning: Beginning): Promise<Begun> {
   await chargeLostCall({ bill: generation.bill, session, parent: plan.parent?.run }, crashTimeOf(session));
   if (hasOpenCalls) {
     await beginning.cancelEarlier();
-    await closeOpenCalls(session);
+    await (await loadTools()).closeOpenCalls(session);
   }
   const { totals, steers } = session.state;
   if (steers.length > 0) session.record({ type: "steer.deliver" });
@@ -118,5 +120,6 @@ function checkToolChoice({ toolChoice }: RunRequest, { specs }: Toolbox): void {
 
 /** A run is worth more than its notes. */
 async function savedNotes({ notes }: Generation, request: StoredRequest): Promise<string | undefined> {
+  const { MAX_NOTES_CHARS, noteScopeOf, presentNotes } = await loadMemory();
   return presentNotes(await notes.read(noteScopeOf(request), MAX_NOTES_CHARS).catch(() => ""));
 }

@@ -1,14 +1,14 @@
 // Runs the loop, takes in steering messages meanwhile, and records the end.
 import type { RunResult } from "../../core/run.ts";
 import { elapsedMs } from "../../loop/limits.ts";
+import { loadTools } from "../../loop/load.ts";
 import { runLoop } from "../../loop/loop.ts";
 import type { Ending, Run } from "../../loop/run.ts";
-import { cancelCalls } from "../../loop/waits/abandon.ts";
-import { keepWaits } from "../../loop/waits/waits.ts";
+import { callsToCancel, openWaits } from "../../loop/state/waits.ts";
 import type { HostedRun } from "./assemble.ts";
 import type { LiveRun } from "./live-run.ts";
+import { recordMessage } from "./message.ts";
 import { endingAfter, resultOf, storable } from "./result.ts";
-import { recordMessage } from "./resume.ts";
 
 const HEARTBEAT_MS = 15_000;
 
@@ -32,9 +32,10 @@ export async function drive(
       resumes: session.state.run.resumes,
     });
     for (const message of session.damage) run.emit({ type: "notice", message });
-    ending = early ?? (await keepWaits(run, await loopUntilQuiet(run, liveRun)));
+    ending = early ?? (await loopUntilQuiet(run, liveRun));
+    if (!early && openWaits(session.state).length > 0) ending = await (await loadTools()).keepWaits(run, ending);
     if (!early && ending.status === "aborted") ending = endingAfter(generation, liveRun);
-    if (ending.status === "aborted" && ending.reason !== "shutdown") await cancelCalls(run);
+    if (isStopped(ending) && callsToCancel(session.state).length > 0) await (await loadTools()).cancelCalls(run);
   } catch (error) {
     ending = endingAfter(generation, liveRun, error);
   }
@@ -42,8 +43,8 @@ export async function drive(
   liveRun.steering.close();
   await liveRun.steering.settled();
 
-  const isStopped = ending.status === "aborted" && ending.reason !== "shutdown";
-  if (isStored && isStopped && session.state.steers.some(({ note }) => !note)) session.record({ type: "steer.drop" });
+  if (isStored && isStopped(ending) && session.state.steers.some(({ note }) => !note))
+    session.record({ type: "steer.drop" });
 
   let result = resultOf(run, ending);
   // Whoever hears of the end may ask for the bill at once.
@@ -66,6 +67,10 @@ export async function drive(
     }));
   }
   return result;
+}
+
+function isStopped({ status, reason }: Ending): boolean {
+  return status === "aborted" && reason !== "shutdown";
 }
 
 /** A message that arrives while the model answers gets a further turn. */

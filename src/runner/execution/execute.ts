@@ -12,9 +12,8 @@ import type { Generation } from "../generation.ts";
 import type { HostedRun } from "./assemble.ts";
 import { drive } from "./drive.ts";
 import type { LiveRun } from "./live-run.ts";
-import type { LivePlan } from "./plan.ts";
+import { changesOf, type LivePlan } from "./plan.ts";
 import { endingAfter, unstartedResult } from "./result.ts";
-import { changesOf } from "./resume.ts";
 import { startRun } from "./start.ts";
 import { TenantPlace } from "./tenant-place.ts";
 

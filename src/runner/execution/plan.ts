@@ -1,5 +1,7 @@
+import type { StoredRequest } from "../../core/run.ts";
 import type { Mailbox, Run } from "../../loop/run.ts";
 import type { Plan } from "../../scheduler/plan.ts";
+import type { JobResume } from "../../store/inbox.ts";
 import type { LiveOptions } from "../types.ts";
 
 /** A plan, with what only this process has. */
@@ -8,4 +10,8 @@ export interface LivePlan extends Plan {
   ephemeral?: boolean;
   /** The run whose call to an agent this is. */
   parent?: { run: Run; mailbox: Mailbox };
+}
+
+export function changesOf({ approvals, results, messages, resumes, ...changes }: JobResume = {}): StoredRequest {
+  return changes;
 }

@@ -1,26 +1,19 @@
 // Puts a resume, and the messages that come with it, into the run's journal.
+
 import { KeelsonError } from "../../core/errors.ts";
 import { canonicalJson } from "../../core/json.ts";
-import { textOf } from "../../core/messages.ts";
-import type { StoredRequest } from "../../core/run.ts";
 import type { Answers } from "../../core/waits.ts";
-import type { Run } from "../../loop/run.ts";
 import { mergeRequest } from "../../loop/state/fold.ts";
 import type { SessionState } from "../../loop/state/state.ts";
 import { findCall, findWait, openCalls, openWaits, ownWait } from "../../loop/state/waits.ts";
 import type { Toolbox } from "../../loop/tools/toolbox.ts";
 import { checkChangedArguments, decisionOf } from "../../loop/waits/decisions.ts";
-import type { Interjection, JobResume } from "../../store/inbox.ts";
 import { describeTool } from "../../tools/define.ts";
-import { redacted } from "../inputs/history.ts";
 import { type Opening, withGuards } from "./begin.ts";
-import { guardMessage } from "./opening-hooks.ts";
+import { recordMessage } from "./message.ts";
+import { changesOf } from "./plan.ts";
 
 const misuse = (message: string): KeelsonError => new KeelsonError("usage", message);
-
-export function changesOf({ approvals, results, messages, resumes, ...changes }: JobResume = {}): StoredRequest {
-  return changes;
-}
 
 export async function resumeRun({ generation, plan, session, liveRun, hooks, toolbox }: Opening): Promise<void> {
   const { state } = session;
@@ -47,31 +40,6 @@ export async function resumeRun({ generation, plan, session, liveRun, hooks, too
   }
   const run = { session, hooks, settings, emit: liveRun.emit };
   for (const message of resume.messages ?? []) await recordMessage(run, message, request.system ?? settings.system);
-}
-
-/** False if a hook blocks it. A message whose id the run already has is not added again. */
-export async function recordMessage(
-  { session, hooks, settings, emit }: Pick<Run, "session" | "hooks" | "settings" | "emit">,
-  { content, id, whileWaiting }: Omit<Interjection, "id"> & { id?: string },
-  systemPrompt: string | undefined,
-): Promise<boolean> {
-  const { state } = session;
-  if (id && state.run.steerIds.includes(id)) return true;
-  const blocked =
-    hooks.has("before_agent_run") &&
-    (await guardMessage(hooks, { prompt: textOf(content), messages: [...state.messages], systemPrompt }));
-  if (blocked) {
-    emit({ type: "notice", message: `A steering message was not added. ${blocked}` });
-    return false;
-  }
-  const message = redacted(settings.secrets, {
-    role: "user",
-    content,
-    runId: state.run.id,
-    ...(whileWaiting && { whileWaiting }),
-  });
-  session.record({ type: "steer", message, id, whileWaiting });
-  return true;
 }
 
 function checkAnswers({ approvals = {}, results = {} }: Answers, state: SessionState, toolbox: Toolbox): void {

@@ -1,15 +1,18 @@
 // From an open session to a run that the loop can take, or to the result of one that needs no loop.
+
+import { preloadable } from "../../core/on-demand.ts";
 import { Refusal } from "../../core/refusal.ts";
 import type { RunResult, StoredRequest } from "../../core/run.ts";
 import { NO_USAGE } from "../../core/usage.ts";
 import { chargeLostCall, crashTimeOf } from "../../loop/admission/billing.ts";
+import { loadTools } from "../../loop/load.ts";
 import type { Ending } from "../../loop/run.ts";
 import { mergeRequest } from "../../loop/state/fold.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { hasAnswer } from "../../loop/state/state.ts";
+import { callsToCancel } from "../../loop/state/waits.ts";
 import { NO_TENANT } from "../../loop/tenant.ts";
 import { createToolbox } from "../../loop/tools/toolbox.ts";
-import { callsToCancel, cancelCalls } from "../../loop/waits/abandon.ts";
 import { findResult } from "../../scheduler/journal.ts";
 import type { LanePlace } from "../../scheduler/lanes.ts";
 import { STOPS, type Stop } from "../../scheduler/rules/jobs.ts";
@@ -21,11 +24,12 @@ import { beginRun } from "./begin.ts";
 import { type Equipment, equip } from "./equip.ts";
 import { firstMove } from "./first-move.ts";
 import type { LiveRun } from "./live-run.ts";
-import type { LivePlan } from "./plan.ts";
+import { changesOf, type LivePlan } from "./plan.ts";
 import { unstartedResult } from "./result.ts";
-import { changesOf, resumeRun } from "./resume.ts";
-import { traceRun, tracingIsOn } from "./telemetry.ts";
 import type { TenantPlace } from "./tenant-place.ts";
+import { loadTelemetry, tracingIsOn } from "./tracing.ts";
+
+const loadResume = preloadable(() => import("./resume.ts"));
 
 export interface Start {
   generation: Generation;
@@ -80,7 +84,8 @@ async function begin(start: Start, given: StoredRequest): Promise<Started> {
   const request = generation.agents.requestOf(given);
   const equipment = await prepare(start, request);
   const cancelEarlier = async (): Promise<void> => {
-    if (callsToCancel(session.state).length > 0) await cancelCalls(await forStopping(start, STOPS.interrupted));
+    if (callsToCancel(session.state).length === 0) return;
+    await (await loadTools()).cancelCalls(await forStopping(start, STOPS.interrupted));
   };
   const begun = await beginRun({ ...start, ...equipment, request, cancelEarlier });
   if (!begun.stored) {
@@ -110,7 +115,7 @@ async function resume(start: Start, request: StoredRequest): Promise<Started> {
   }
   const crashedAt = crashTimeOf(session);
   const equipment = await prepare(start, request);
-  await resumeRun({ ...start, ...equipment });
+  await (await loadResume()).resumeRun({ ...start, ...equipment });
   const resumed = await traced(start, equipment);
   await chargeLostCall(resumed, crashedAt);
   return { run: resumed };
@@ -155,7 +160,7 @@ async function prepare(
 async function traced(start: Start, equipment: Equipment): Promise<HostedRun> {
   const { generation, liveRun } = start;
   const run = assembleRun({ ...start, ...equipment, signal: liveRun.signal, emit: liveRun.emit });
-  if (tracingIsOn(generation.settings)) await traceRun(run, liveRun);
+  if (tracingIsOn(generation.settings)) (await loadTelemetry()).traceRun(run, liveRun);
   return run;
 }
 

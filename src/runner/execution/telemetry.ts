@@ -1,18 +1,11 @@
 // OpenTelemetry spans, made from a run's events and named by the GenAI conventions.
 
-import type { Attributes, Span } from "@opentelemetry/api";
-import type { Settings } from "../../config/types.ts";
+import { type Attributes, context, type Span, SpanKind, SpanStatusCode, trace } from "@opentelemetry/api";
 import type { RunEvent } from "../../core/events.ts";
 import { textOf } from "../../core/messages.ts";
-import { onDemand } from "../../core/on-demand.ts";
 import { promptTokens, type Usage } from "../../core/usage.ts";
 import type { Run } from "../../loop/run.ts";
 import type { LiveRun } from "./live-run.ts";
-
-const loadApi = onDemand(() => import("@opentelemetry/api"));
-
-/** Where every copy of the API keeps what an SDK has registered. Looking there costs no import. */
-const REGISTRY = Symbol.for("opentelemetry.js.api.1");
 
 /** Where the conventions' name for a provider is not ours. */
 const PROVIDER_NAMES: Record<string, string> = {
@@ -22,12 +15,7 @@ const PROVIDER_NAMES: Record<string, string> = {
   xai: "x_ai",
 };
 
-export function tracingIsOn({ telemetry }: Settings): boolean {
-  return telemetry.enabled && (globalThis as { [REGISTRY]?: { trace?: unknown } })[REGISTRY]?.trace !== undefined;
-}
-
-export async function traceRun(run: Run, liveRun: LiveRun): Promise<void> {
-  const { trace, context, SpanKind, SpanStatusCode } = await loadApi();
+export function traceRun(run: Run, liveRun: LiveRun): void {
   const tracer = trace.getTracer("keelson");
   const content = (attributes: () => Attributes): Attributes =>
     run.settings.telemetry.captureContent ? attributes() : {};

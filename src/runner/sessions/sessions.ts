@@ -4,11 +4,10 @@ import { newId } from "../../core/ids.ts";
 import { type Message, textOf } from "../../core/messages.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import { chargeLostCall, crashTimeOf } from "../../loop/admission/billing.ts";
+import { loadRecovery, loadTools } from "../../loop/load.ts";
 import { chooseTarget } from "../../loop/model/target.ts";
-import { compact } from "../../loop/recovery/compaction.ts";
 import type { Session } from "../../loop/state/session.ts";
 import { createToolbox } from "../../loop/tools/toolbox.ts";
-import { closeOpenCalls } from "../../loop/waits/abandon.ts";
 import { conversationOf } from "../../scheduler/journal.ts";
 import { LanePlace } from "../../scheduler/lanes.ts";
 import { mapSavedFiles, readWithFiles, saveFile } from "../../store/attachments.ts";
@@ -72,7 +71,7 @@ export function sessionsOf(current: () => Generation, onDeleted: (sessionId: str
     async seed(sessionId, messages, { tenant } = {}) {
       const history = repairHistory(messages).map((message) => redacted(current().settings.secrets, message));
       await holding(sessionId, undefined, async (session) => {
-        await closeOpenCalls(session);
+        await (await loadTools()).closeOpenCalls(session);
         addHistory(session, history, session.state.totals.runs === 0 ? tenant : undefined);
       });
     },
@@ -144,7 +143,7 @@ async function compactNow(generation: Generation, session: Session, signal: Abor
   }
   // The limits were those of the last run, and this is no part of it.
   run.limits = { maxSteps: null, maxTokens: null, maxCostUsd: null, maxDurationMs: null };
-  return compact(run, await chooseTarget(run), "manual");
+  return (await loadRecovery()).compact(run, await chooseTarget(run), "manual");
 }
 
 function addHistory(session: Session, history: readonly Message[], tenant?: string): void {

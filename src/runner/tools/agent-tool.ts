@@ -1,23 +1,11 @@
-import { KeelsonError } from "../../core/errors.ts";
 import type { JsonObject } from "../../core/json.ts";
-import type { RunResult } from "../../core/run.ts";
-import { checkLimits } from "../../loop/limits.ts";
-import { Suspension } from "../../loop/run.ts";
-import type { OpenCall } from "../../loop/state/state.ts";
-import { childWaits, findCall } from "../../loop/state/waits.ts";
-import { SELF_LIMITING } from "../../loop/tools/call.ts";
-import { runOf } from "../../loop/tools/context.ts";
-import { suspend } from "../../loop/waits/waits.ts";
+import { preloadable } from "../../core/on-demand.ts";
 import { STOPS, type Stop } from "../../scheduler/rules/jobs.ts";
-import type { Outcome } from "../../scheduler/rules/settle.ts";
-import { defineTool } from "../../tools/define.ts";
-import { toolOutput } from "../../tools/output.ts";
+import { defineTool, SELF_LIMITING } from "../../tools/define.ts";
 import type { Tool, ToolContext, ToolDefinition } from "../../tools/types.ts";
-import type { HostedRun } from "../execution/assemble.ts";
-import { LiveRun } from "../execution/live-run.ts";
-import { readRunOptions } from "../inputs/options.ts";
-import { childIds } from "../sessions/children.ts";
 import type { RunOptions } from "../types.ts";
+
+const loadCall = preloadable(() => import("./call-child.ts"));
 
 type ChildOptions =
   | "system"
@@ -56,8 +44,8 @@ export function agentTool<Args = { prompt: string }>(options: AgentToolOptions<A
     prompt = defaultPrompt,
     ...child
   } = options;
-  const runChild = (args: Args, context: ToolContext, stop?: Stop): Promise<unknown> =>
-    callChild(name, { ...child, prompt: prompt(args) }, context, stop);
+  const runChild = async (args: Args, context: ToolContext, stop?: Stop): Promise<unknown> =>
+    (await loadCall()).callChild(name, { ...child, prompt: prompt(args) }, context, stop);
   const tool = defineTool<Args>({
     name,
     description,
@@ -76,49 +64,4 @@ export function agentTool<Args = { prompt: string }>(options: AgentToolOptions<A
 function defaultPrompt(args: unknown): string {
   const { prompt, ...others } = args as JsonObject;
   return typeof prompt === "string" && Object.keys(others).length === 0 ? prompt : JSON.stringify(args);
-}
-
-async function callChild(tool: string, options: RunOptions, context: ToolContext, stop?: Stop): Promise<unknown> {
-  const parent = runOf(context) as HostedRun | undefined;
-  const { callId, signal } = context;
-  const open = parent && findCall(parent.session.state, callId);
-  if (!parent?.execute || !open) throw new KeelsonError("usage", `The agent "${tool}" can only be called by a run.`);
-  const { generation, session, ephemeral } = parent;
-  const { model, trigger, memoryScope, tenant } = session.state.run.request;
-  const { sessionId, runId } = childIds(session.id, tool, context.idempotencyKey);
-  const inherited = { model, trigger, memoryScope, tenant, lane: "subagent", cwd: parent.cwd, context: parent.context };
-  const approve = parent.approve as RunOptions["approve"];
-  const { input, live } = readRunOptions({ ...inherited, ...options, inheritTools: false, signal, approve });
-
-  // A child's call waits in its parent under the id `PARENT_CALL/CHILD_CALL`, and its waits end there.
-  const endedInParent = childWaits(open).map((wait) => ({ ...wait, callId: wait.callId.slice(callId.length + 1) }));
-  const mailbox = { ...parent.mailbox, endedInParent };
-  const liveRun = new LiveRun(runId, sessionId, generation.settings.queue.maxPerSession);
-  liveRun.listen(generation.onEvent);
-  const { result } = liveRun.handle(
-    { signal, onEvent: (event) => parent.emit({ type: "child", callId, tool, sessionId, event }) },
-    false,
-  );
-  session.record({ type: "tool.child", callId, sessionId });
-  const plan = { sessionId, runId, input, live, ephemeral, stop, parent: { run: parent, mailbox } };
-  const { outcome } = parent.execute(generation, plan, liveRun);
-  await parent.idle(result);
-  return stop ? undefined : outputOf(parent, open, await outcome);
-}
-
-function outputOf(parent: HostedRun, open: OpenCall, { result, waits }: Outcome): unknown {
-  const { status, reason, message, text, output }: RunResult = result;
-  if (status === "completed") return output ?? text;
-  if (status === "aborted") throw new Error(message);
-  if (reason === "store_error") throw new Suspension({ status, reason, message });
-  if (status === "paused") {
-    throw suspend(
-      parent,
-      open,
-      waits.map((wait) => ({ ...wait, callId: `${open.call.id}/${wait.callId}` })),
-    );
-  }
-  const parentStop = reason === "budget" && checkLimits(parent);
-  if (parentStop) throw new Suspension(parentStop);
-  return toolOutput({ text: `The agent stopped (${reason}). ${message}`, isError: true });
 }

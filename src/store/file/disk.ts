@@ -2,7 +2,7 @@
 import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf, KeelsonError, messageOf } from "../../core/errors.ts";
-import { promisify } from "../../core/node-util.ts";
+import { util } from "../../core/node-util.ts";
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
@@ -74,8 +74,8 @@ export function writeAll(fd: number, data: string | Uint8Array, position: number
   return bytes.length;
 }
 
-export const syncData: (fd: number) => Promise<void> = promisify(fdatasync);
-const syncAll = promisify(fsync);
+export const syncData: (fd: number) => Promise<void> = util.promisify(fdatasync);
+const syncAll = util.promisify(fsync);
 
 /** Windows and some network file systems cannot flush a folder. */
 const CANNOT_SYNC_FOLDERS = new Set(["EPERM", "EACCES", "EISDIR", "EINVAL", "ENOTSUP"]);

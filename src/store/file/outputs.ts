@@ -1,12 +1,12 @@
 import { closeSync, constants, rmSync, writeFile } from "node:fs";
 import { open, realpath } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { promisify } from "../../core/node-util.ts";
+import { util } from "../../core/node-util.ts";
 import { checkOutputName } from "../ids.ts";
 import type { OutputReader, OutputWriter, SavedOutputs } from "../types.ts";
 import { onDisk, openPrivate, syncData } from "./disk.ts";
 
-const writeOn = promisify(writeFile);
+const writeOn = util.promisify(writeFile);
 
 /** One session's saved output, as files in `folder`. */
 export function fileOutputs(folder: string): SavedOutputs {

@@ -1,0 +1,3 @@
+// What the loop needs once a request has failed, or would not fit.
+export { compact, makeRoom } from "./compaction.ts";
+export { carryOut, decide } from "./recovery.ts";
