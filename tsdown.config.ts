@@ -12,13 +12,10 @@ const BUILT_IN = INLINED.map((name) => new RegExp(`^${name}(/|$)`));
 /** Its manifest names one file with side effects, by a pattern that also fits the file that holds every decoder. */
 const treeshake = { moduleSideEffects: [{ test: /@exodus[\\/]bytes[\\/]/, sideEffects: false }] };
 
-/**
- * The modules that an application loads for a first request, which go into one file. They are found by a build of
- * their own, since the graph of imports does not tell which of an index's exports are used.
- */
-async function modulesOfLibrary(): Promise<Set<string>> {
+/** Found by a build of their own, since the graph of imports does not tell which of an index's exports are used. */
+async function modulesLoadedWith(input: string[]): Promise<Set<string>> {
   const { output } = await Rolldown.build({
-    input: "src/index.ts",
+    input,
     platform: "node",
     external: (id) =>
       /^[@\w]/.test(id) && !/^(src|@keelson)\//.test(id) && !isAbsolute(id) && !BUILT_IN.some((name) => name.test(id)),
@@ -35,7 +32,31 @@ async function modulesOfLibrary(): Promise<Set<string>> {
   return new Set(modules.filter(([, { renderedLength }]) => renderedLength > 0).map(([id]) => id));
 }
 
-const library = await modulesOfLibrary();
+/** Each of these is one file, with all that its modules import and no earlier one has. The rest load on demand. */
+const FILES = {
+  library: ["src/index.ts"],
+  preloaded: [
+    "src/loop/tools/index.ts",
+    "src/loop/recovery/index.ts",
+    "src/loop/model/classify.ts",
+    "src/loop/admission/budgets.ts",
+    "src/loop/admission/wait-at-gates.ts",
+    "src/providers/custom-adapter.ts",
+    "src/runner/execution/resume.ts",
+    "src/runner/tools/call-child.ts",
+    "src/runner/keys.ts",
+    "src/runner/usage.ts",
+  ],
+  program: ["src/cli/main.ts"],
+  terminal: ["src/cli/commands/run.ts"],
+};
+
+const groups = await Promise.all(
+  Object.entries(FILES).map(async ([name, input]): Promise<Rolldown.CodeSplittingGroup> => {
+    const modules = await modulesLoadedWith(input);
+    return { name, test: (id) => modules.has(id) };
+  }),
+);
 
 /**
  * What graphile-worker gets for each `require`. cosmiconfig would run a config file of the working folder, and needs
@@ -56,20 +77,6 @@ const graphileRequires: Rolldown.Plugin = {
       FOR_GRAPHILE.has(id) && /node_modules[\\/]graphile-worker[\\/].*\.js$/.test(importer) ? STAND_IN + id : null,
   },
   load: (id) => (id.startsWith(STAND_IN) ? FOR_GRAPHILE.get(id.slice(STAND_IN.length)) : null),
-};
-
-/** One character beyond ASCII makes Node decode a whole file the slow way, and keep it at two bytes a character. */
-const onlyAscii: Rolldown.Plugin = {
-  name: "only-ascii",
-  generateBundle(_, bundle) {
-    for (const chunk of Object.values(bundle)) {
-      if (chunk.type !== "chunk" || chunk.name !== "library") continue;
-      chunk.code = chunk.code.replace(
-        /[\u0080-\uffff]/g,
-        (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
-      );
-    }
-  },
 };
 
 function licenceOfInlined({ moduleIds }: Rolldown.RenderedChunk): string {
@@ -102,13 +109,13 @@ export default defineConfig([
       testing: "src/testing/index.ts",
     },
     deps: { alwaysBundle: BUILT_IN, onlyBundle: false },
-    plugins: [graphileRequires, onlyAscii],
+    plugins: [graphileRequires],
     treeshake,
     // Comments are a tenth of what Node has to read.
     inputOptions: { experimental: { attachDebugInfo: "none" } },
     outputOptions: {
       comments: { jsdoc: false },
-      codeSplitting: { groups: [{ name: "library", test: (id) => library.has(id) }] },
+      codeSplitting: { groups },
       postFooter: licenceOfInlined,
     },
   },

@@ -6,7 +6,7 @@ import { isObject, parseJson } from "../core/json.ts";
 import { createRunner } from "../runner/create.ts";
 import { usageError } from "./command.ts";
 import type { PlaceFlags } from "./flags.ts";
-import { hideSecret } from "./output.ts";
+import { hideSecret } from "./secrets.ts";
 import { stateDirOf, withStore } from "./store.ts";
 
 const ANSWER_MS = 60_000;

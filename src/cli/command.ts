@@ -2,9 +2,8 @@ import { quoted } from "../config/mistake.ts";
 import { KeelsonError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
 import { util } from "../core/node-util.ts";
+import { EXIT } from "./exit-codes.ts";
 import { print } from "./output.ts";
-
-export const EXIT = { completed: 0, blocked: 1, usage: 2, paused: 3, aborted: 130 } as const;
 
 /** How the person started this program, for the commands that it suggests. `npm start` sets the variable. */
 export const PROGRAM: string = process.env.KEELSON_PROGRAM ?? "keelson";

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
-import manifest from "../../package.json" with { type: "json" };
-import { KeelsonError, messageOf } from "../core/errors.ts";
-import { type Command, EXIT } from "./command.ts";
+// Nothing of the library is imported here, so that the help is quick and the compile cache is on before it loads.
+import type { ErrorCode, KeelsonError } from "../core/errors.ts";
+import type { Command } from "./command.ts";
+import { EXIT } from "./exit-codes.ts";
+import { overviewOf } from "./help.ts";
 import { exit, hasPrinted, print, printJson, say } from "./output.ts";
 
 /** A command's code is loaded only when it runs. */
@@ -25,16 +27,11 @@ const COMMANDS: Record<string, { summary: string; load(): Promise<{ default: Com
 const STUCK =
   "Stopped, waiting for something that can never happen. Look for a promise in a plugin that never settles.";
 
-async function overview(): Promise<string> {
-  const { overviewOf } = await import("./help.ts");
-  return overviewOf(COMMANDS);
-}
-
 async function dispatch(argv: string[]): Promise<number> {
   const [first = "", ...rest] = argv;
   if (first === "help") return dispatch([...rest, "--help"]);
   if (["--version", "-v", "-V", "version"].includes(first)) {
-    print(manifest.version);
+    print((await import("../core/version.ts")).VERSION);
     return EXIT.completed;
   }
   // Flags may stand before the command.
@@ -42,24 +39,29 @@ async function dispatch(argv: string[]): Promise<number> {
   const name = argv[position];
   if (name === undefined) {
     const asked = argv.includes("--help") || argv.includes("-h");
-    (asked ? print : say)(await overview());
+    (asked ? print : say)(overviewOf(COMMANDS));
     return asked ? EXIT.completed : EXIT.usage;
   }
   const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
-  if (!entry) throw (await import("./help.ts")).unknownCommand(name, Object.keys(COMMANDS));
+  if (!entry) throw (await import("./unknown-command.ts")).unknownCommand(name, Object.keys(COMMANDS));
+  // From Node 22 on.
+  (process.getBuiltinModule("node:module") as { enableCompileCache?(): unknown }).enableCompileCache?.();
   const { default: command } = await entry.load();
   return command(name, argv.toSpliced(position, 1));
 }
 
 function report(error: unknown): number {
-  const known = error instanceof KeelsonError;
-  const code = known ? error.code : "internal";
-  say(`keelson: ${known ? error.message : `unexpected error. ${(error as Error | undefined)?.stack ?? error}`}`);
-  if (process.argv.includes("--json") && !hasPrinted()) printJson({ error: { code, message: messageOf(error) } });
+  const { name, code = "internal", message = String(error), stack = message } = Object(error) as Partial<KeelsonError>;
+  return name === "KeelsonError" ? fail(code, message) : fail("internal", message, `unexpected error. ${stack}`);
+}
+
+function fail(code: ErrorCode | "internal", message: string, shown = message): number {
+  say(`keelson: ${shown}`);
+  if (process.argv.includes("--json") && !hasPrinted()) printJson({ error: { code, message } });
   return code === "config" || code === "usage" ? EXIT.usage : EXIT.blocked;
 }
 
 process.on("uncaughtException", (error) => exit(report(error)));
 // With nothing left to wait for, Node would exit with 0 in the middle of a command.
-process.once("beforeExit", () => exit(report(new KeelsonError("config", STUCK))));
+process.once("beforeExit", () => exit(fail("config", STUCK)));
 dispatch(process.argv.slice(2)).catch(report).then(exit);

@@ -1,5 +1,5 @@
 // Everything that the command line writes goes through here, so no secret and no foreign control sequence gets out.
-import { Secrets } from "../core/secrets.ts";
+import type { Secrets } from "../core/secrets.ts";
 import { stripControls } from "./terminal/controls.ts";
 
 export type Channel = "stdout" | "stderr";
@@ -13,7 +13,7 @@ interface Outlet {
 const outlets: Partial<Record<Channel, Outlet>> = {};
 const readerGone = new AbortController();
 let makeRoom: ((text: string) => void) | undefined;
-let known = new Secrets();
+let hidden: Secrets | undefined;
 
 /** Aborts when whoever reads stdout has gone, as `head` does. */
 export const stdoutClosed: AbortSignal = readerGone.signal;
@@ -36,18 +36,12 @@ function outletOf(channel: Channel): Outlet {
   return outlet;
 }
 
-/** From now on these never reach the output, nor do those that are added to them later. */
-export function hideSecrets(more: Secrets): void {
-  for (const value of known.values) more.add(value);
-  known = more;
-}
-
-export function hideSecret(value: string | undefined): void {
-  known.add(value);
+export function hideInOutput(secrets: Secrets): void {
+  hidden = secrets;
 }
 
 export function redact(text: string): string {
-  return known.redact(text);
+  return hidden?.redact(text) ?? text;
 }
 
 function send(channel: Channel, text: string): void {

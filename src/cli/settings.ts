@@ -4,7 +4,7 @@ import type { Settings } from "../config/types.ts";
 import { KeelsonError } from "../core/errors.ts";
 import { PRESETS } from "../providers/presets.ts";
 import { PROGRAM } from "./command.ts";
-import { hideSecrets } from "./output.ts";
+import { hideSecrets } from "./secrets.ts";
 
 /** The settings that the flags and the environment call for. Their secrets are hidden from then on. */
 export async function loadSettings(flags: { config?: string; model?: string }): Promise<Settings> {

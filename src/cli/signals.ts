@@ -1,4 +1,4 @@
-import { EXIT } from "./command.ts";
+import { EXIT } from "./exit-codes.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 /** A wrapper such as npm passes on a Ctrl-C that this process has also had from the terminal. */

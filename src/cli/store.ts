@@ -3,7 +3,7 @@ import { secretsOfDatabase } from "../config/secrets.ts";
 import { defaultStateDir, fileStore } from "../store/file/index.ts";
 import type { Store } from "../store/types.ts";
 import type { PlaceFlags } from "./flags.ts";
-import { hideSecret } from "./output.ts";
+import { hideSecret } from "./secrets.ts";
 
 /** `--database`, else `$KEELSON_DATABASE_URL` unless `--state-dir` asks for files. */
 export function databaseUrlOf(flags: PlaceFlags): string | undefined {

@@ -8,7 +8,7 @@ import { looksSecret } from "./variables.ts";
 
 /** The password and the secret parameters of a URL, as written and as decoded. */
 function secretsOfUrl(href: string | undefined): string[] {
-  if (!href || !URL.canParse(href)) return [];
+  if (!href || !/[@?]/.test(href) || !URL.canParse(href)) return [];
   const { password, searchParams } = new URL(href);
   const decoded = new URLSearchParams(`password=${password.replaceAll("+", "%2B")}`).get("password") ?? "";
   const parameters = [...searchParams].filter(([name]) => looksSecret(name)).map(([, value]) => value);

@@ -5,8 +5,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { resolveConfig } from "../../config/resolve.ts";
-import { defineCommand, EXIT, usageError } from "../command.ts";
+import { defineCommand, usageError } from "../command.ts";
 import { JOB, LEDGER, ORDERS, PROVIDERS, startProviders, stockWorkspace } from "../demo/scenario.ts";
+import { EXIT } from "../exit-codes.ts";
 import { JSON_FLAG } from "../flags.ts";
 import { print, write } from "../output.ts";
 import { interruptibly } from "../signals.ts";

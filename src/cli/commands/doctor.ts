@@ -1,8 +1,9 @@
 import { findConfigFile } from "../../config/file.ts";
 import { createHttpTransport } from "../../providers/transport.ts";
-import { defineCommand, EXIT } from "../command.ts";
+import { defineCommand } from "../command.ts";
 import { type Check, checkMcpServers, checkPlugin, checkSandbox, checkStore } from "../doctor/checks.ts";
 import { checkModels } from "../doctor/models.ts";
+import { EXIT } from "../exit-codes.ts";
 import { AGENT_FLAGS, JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson, write } from "../output.ts";
 import { loadSettings, requireModel } from "../settings.ts";

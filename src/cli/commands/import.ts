@@ -3,9 +3,11 @@ import { cleanPath } from "../../config/pasted.ts";
 import { Secrets } from "../../core/secrets.ts";
 import { importOpenClaw } from "../../import/openclaw/index.ts";
 import type { ImportReport } from "../../import/types.ts";
-import { defineCommand, EXIT, usageError } from "../command.ts";
+import { defineCommand, usageError } from "../command.ts";
+import { EXIT } from "../exit-codes.ts";
 import { JSON_FLAG, PLACE_FLAGS, type PlaceFlags } from "../flags.ts";
-import { hideSecrets, print, printJson } from "../output.ts";
+import { print, printJson } from "../output.ts";
+import { hideSecrets } from "../secrets.ts";
 import { databaseUrlOf, stateDirOf, withStore } from "../store.ts";
 import { count, oneLine, shellWord } from "../terminal/format.ts";
 

@@ -1,5 +1,6 @@
 import { checkRunRequest } from "../../config/run-shape.ts";
-import { defineCommand, EXIT } from "../command.ts";
+import { defineCommand } from "../command.ts";
+import { EXIT } from "../exit-codes.ts";
 import {
   AGENT_FLAGS,
   CONTEXT_FLAG,

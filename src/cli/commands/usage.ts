@@ -1,7 +1,8 @@
 import type { BudgetReport, GateReport, Spending } from "../../core/spending.ts";
 import { totalOf } from "../../core/usage.ts";
 import { createRunner } from "../../runner/create.ts";
-import { defineCommand, EXIT, usageError } from "../command.ts";
+import { defineCommand, usageError } from "../command.ts";
+import { EXIT } from "../exit-codes.ts";
 import { JSON_FLAG, PLACE_FLAGS } from "../flags.ts";
 import { print, printJson } from "../output.ts";
 import { loadSettings } from "../settings.ts";

@@ -1,5 +1,6 @@
 import { logRunEvent } from "../../http/log.ts";
-import { defineCommand, EXIT, usageError } from "../command.ts";
+import { defineCommand, usageError } from "../command.ts";
+import { EXIT } from "../exit-codes.ts";
 import { AGENT_FLAGS, PLACE_FLAGS } from "../flags.ts";
 import { stderrLog } from "../log.ts";
 import { print, reserveStdout } from "../output.ts";

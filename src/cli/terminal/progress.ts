@@ -1,5 +1,5 @@
-import { isDeepStrictEqual } from "node:util";
 import type { RunEvent } from "../../core/events.ts";
+import { util } from "../../core/node-util.ts";
 import type { RunResult, RunStatus } from "../../core/run.ts";
 import { describeRemedy } from "../../runner/sessions/projection/words.ts";
 import type { FileChange } from "../../tools/builtins/types.ts";
@@ -156,7 +156,7 @@ export class Progress {
     else this.screen.line(`✓ ${call} · ${duration(durationMs)}`, "dim");
     this.screen.live?.endOutput();
     const change = this.changes.get(callId);
-    if (change && !isError && !isDeepStrictEqual(change, this.reviewed)) this.screen.live?.change(change);
+    if (change && !isError && !util.isDeepStrictEqual(change, this.reviewed)) this.screen.live?.change(change);
     this.changes.delete(callId);
     this.#showRunning();
   }

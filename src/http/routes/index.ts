@@ -1,4 +1,4 @@
-import manifest from "../../../package.json" with { type: "json" };
+import { VERSION } from "../../core/version.ts";
 import { modelRoutes } from "../chat/models.ts";
 import { keptResponseRoutes } from "../chat/responses/routes.ts";
 import { chatRoutes } from "../chat/routes.ts";
@@ -27,6 +27,6 @@ export const ROUTES: readonly Route[] = [
     needs: "no_caller",
     summary: "Describe the routes",
     answers: { 200: "This document." },
-    handle: async ({ basePath }) => json(openApiOf(ROUTES, manifest.version, basePath)),
+    handle: async ({ basePath }) => json(openApiOf(ROUTES, VERSION, basePath)),
   },
 ];

@@ -48,12 +48,22 @@ export function withFreshIds(messages: readonly Message[], used: Set<string>): M
 function toMessage(given: unknown, index: number): Message {
   const message =
     isObject(given) && typeof given.content === "string" ? { ...given, content: textContent(given.content) } : given;
-  if (isMessage(message)) return structuredClone(message);
+  if (isMessage(message)) return copyOf(message) as Message;
   throw new KeelsonError(
     "usage",
     `Message ${index} is not valid. Give { role: "user" | "assistant", content }, or { role: "toolResult", toolCallId, toolName, content }, ` +
       "where content is text or a list of parts. A system prompt goes in the run's `system`.",
   );
+}
+
+/** Unlike `structuredClone`, it shares the strings, which are nearly all of a history. */
+function copyOf(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (!isObject(value)) return value;
+  if (Object.getPrototypeOf(value) !== Object.prototype) return structuredClone(value);
+  const copy = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key]);
+  return copy;
 }
 
 function isBlank({ content }: Message): boolean {

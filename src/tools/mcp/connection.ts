@@ -7,9 +7,9 @@ import {
   ProtocolErrorCode,
   SdkHttpError,
 } from "@modelcontextprotocol/client";
-import manifest from "../../../package.json" with { type: "json" };
 import { race, systemClock } from "../../core/clock.ts";
 import { codeOf, messageOf } from "../../core/errors.ts";
+import { VERSION } from "../../core/version.ts";
 import type { McpServerConfig } from "../types.ts";
 import { httpLink, type Link, type LocalConfig, type RemoteConfig, sseLink, stdioLink } from "./links.ts";
 import { mendResults } from "./mend.ts";
@@ -45,7 +45,7 @@ export async function connect(config: McpServerConfig, options: ConnectOptions):
   const { signal, onQuestion } = options;
   const open: Open = async (link, mode) => {
     const client = new Client(
-      { name: manifest.name, version: manifest.version },
+      { name: "keelson", version: VERSION },
       {
         listMaxPages: MOST_LIST_PAGES,
         // A remote server that ignores the question must leave time for the handshake.

@@ -29,6 +29,9 @@ const ANNOUNCEMENTS: readonly RegExp[] = [
   /^(?:好的，)?(?:现在|接下来|下面|首先)?，?(?:让我|我来|我将|我现在|我先)[^，]{0,6}(?:查看|检查|读取|运行|执行|创建|写入|修改|搜索|调用|保存)/,
 ];
 
+/** Most last sentences have none of these, and then the patterns above need not be compiled. */
+const IN_EVERY_ANNOUNCEMENT = /\b(?:I|let)\b|ing\b|我/i;
+
 /** An offer, a question, a condition, a refusal or a promise for another day is a complete answer. */
 const HANDS_OVER =
   /[?？]|\b(?:if|once|when|whenever|unless|until|after you|as soon as|you(?:'d| would)? (?:like|want|confirm|approve)|let me know|tomorrow|later|next (?:time|week|month)|(?:in|the) future|from now on|going forward|get back|(?:on |by )(?:mon|tues|wednes|thurs|fri|satur|sun)day|make sure|look forward|my best|a note|not|never)\b|如果|吗/i;
@@ -50,6 +53,7 @@ export function announcesAction(text: string): boolean {
 }
 
 function isAnnouncement(sentence: string): boolean {
+  if (!IN_EVERY_ANNOUNCEMENT.test(sentence)) return false;
   const intents = INTENTS.flatMap((pattern) => [...sentence.matchAll(pattern)]);
   return (
     intents.some(({ index, 0: intent }) => STARTS_WITH_ACTION.test(sentence.slice(index + intent.length))) ||
