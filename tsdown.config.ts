@@ -41,6 +41,7 @@ const FILES = {
     "src/loop/model/classify.ts",
     "src/loop/admission/budgets.ts",
     "src/loop/admission/wait-at-gates.ts",
+    "src/context/memory.ts",
     "src/providers/custom-adapter.ts",
     "src/runner/execution/resume.ts",
     "src/runner/tools/call-child.ts",

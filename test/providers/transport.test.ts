@@ -180,6 +180,7 @@ describe("an adapter of the user's", () => {
     const observer = watcher(controller.signal);
     const given = [];
     const outcome = run((_, { onText }) => new Promise(() => given.push(onText)), observer);
+    await expect.poll(() => given).toHaveLength(1);
     controller.abort();
     expect(await outcome).toHaveProperty("error");
     given[0]("too late");

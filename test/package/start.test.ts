@@ -1,0 +1,65 @@
+// What the built package loads for a first answer, and that the rest arrives when it is needed.
+import { execFile } from "node:child_process";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
+import { expect, onTestFinished, test } from "vitest";
+import { scriptedProvider } from "../../src/testing/index.ts";
+
+const dist = resolve("dist");
+const distUrl = pathToFileURL(dist).href;
+
+/** A folder with a config for a model that says hello, and an application that runs `before` and then asks it. */
+async function stage(before = "") {
+  const provider = await scriptedProvider({ script: () => ({ text: "Hello." }) });
+  const cwd = mkdtempSync(join(tmpdir(), "keelson-start-"));
+  onTestFinished(() => provider.close().then(() => rmSync(cwd, { recursive: true })));
+  writeFileSync(join(cwd, "config.json"), JSON.stringify(provider.config));
+  writeFileSync(
+    join(cwd, "app.mjs"),
+    `import { closeSync, openSync } from "node:fs";
+    import { createRunner, memoryStore } from "${distUrl}/index.js";
+    const runner = await createRunner({ config: "config.json", store: memoryStore() });
+    ${before}
+    const { text, recoveries } = await runner.run({ prompt: "Say hello." });
+    console.log(text, recoveries.length > 0);
+    await runner.close();`,
+  );
+  return cwd;
+}
+
+/** The names of the files that the process loaded, without their hashes. A slow one also gets to the preloading. */
+async function loadedBy(cwd, args) {
+  const coverage = join(cwd, "coverage");
+  await promisify(execFile)(process.execPath, args, { cwd, env: { HOME: cwd, NODE_V8_COVERAGE: coverage } });
+  const { result } = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0]), "utf8"));
+  const urls = result.map(({ url }) => url).filter((url) => url.startsWith(distUrl) || url.includes("node_modules"));
+  const names = urls.map((url) => basename(url).replace(/(-[\w-]{8})?\.js$/, ""));
+  return names.filter((name) => !["preloaded", "rolldown-runtime"].includes(name)).sort();
+}
+
+test("a first answer loads the library's one file, and no dependency", async () => {
+  expect(await loadedBy(await stage(), ["app.mjs"])).toEqual(["index", "library"]);
+});
+
+test("so does the command line's, and its help loads no more than itself", async () => {
+  const run = [join(dist, "cli.js"), "run", "Say hello.", "--config", "config.json", "--state-dir", "state"];
+  expect(await loadedBy(await stage(), run)).toEqual(["cli", "library", "terminal"]);
+  expect(await loadedBy(await stage(), [join(dist, "cli.js"), "--help"])).toEqual(["cli"]);
+});
+
+test("the library's file keeps the licences of what is built into it", () => {
+  const library = readdirSync(dist).find((name) => /^library-.*\.js$/.test(name));
+  expect(readFileSync(join(dist, library), "utf8")).toMatch(/This file includes eventsource-parser\.\s+MIT License/);
+});
+
+test("a first request that finds no file descriptor is retried, though recovery has yet to load", async () => {
+  const cwd = await stage(`
+    const held = [];
+    try { for (;;) held.push(openSync("app.mjs")); } catch {}
+    setTimeout(() => held.forEach((fd) => closeSync(fd)), 500);`);
+  const { stdout } = await promisify(execFile)("sh", ["-c", 'ulimit -n 128; "$0" app.mjs', process.execPath], { cwd });
+  expect(stdout).toBe("Hello. true\n");
+});
