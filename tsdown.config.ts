@@ -1,7 +1,7 @@
 // The build is shaped for a fast start: few files to load, and no module that a run does not use.
 
 import { readdirSync, readFileSync } from "node:fs";
-import { isAbsolute } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { defineConfig, Rolldown, type UserConfig } from "tsdown";
 
 /** Development dependencies that are built into dist/, without the parts that go unused. */
@@ -32,22 +32,19 @@ async function modulesLoadedWith(input: string[]): Promise<Set<string>> {
   return new Set(modules.filter(([, { renderedLength }]) => renderedLength > 0).map(([id]) => id));
 }
 
+function preloadableModules(): string[] {
+  const sources = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
+  return sources.flatMap((file) =>
+    [...readFileSync(join("src", file), "utf8").matchAll(/preloadable\(\(\) => import\("([^"]+)/g)].map(
+      ([, path = ""]) => resolve("src", dirname(file), path),
+    ),
+  );
+}
+
 /** Each of these is one file, with all that its modules import and no earlier one has. The rest load on demand. */
 const FILES = {
   library: ["src/index.ts"],
-  preloaded: [
-    "src/loop/tools/index.ts",
-    "src/loop/recovery/index.ts",
-    "src/loop/model/classify.ts",
-    "src/loop/admission/budgets.ts",
-    "src/loop/admission/wait-at-gates.ts",
-    "src/context/memory.ts",
-    "src/providers/custom-adapter.ts",
-    "src/runner/execution/resume.ts",
-    "src/runner/tools/call-child.ts",
-    "src/runner/keys.ts",
-    "src/runner/usage.ts",
-  ],
+  preloaded: preloadableModules(),
   program: ["src/cli/main.ts"],
   terminal: ["src/cli/commands/run.ts"],
 };
@@ -55,7 +52,7 @@ const FILES = {
 const groups = await Promise.all(
   Object.entries(FILES).map(async ([name, input]): Promise<Rolldown.CodeSplittingGroup> => {
     const modules = await modulesLoadedWith(input);
-    return { name, test: (id) => modules.has(id) };
+    return { name, test: (id) => modules.has(id) || input.includes(id) };
   }),
 );
 

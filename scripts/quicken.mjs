@@ -8,7 +8,12 @@ import { promisify } from "node:util";
 import { minifySync, parseSync } from "vite";
 
 export async function quicken(dist) {
-  for (const { url, functions } of await coverageOfFirstAnswer(dist)) {
+  // An install from git builds where loopback or the temporary folder may be out of reach.
+  const coverage = await coverageOfFirstAnswer(dist).catch((error) => {
+    console.warn(`The build is whole, but will start a little slower: its trial job failed. ${error.message}`);
+    return [];
+  });
+  for (const { url, functions } of coverage) {
     const called = functions.flatMap(({ ranges: [whole] }) => (whole.count > 0 ? whole.endOffset : []));
     const code = readFileSync(new URL(url), "utf8");
     writeFileSync(new URL(url), inAscii(shortened(compiledAtOnce(code, new Set(called)))));
@@ -18,18 +23,19 @@ export async function quicken(dist) {
 /** What V8 ran of each built file during one `keelson run` against a scripted model. */
 async function coverageOfFirstAnswer(dist) {
   const { scriptedProvider } = await import(pathToFileURL(join(dist, "testing.js")).href);
-  const provider = await scriptedProvider({ script: [{ text: "Hello." }] });
   const home = mkdtempSync(join(tmpdir(), "keelson-build-"));
+  let provider;
   try {
+    provider = await scriptedProvider({ script: [{ text: "Hello." }] });
     writeFileSync(join(home, "config.json"), JSON.stringify(provider.config));
     const args = [join(dist, "cli.js"), "run", "Say hello.", "--config", "config.json", "--state-dir", "state"];
     const coverage = join(home, "coverage");
     const env = { HOME: home, NODE_V8_COVERAGE: coverage, NODE_DISABLE_COMPILE_CACHE: "1" };
-    await promisify(execFile)(process.execPath, args, { cwd: home, env });
+    await promisify(execFile)(process.execPath, args, { cwd: home, env, timeout: 60_000 });
     const { result } = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0]), "utf8"));
     return result.filter(({ url }) => url.startsWith(`${pathToFileURL(dist).href}/`));
   } finally {
-    await provider.close();
+    await provider?.close();
     rmSync(home, { recursive: true, force: true });
   }
 }

@@ -1,7 +1,8 @@
 #!/usr/bin/env node
-// Nothing of the library is imported here, so that the help is quick and the compile cache is on before it loads.
 import type { ErrorCode, KeelsonError } from "../core/errors.ts";
 import type { Command } from "./command.ts";
+// Nothing of the library is imported here, so that the help is quick and the compile cache is on before it loads.
+import { keepCompiledCode } from "./compile-cache.ts";
 import { EXIT } from "./exit-codes.ts";
 import { overviewOf } from "./help.ts";
 import { exit, hasPrinted, print, printJson, say } from "./output.ts";
@@ -44,8 +45,7 @@ async function dispatch(argv: string[]): Promise<number> {
   }
   const entry = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (!entry) throw (await import("./unknown-command.ts")).unknownCommand(name, Object.keys(COMMANDS));
-  // From Node 22 on.
-  (process.getBuiltinModule("node:module") as { enableCompileCache?(): unknown }).enableCompileCache?.();
+  keepCompiledCode(process.env);
   const { default: command } = await entry.load();
   return command(name, argv.toSpliced(position, 1));
 }

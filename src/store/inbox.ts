@@ -90,7 +90,7 @@ export interface Job extends RunOwner {
   label?: Pick<RunResult, "status" | "reason">;
   /** Only of a run that ended without reaching its journal. Format 1 kept every result here. */
   result?: RunResult;
-  /** It ended before any worker took it, as when it was withdrawn. */
+  /** It ended before it reached its session's journal, as when it was withdrawn. */
   unbegun?: true;
   /** The `seq` of the `run.end` that closed its last start; for a joined job, of the one before it joined. */
   endEventId?: number;

@@ -76,9 +76,10 @@ export function pageOf(sessions: Listed[], options: ListOptions = {}): SessionSu
 
 export function matcher({ search, tenant, ids, paused, topLevel }: ListOptions): (session: Listed) => boolean {
   const words = wordsIn(search);
+  const named = ids && new Set(ids);
   return ({ summary: { id, status, parent, tenant: owner = null }, searched }) =>
     (tenant === undefined || tenant === owner) &&
-    (!ids || ids.includes(id)) &&
+    (!named || named.has(id)) &&
     (!paused || status === "paused") &&
     (!topLevel || !parent) &&
     words.every((word) => searched.includes(word));

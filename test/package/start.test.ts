@@ -30,14 +30,18 @@ async function stage(before = "") {
   return cwd;
 }
 
-/** The names of the files that the process loaded, without their hashes. A slow one also gets to the preloading. */
+/** The names of the files that the process loaded, without their hashes. */
 async function loadedBy(cwd, args) {
   const coverage = join(cwd, "coverage");
-  await promisify(execFile)(process.execPath, args, { cwd, env: { HOME: cwd, NODE_V8_COVERAGE: coverage } });
+  // A slow process would get to the preloading, whose timer does not hold it open.
+  const noIdleTimers =
+    "data:text/javascript,setTimeout(() => {}).constructor.prototype.unref = function () { return this.close(); }";
+  const env = { HOME: cwd, NODE_V8_COVERAGE: coverage };
+  await promisify(execFile)(process.execPath, ["--import", noIdleTimers, ...args], { cwd, env });
   const { result } = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0]), "utf8"));
   const urls = result.map(({ url }) => url).filter((url) => url.startsWith(distUrl) || url.includes("node_modules"));
   const names = urls.map((url) => basename(url).replace(/(-[\w-]{8})?\.js$/, ""));
-  return names.filter((name) => !["preloaded", "rolldown-runtime"].includes(name)).sort();
+  return names.filter((name) => name !== "rolldown-runtime").sort();
 }
 
 test("a first answer loads the library's one file, and no dependency", async () => {
@@ -50,9 +54,11 @@ test("so does the command line's, and its help loads no more than itself", async
   expect(await loadedBy(await stage(), [join(dist, "cli.js"), "--help"])).toEqual(["cli"]);
 });
 
-test("the library's file keeps the licences of what is built into it", () => {
+test("the library's file is rewritten for a quick start, and keeps the licences of what is built into it", () => {
   const library = readdirSync(dist).find((name) => /^library-.*\.js$/.test(name));
-  expect(readFileSync(join(dist, library), "utf8")).toMatch(/This file includes eventsource-parser\.\s+MIT License/);
+  const code = readFileSync(join(dist, library), "utf8");
+  expect(code).toContain("var runLoop = (async function");
+  expect(code).toMatch(/This file includes eventsource-parser\.\s+MIT License/);
 });
 
 test("a first request that finds no file descriptor is retried, though recovery has yet to load", async () => {

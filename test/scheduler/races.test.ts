@@ -60,3 +60,21 @@ test("a session's unread signals are deleted with it, by a runner that has done 
   await (await another()).sessions.delete("s");
   expect(await store.signals("s")).toEqual([]);
 });
+
+test("a run that is aborted while it waits for its lane is listed as one that never began", async () => {
+  let release;
+  const held = new Promise((resolve) => {
+    release = resolve;
+  });
+  const tool = { name: "hold", execute: () => held };
+  const { submit, runner, clock } = await desk([tool], calling(["hold", {}]), { config: { lanes: { main: 1 } } });
+  const first = await submit({ sessionId: "a" });
+  await clock.advance(100);
+  const second = await submit({ sessionId: "b" });
+  await clock.advance(100);
+  for (const { runId } of [second, first]) await runner.runs.abort(runId);
+  release("done");
+  await clock.advance(100);
+  expect(await runner.runs.summary(second.runId)).toMatchObject({ status: "aborted", unbegun: true });
+  expect((await runner.runs.summary(first.runId)).unbegun).toBeUndefined();
+});

@@ -114,6 +114,7 @@ describe("a protected file", () => {
     ...["git show HEAD:.env", "git show :0:.env", "git show main:gone/.env", "git log -p -- gone/.env"],
     ...["git -C conf show HEAD:./db.json", "cd co* && cat db.json", "cat $PWD/.env", 'cat "${PWD}"/.e*'],
     ...["a --file=.env", "a --set=x=.env", "a --file={x,.env}", "a -f.env", "a -d @.env", "grep -r --include=.e* x"],
+    ...["grep -r --include='.env*' KEY .", "find . -name '.env*' -exec cat {} +", "git stash pop && cat .env.new*"],
   ])("is found in %j", async (command) => expect(await verdictOf(command)).toBe("deny"));
 
   it.each([

@@ -43,9 +43,8 @@ const sessionPrefix = (batchId: string): string => `batch-${batchId}-`;
 
 /** A result's cost does not say whether some of its calls had no price. Its session's totals do. */
 export async function isPartlyPriced({ sessions }: Runner, batchId: string, jobs: readonly Job[]): Promise<boolean> {
-  const prefix = sessionPrefix(batchId);
-  const ids = new Set(jobs.flatMap((job) => ("key" in job ? prefix + job.key : [])));
-  const listed = await sessions.list({ search: prefix }).catch(() => []);
+  const ids = new Set(jobs.flatMap((job) => ("key" in job ? sessionPrefix(batchId) + job.key : [])));
+  const listed = await sessions.list({ ids: [...ids] }).catch(() => []);
   return listed.some(({ id, partlyPriced }) => partlyPriced && ids.has(id));
 }
 

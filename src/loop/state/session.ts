@@ -26,7 +26,7 @@ export class Session {
   readonly clock: Clock;
   /** Set by the run. Without it, a commit fails as soon as the store does. */
   waitForStore: WaitForStore | undefined;
-  /** Set by whoever opens the session, if its store keeps bookmarks. The run does not wait for it, but `close` does. */
+  /** Set by whoever opens the session, if its store keeps bookmarks. No step waits for it, but the run's result does. */
   moveBookmark: (() => Promise<void>) | undefined;
   #isBookmarkDue = false;
   #bookmarking: Promise<void> | undefined;

@@ -78,7 +78,8 @@ export function settle(
     resume: job.resume,
     input: record === "none" ? job.input : undefined,
   };
-  const ended: Job = { ...stopped, ...unused, state: "ended", result: record === "none" ? result : undefined };
+  const unbegun = (record === "none" && job.input !== undefined && job.starts === 1) || undefined;
+  const ended: Job = { ...stopped, ...unused, unbegun, state: "ended", result: record === "none" ? result : undefined };
   const others = open.filter((other) => other !== job && !steered.some(({ runId }) => runId === other.runId));
   return { dropSignals, result, jobs: [ended, ...steered, ...letGo(others, job)] };
 }

@@ -96,7 +96,9 @@ function resultWithoutJournal(job: Job): RunResult {
 }
 
 export function summaryOf({ job, view }: Seen): RunSummary {
-  const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers, unbegun } = job;
+  const { runId, sessionId, agent, tenant, caller, acceptedAt, updatedAt, steers } = job;
+  // A job that was stored without the mark names no model if it never began.
+  const unbegun = job.unbegun ?? (job.result?.model === "" || undefined);
   const { reason, pending, waits }: Partial<RunResult> = "usage" in view ? view : {};
   const prompt = isNew(job) ? job.input?.prompt : undefined;
   const notBefore = isNew(job) ? job.notBefore : undefined;

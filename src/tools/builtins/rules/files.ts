@@ -38,7 +38,8 @@ export async function judgeFiles(script: Script, workspace: Workspace): Promise<
   let asked: CallCheck | undefined;
   for await (const { path, glob, tool, isInGit } of pathsIn(script, workspace, look)) {
     const file = await locate(workspace, path).catch(() => undefined);
-    const isFile = file && (tool === "write" || isInGit || file.kind !== "missing");
+    // A pattern may be for the program to match, as in `find -name`, or for a file that the command is yet to make.
+    const isFile = file && (tool === "write" || isInGit || file.kind !== "missing" || path.endsWith("*"));
     const check = isFile ? judgePath(narrowed, tool, file) : undefined;
     if (!file || !check) continue;
     // The model cannot leave out a file unless it knows which.
