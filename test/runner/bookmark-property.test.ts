@@ -5,6 +5,7 @@ import { timelineRoutes } from "../../src/http/routes/timeline.ts";
 import { moveBookmark } from "../../src/runner/sessions/bookmark.ts";
 import { overviewsOf } from "../../src/runner/sessions/overview.ts";
 import { contextOf } from "../../src/runner/sessions/projection/plot.ts";
+import { isForStep } from "../../src/runner/sessions/projection/queries.ts";
 import { timelineOf } from "../../src/runner/sessions/timeline.ts";
 import { memoryStore } from "../../src/store/memory.ts";
 import { Dice } from "../simulation/dice.ts";
@@ -124,15 +125,16 @@ test("and for a run so long that its plot is thinned, again and again", SLOW_MAC
   expect(timeline).toBeGreaterThan(5);
 });
 
-test("a thinned plot has the fullest request of each stretch, and ends at the run's cost", () => {
+test("a thinned plot has the fullest request of each stretch, and the cost up to the last", () => {
   const [run] = timelineOf(madeUpJournal(new Dice(1), { steps: 2_000 })).runs;
   const share = (tokens, window) => tokens / window;
   const fullest = Array.from({ length: 500 }, () => 0);
-  for (const { step, contextTokens, contextWindow } of run.items.filter((item) => "step" in item)) {
+  for (const { step, contextTokens, contextWindow } of run.items.filter(isForStep)) {
     const stretch = Math.floor((step - 1) / 4);
     fullest[stretch] = Math.max(fullest[stretch], share(contextTokens, contextWindow));
   }
   const points = contextOf(run);
   expect(points.map(({ tokens, window }) => share(tokens, window))).toEqual(fullest);
-  expect(points.at(-1).costUsd).toBe(run.usage.costUsd);
+  const paidFor = run.items.slice(0, run.items.findLastIndex(isForStep) + 1).filter((item) => "usage" in item);
+  expect(points.at(-1).costUsd).toBeCloseTo(paidFor.length * 0.01, 6);
 });

@@ -55,6 +55,7 @@ export function madeUpJournal(dice: Dice, { steps, stepsPerRun = Infinity }) {
     if (dice.chance(0.2)) add("approval.decision", { callId, approved: false });
     else add("tool.start", { callId });
     if (dice.chance(0.2)) add("tool.child", { callId, sessionId: `child_${number}` });
+    while (dice.chance(0.2)) add("spend", { purpose: "summary", attempt: attempt() });
     const result = { role: "toolResult", toolCallId: callId, toolName: "look", content: content("Seen.") };
     add("tool.end", { message: { ...result, isError: dice.chance(0.1) }, signature: `${number}` });
   }
