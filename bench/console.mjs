@@ -72,7 +72,11 @@ async function measure(store) {
     if (id === "long") entriesRead += stored.entries.length;
     return stored;
   }
-  const runner = await keelson.createRunner({ config: provider.config, store: { ...store, read }, agents });
+  const runner = await keelson.createRunner({
+    config: provider.config,
+    store: { ...store, read, bookmarks: store.bookmarks },
+    agents,
+  });
   const handler = createHandler(runner, { authenticate: () => ({ name: "bench", can: ["admin"] }) });
   const journal = await store.open("long", {});
   const results = {};

@@ -65,7 +65,11 @@ async function firstView(open, path, wrap = (store) => store) {
     return stored;
   }
   const { config } = scriptedTransport({ script: [] });
-  const runner = await keelson.createRunner({ config, store: wrap({ ...store, read }), env: {} });
+  const runner = await keelson.createRunner({
+    config,
+    store: wrap({ ...store, read, bookmarks: store.bookmarks }),
+    env: {},
+  });
   const handler = createHandler(runner, { authenticate: () => ({ name: "ann", tenant: "acme" }) });
   await handler.start();
   meter.bytes = 0;
@@ -136,6 +140,15 @@ describe("on files", () => {
     const view = () => firstView((keelson) => keelson.fileStore(dir), "?limit=1");
     return { dir, seed, view, bookmark: join(dir, "bookmarks", "s", "view.bin") };
   }
+
+  test("a store that wraps this one gets none unless it asks, since it may hide its entries", async () => {
+    const dir = folder();
+    const { config } = scriptedTransport({ script: [] });
+    const runner = await createRunner({ config, store: closing({ ...fileStore(dir) }), env: {} });
+    await runner.sessions.seed("s", Array(BOOKMARK_ENTRIES).fill({ role: "user", content: "Private." }));
+    await runner.close();
+    expect(readdirSync(dir)).toEqual(["sessions"]);
+  });
 
   test("a damaged bookmark, and one of another journal, is passed over", async () => {
     const [one, other] = [await seeded("One"), await seeded("Another")];

@@ -6,6 +6,7 @@ import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
 import { busyOnce, NamedMutex } from "../mutex.ts";
+import { withOwnBookmarks } from "../own-bookmarks.ts";
 import { isWorthKeeping, RecentReadings } from "../recent.ts";
 import { totalsBackTo } from "../summary.ts";
 import type { Journal, OpenOptions, Store } from "../types.ts";
@@ -77,7 +78,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
     }
   }
 
-  return {
+  const store: Store = {
     folder: root,
     async open(id, options) {
       const { path, outputs } = pathsOf(id);
@@ -180,6 +181,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
       await (await opening?.catch(() => undefined))?.close();
     },
   };
+  return withOwnBookmarks(store);
 }
 
 /** Changes with any write. Empty for a file that cannot be looked at. */

@@ -2,6 +2,7 @@ import { KeelsonError } from "../../core/errors.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import { sessionInUse } from "../errors.ts";
 import { checkSessionId } from "../ids.ts";
+import { withOwnBookmarks } from "../own-bookmarks.ts";
 import type { Store } from "../types.ts";
 import type { Wakeups } from "../wakeups.ts";
 import { postgresBill } from "./bill.ts";
@@ -102,5 +103,5 @@ export async function postgresStore(url: string, options: PostgresOptions = {}):
     },
   };
   backends.set(store, { db, leases });
-  return store;
+  return withOwnBookmarks(store);
 }
