@@ -41,20 +41,23 @@ function preloadableModules(): string[] {
   );
 }
 
-/** Each of these is one file, with all that its modules import and no earlier one has. The rest load on demand. */
-const FILES = {
-  library: ["src/index.ts"],
-  preloaded: preloadableModules(),
-  program: ["src/cli/main.ts"],
-  terminal: ["src/cli/commands/run.ts"],
-};
+const preloadable = preloadableModules();
+const [library, preloaded, program, terminal] = await Promise.all([
+  modulesLoadedWith(["src/index.ts"]),
+  modulesLoadedWith(preloadable),
+  modulesLoadedWith(["src/cli/main.ts"]),
+  modulesLoadedWith(["src/cli/commands/run.ts"]),
+]);
 
-const groups = await Promise.all(
-  Object.entries(FILES).map(async ([name, input]): Promise<Rolldown.CodeSplittingGroup> => {
-    const modules = await modulesLoadedWith(input);
-    return { name, test: (id) => modules.has(id) || input.includes(id) };
-  }),
-);
+/** Each is one file, and a module goes to the first that takes it. The rest load on demand. */
+const groups: Rolldown.CodeSplittingGroup[] = [
+  { name: "library", test: (id) => library.has(id) },
+  { name: "preloaded", test: (id) => preloaded.has(id) || preloadable.includes(id) },
+  // To import either of the files after this one is to run the command line, so they hold nothing that others use.
+  { name: "shared", test: (id) => terminal.has(id) && !id.startsWith(resolve("src/cli")) },
+  { name: "program", test: (id) => program.has(id) },
+  { name: "terminal", test: (id) => terminal.has(id) },
+];
 
 /**
  * What graphile-worker gets for each `require`. cosmiconfig would run a config file of the working folder, and needs

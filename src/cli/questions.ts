@@ -3,9 +3,9 @@ import { isObject } from "../core/json.ts";
 import type { RunResult } from "../core/run.ts";
 import type { Runner } from "../runner/runner.ts";
 import type { Question } from "../tools/mcp/questions.ts";
-import { showControls } from "./terminal/controls.ts";
 import type { Keyboard } from "./terminal/input/types.ts";
 import type { Screen } from "./terminal/screen.ts";
+import { showControls } from "./terminal/show-controls.ts";
 
 /** `name` is that of the signal which answers it. */
 export function questionsOf({ reason, waits = [] }: RunResult): { name: string; question: Question }[] {

@@ -50,7 +50,7 @@ test("a first answer loads the library's one file, and no dependency", async () 
 
 test("so does the command line's, and its help loads no more than itself", async () => {
   const run = [join(dist, "cli.js"), "run", "Say hello.", "--config", "config.json", "--state-dir", "state"];
-  expect(await loadedBy(await stage(), run)).toEqual(["cli", "library", "terminal"]);
+  expect(await loadedBy(await stage(), run)).toEqual(["cli", "library", "shared", "terminal"]);
   expect(await loadedBy(await stage(), [join(dist, "cli.js"), "--help"])).toEqual(["cli"]);
 });
 
@@ -59,6 +59,16 @@ test("the library's file is rewritten for a quick start, and keeps the licences 
   const code = readFileSync(join(dist, library), "utf8");
   expect(code).toContain("var runLoop = (async function");
   expect(code).toMatch(/This file includes eventsource-parser\.\s+MIT License/);
+});
+
+test("nothing that the library can load imports the command line, which would then run", () => {
+  const reached = new Set(["index.js", "http.js", "testing.js"]);
+  for (const file of reached) {
+    const imports = readFileSync(join(dist, file), "utf8").matchAll(/(?:from |import ?\(?)"\.\/([\w.-]+\.js)"/g);
+    for (const [, next] of imports) reached.add(next);
+  }
+  expect(reached.size).toBeGreaterThan(30);
+  expect(reached).not.toContain("cli.js");
 });
 
 test("a first request that finds no file descriptor is retried, though recovery has yet to load", async () => {

@@ -5,11 +5,11 @@ import { ruleForFile, rulesForCommand } from "../../tools/builtins/rules/narrowe
 import type { FileChange } from "../../tools/builtins/types.ts";
 import { write } from "../output.ts";
 import { paintCall } from "./call.ts";
-import { showControls } from "./controls.ts";
 import { shellWord } from "./format.ts";
 import { openKeyboard } from "./input/index.ts";
 import type { Keyboard } from "./input/types.ts";
 import type { Screen } from "./screen.ts";
+import { showControls } from "./show-controls.ts";
 
 /** `undefined` pauses the run. */
 type Answer = Approval | undefined;

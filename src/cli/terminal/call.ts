@@ -3,7 +3,7 @@ import { isObject } from "../../core/json.ts";
 import type { PendingCall } from "../../core/run.ts";
 import type { FileChange } from "../../tools/builtins/types.ts";
 import { paint } from "./colour.ts";
-import { showControls } from "./controls.ts";
+import { showControls } from "./show-controls.ts";
 
 export function describeCall({ tool, args, description }: PendingCall): string {
   const fields = Object.entries(isObject(args) ? args : { arguments: args }).map(([name, value]) => {

@@ -1,8 +1,6 @@
 // Text from models and tools must not move the cursor, retitle the window or write to the clipboard.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: they are the subject of this file
 
-import { splitHidden } from "../../core/hidden.ts";
-
 /** Every control but tab and line feed, and the overrides that show text backwards. */
 const CONTROL = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202d\u202e]/;
 
@@ -56,13 +54,4 @@ export class ControlFilter {
 
 export function stripControls(text: string): string {
   return new ControlFilter().push(text);
-}
-
-/** Spells out what would be invisible, for text that a person must see exactly. */
-export function showControls(text: string): string {
-  const spelt = (char: string): string =>
-    char.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  return splitHidden(text)
-    .map((piece, index) => (index % 2 === 0 ? piece : spelt(piece)))
-    .join("");
 }

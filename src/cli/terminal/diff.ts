@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
 import type { FileChange } from "../../tools/builtins/types.ts";
 import type { Colour } from "./colour.ts";
-import { showControls } from "./controls.ts";
+import { showControls } from "./show-controls.ts";
 
 const DIFF_MS = 300;
 const COLOURS: Record<string, Colour> = { "+": "green", "-": "red" };
