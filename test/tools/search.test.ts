@@ -43,6 +43,15 @@ it.each([
   ["../*", expect.stringContaining("outside the workspace")],
 ])("globs %j", async (pattern, text) => expect((await filled(FILES).glob({ pattern })).text).toEqual(text));
 
+it("says, when nothing is found, that a rule may be why", async () => {
+  const { grep, glob, cwd } = workspace({ permissions: { rules: { deny: ["read(.env*)"] }, approval: "ask" } });
+  fill(cwd, { ".env": "KEY=1", notes: "KEY" });
+  expect((await grep({ pattern: "KEY", glob: ".e*" })).text).toContain("a rule forbids");
+  expect((await glob({ pattern: ".e*" })).text).toContain("a rule forbids");
+  expect((await grep({ pattern: "KEY" })).text).toBe("notes:1: KEY");
+  expect((await filled({}).grep({ pattern: "KEY" })).text).not.toContain("a rule");
+});
+
 it("follows no link, and cannot be used to spell out a secret", async () => {
   const { grep, at, host } = filled({ config: "key=sk-very-secret" });
   host.secrets.add("sk-very-secret");

@@ -1,4 +1,5 @@
 // A timeline as lines of text.
+import type { StoredRequest } from "../../core/run.ts";
 import type { ItemOf, RunTimeline, TimelineItem } from "../../runner/sessions/projection/items.ts";
 import { isFailedCall } from "../../runner/sessions/projection/queries.ts";
 import { type Colour, paint } from "./colour.ts";
@@ -87,7 +88,9 @@ function rowOf(item: TimelineItem): Row {
     case "compaction":
       return ["context", "cyan", `${describeCompaction(item)}, ${CAUSES[item.cause]}`];
     case "resume": {
-      const changes = Object.keys(item.changes).length > 0 ? `, with ${JSON.stringify(item.changes)}` : "";
+      // Every resume stores the config's guards, which nobody asked for.
+      const { guards, ...asked }: StoredRequest = item.changes;
+      const changes = Object.keys(asked).length > 0 ? `, with ${JSON.stringify(asked)}` : "";
       return ["resumed", "cyan", (item.after === "crash" ? "after a crash" : `after being ${item.after}`) + changes];
     }
     case "end":
