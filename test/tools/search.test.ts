@@ -43,6 +43,12 @@ it.each([
   ["../*", expect.stringContaining("outside the workspace")],
 ])("globs %j", async (pattern, text) => expect((await filled(FILES).glob({ pattern })).text).toEqual(text));
 
+it("names the workspace's own file for a path outside it that has the same name", async () => {
+  const { grep } = filled({ "greet.sh": "echo" });
+  expect((await grep({ pattern: "echo", path: "/elsewhere/greet.sh" })).text).toContain("Did you mean greet.sh?");
+  expect((await grep({ pattern: "echo", path: "/elsewhere/other.sh" })).text).toContain("Use a path within");
+});
+
 it("says, when nothing is found, that a rule may be why", async () => {
   const { grep, glob, cwd } = workspace({ permissions: { rules: { deny: ["read(.env*)"] }, approval: "ask" } });
   fill(cwd, { ".env": "KEY=1", notes: "KEY" });

@@ -2,12 +2,10 @@
 import { posix } from "node:path";
 import { nearest } from "../../core/nearest.ts";
 import { walk } from "./search/walk.ts";
-import type { Located, Workspace } from "./workspace.ts";
+import { type Located, TRY_AGAIN, type Workspace } from "./workspace.ts";
 
 const MOST_FILES_SEEN = 5000;
 const MOST_NAMED = 12;
-/** Without it a small model passes the question on to the user. */
-const TRY_AGAIN = "Fix the call and try again, if you can.";
 
 const stemOf = (name: string): string => posix.parse(name).name.toLowerCase();
 

@@ -1,6 +1,6 @@
 // The folder that one call works in, and the only way from a model's path to a file.
 import { homedir } from "node:os";
-import { relative, resolve, sep } from "node:path";
+import { basename, relative, resolve, sep } from "node:path";
 import { codeOf } from "../../core/errors.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import { isWithin } from "../../core/paths.ts";
@@ -11,6 +11,9 @@ import type { Environment, FileInfo } from "./environment/types.ts";
 import type { BuiltinObserver, BuiltinOptions } from "./types.ts";
 
 const loadSandbox = onDemand(() => import("./sandbox/index.ts"));
+
+/** Without it a small model passes the question on to the user. */
+export const TRY_AGAIN = "Fix the call and try again, if you can.";
 
 const SYSTEM_ERRORS: Record<string, string> = {
   ENOENT: "does not exist",
@@ -70,9 +73,17 @@ export async function locate(workspace: Workspace, path: string, also: readonly 
   if (path.includes("\0")) throw new Error("The path holds a null character. Take it out.");
   const info = await explaining(path, environment.stat(absolutePath(workspace, path)));
   if (![root, ...also].some((folder) => isWithin(folder, info.realPath))) {
-    throw new Error(`${path} leads outside the workspace. Use a path within ${root}, or one relative to it.`);
+    throw new Error(`${path} leads outside the workspace. ${await cureForOutside(workspace, path)}`);
   }
   return { ...info, path, name: nameWithin(root, info.realPath) };
+}
+
+/** A model that makes up an absolute path often has the file's name right. */
+async function cureForOutside({ root, environment }: Workspace, path: string): Promise<string> {
+  const name = basename(path);
+  const own = await environment.stat(resolve(root, name)).catch(() => undefined);
+  if (own?.kind === "file" && isWithin(root, own.realPath)) return `Did you mean ${name}? ${TRY_AGAIN}`;
+  return `Use a path within ${root}, or one relative to it.`;
 }
 
 /** Puts the system's errors about `path` in plain words. */
