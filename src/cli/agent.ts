@@ -23,7 +23,7 @@ const PLATFORMS: Partial<Record<NodeJS.Platform, string>> = { darwin: "macOS", l
 /** It holds nothing that changes from run to run, such as the date, so the provider's prompt cache keeps it. */
 function defaultSystemPrompt(cwd: string): string {
   const place = `You are an agent working in the folder ${cwd} on ${PLATFORMS[process.platform] ?? process.platform}.`;
-  return `${place} Use the tools to do the job, and look before you assume. When it is done, answer briefly with the result.`;
+  return `${place} Give paths relative to that folder. Use the tools to do the job, and look before you assume. When it is done, answer briefly with the result.`;
 }
 
 export function workingFolder(given = "."): string {
