@@ -1,6 +1,5 @@
 // The command line's agent: the built-in tools and the plugins, in one folder.
 
-import { statSync } from "node:fs";
 import { findConfigFile } from "../config/file.ts";
 import { quoted } from "../config/mistake.ts";
 import { cleanPath, unwrap } from "../config/pasted.ts";
@@ -8,6 +7,7 @@ import type { Settings } from "../config/types.ts";
 import type { RunEvent } from "../core/events.ts";
 import type { Log } from "../core/log.ts";
 import { suggest } from "../core/nearest.ts";
+import { fs } from "../core/node.ts";
 import { joinGuards, parseRule, RULE_FORM, type ToolSettings } from "../core/permissions.ts";
 import { createRunner } from "../runner/create.ts";
 import type { Runner } from "../runner/runner.ts";
@@ -29,7 +29,7 @@ function defaultSystemPrompt(cwd: string): string {
 export function workingFolder(given = "."): string {
   try {
     const folder = cleanPath(given);
-    if (statSync(folder).isDirectory()) return folder;
+    if (fs.statSync(folder).isDirectory()) return folder;
   } catch {
     // It is missing, or the process's own folder has been deleted.
   }

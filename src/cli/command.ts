@@ -1,7 +1,7 @@
 import { quoted } from "../config/mistake.ts";
 import { KeelsonError } from "../core/errors.ts";
 import { nearest } from "../core/nearest.ts";
-import { util } from "../core/node-util.ts";
+import { util } from "../core/node.ts";
 import { EXIT } from "./exit-codes.ts";
 import { print } from "./output.ts";
 

@@ -1,8 +1,8 @@
 // What a repository tells agents: its AGENTS.md files, and its skills.
-import { closeSync, existsSync, openSync, readdirSync, readSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+
 import { decodeText } from "../core/decode.ts";
 import { messageOf } from "../core/errors.ts";
+import { basename, dirname, fs, join, relative } from "../core/node.ts";
 import { isWithin } from "../core/paths.ts";
 import { headOf } from "../core/text.ts";
 
@@ -20,7 +20,7 @@ export interface ContextFiles {
 /** From the repository's root down. Outside a repository, only the folder itself. */
 function foldersDownTo(cwd: string): string[] {
   const folders = [cwd];
-  for (let folder = cwd; !existsSync(join(folder, ".git")); folders.unshift(folder)) {
+  for (let folder = cwd; !fs.existsSync(join(folder, ".git")); folders.unshift(folder)) {
     if (dirname(folder) === folder) return [cwd];
     folder = dirname(folder);
   }
@@ -28,11 +28,11 @@ function foldersDownTo(cwd: string): string[] {
 }
 
 export async function readContextFiles(cwd: string, warn: (message: string) => void): Promise<ContextFiles> {
-  const here = realpathSync(cwd);
+  const here = fs.realpathSync(cwd);
   const folders = foldersDownTo(here);
   function textOf(path: string): string {
     try {
-      return existsSync(path) ? readMarkdown(path, folders[0] ?? here, warn) : "";
+      return fs.existsSync(path) ? readMarkdown(path, folders[0] ?? here, warn) : "";
     } catch (error) {
       warn(`Leaving out ${path}: ${messageOf(error)}`);
       return "";
@@ -50,7 +50,7 @@ export async function readContextFiles(cwd: string, warn: (message: string) => v
     const text = textOf(path);
     if (!text) continue;
     const { name = basename(dirname(path)), description = "" } = await frontMatterOf(text);
-    skills.set(name, { path: realpathSync(path), description });
+    skills.set(name, { path: fs.realpathSync(path), description });
   }
   if (skills.size > MOST_SKILLS) warn(`Only the first ${MOST_SKILLS} of ${skills.size} skills are listed.`);
   const listed = [...skills].slice(0, MOST_SKILLS);
@@ -62,7 +62,8 @@ export async function readContextFiles(cwd: string, warn: (message: string) => v
 function skillFilesIn(folder: string): string[] {
   const skills = join(folder, ".agents", "skills");
   try {
-    return readdirSync(skills)
+    return fs
+      .readdirSync(skills)
       .sort()
       .map((name) => join(skills, name, "SKILL.md"));
   } catch {
@@ -72,20 +73,20 @@ function skillFilesIn(folder: string): string[] {
 
 /** A repository is a stranger's work, and a link in it must not send the user's own files to the model. */
 function readMarkdown(path: string, repository: string, warn: (message: string) => void): string {
-  const real = realpathSync(path);
-  const stats = statSync(real);
+  const real = fs.realpathSync(path);
+  const stats = fs.statSync(real);
   if (!isWithin(repository, real) || !/\.(md|mdc|txt)$|rules$/i.test(real) || !stats.isFile()) {
     throw new Error("it is not a Markdown file of this repository.");
   }
   if (stats.size > MOST_BYTES && basename(path) === "AGENTS.md") warn(`Only the first 64 KiB of ${path} are used.`);
   const buffer = Buffer.alloc(Math.min(stats.size, MOST_BYTES));
-  const fd = openSync(real, "r");
+  const fd = fs.openSync(real, "r");
   try {
-    return decodeText(buffer.subarray(0, readSync(fd, buffer)))
+    return decodeText(buffer.subarray(0, fs.readSync(fd, buffer)))
       .replace(/\r\n?/g, "\n")
       .trim();
   } finally {
-    closeSync(fd);
+    fs.closeSync(fd);
   }
 }
 

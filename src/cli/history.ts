@@ -1,7 +1,8 @@
 // Finding the session that a command goes on with.
-import { realpathSync } from "node:fs";
+
 import type { Settings } from "../config/types.ts";
 import { CHILD_SESSION_PREFIX } from "../core/ids.ts";
+import { fs } from "../core/node.ts";
 import type { StoredRequest } from "../core/run.ts";
 import { fold } from "../loop/state/fold.ts";
 import type { Store } from "../store/types.ts";
@@ -19,7 +20,7 @@ export async function lastRequestOf(store: Store, sessionId: string): Promise<St
 
 export function isSameFolder(a: string | undefined, b: string): boolean {
   try {
-    return a !== undefined && realpathSync(a) === realpathSync(b);
+    return a !== undefined && fs.realpathSync(a) === fs.realpathSync(b);
   } catch {
     return false;
   }

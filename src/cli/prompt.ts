@@ -1,9 +1,9 @@
 // What the person asks: the prompt and its images and files.
-import { createReadStream, fstatSync } from "node:fs";
-import { basename } from "node:path";
+
 import { cleanPath, savedText, unwrap } from "../config/pasted.ts";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
 import type { FileInput } from "../core/files.ts";
+import { basename, fs } from "../core/node.ts";
 import type { ImageInput } from "../runner/types.ts";
 import { usageError } from "./command.ts";
 
@@ -46,7 +46,7 @@ async function readStdin(): Promise<string> {
 function noticeUnreadInput(warn: (message: string) => void): void {
   const notice = (): void =>
     warn('Stdin is not part of the prompt. To send it, add "-", as in: keelson run "Review this:" -');
-  const stats = fstatSync(0);
+  const stats = fs.fstatSync(0);
   if (stats.isFIFO() || (stats.isFile() && stats.size > 0)) notice();
   else if (stats.isSocket()) {
     process.stdin
@@ -80,7 +80,7 @@ export function tidy(text: string): string {
 
 export function readImages(sources: readonly string[] = []): Promise<ImageInput[]> {
   const read = async (source: string): Promise<ImageInput> =>
-    /^(https?|data):/i.test(source) ? source : readAll(createReadStream(cleanPath(source)), `The image ${source}`);
+    /^(https?|data):/i.test(source) ? source : readAll(fs.createReadStream(cleanPath(source)), `The image ${source}`);
   return Promise.all(sources.map(unwrap).map(read));
 }
 
@@ -88,7 +88,7 @@ export function readFiles(sources: readonly string[] = []): Promise<FileInput[]>
   const read = async (source: string): Promise<FileInput> => {
     if (/^(https?|data):/i.test(source)) return source;
     const path = cleanPath(source);
-    return { name: basename(path), data: await readAll(createReadStream(path), `The file ${source}`) };
+    return { name: basename(path), data: await readAll(fs.createReadStream(path), `The file ${source}`) };
   };
   return Promise.all(sources.map(unwrap).map(read));
 }

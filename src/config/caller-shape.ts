@@ -11,13 +11,13 @@ export const CALLER_FIELDS = {
 };
 
 export const tokenCaller = is.object<TokenCaller>(
-  {
+  () => ({
     token: is.about(
       "What the caller sends as its bearer token.",
       is.cleaned("a token of plain ASCII characters", cleanKey),
     ),
     ...CALLER_FIELDS,
     context: is.about("Handed to the tools and hooks of its runs.", is.anyObject),
-  },
+  }),
   { required: ["token", "name"], aliases: { permissions: "can", agent: "agents" } },
 );

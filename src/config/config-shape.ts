@@ -49,12 +49,12 @@ const headers = is.named(
 );
 
 const price = is.object<Price>(
-  { input: is.number(0), output: is.number(0), cacheRead: is.number(0), cacheWrite: is.number(0) },
+  () => ({ input: is.number(0), output: is.number(0), cacheRead: is.number(0), cacheWrite: is.number(0) }),
   { required: ["input", "output"] },
 );
 
 const model = is.object<ModelConfig>(
-  {
+  () => ({
     contextWindow: is.about("Tokens that the model can hold.", is.integer(1)),
     maxOutputTokens: is.about("The most tokens in one reply.", is.integer(1)),
     thinking: is.about("How hard the model thinks.", thinking),
@@ -63,12 +63,12 @@ const model = is.object<ModelConfig>(
     rateLimit,
     pdf: is.about("Whether it takes PDFs as they are. If not, it gets their text.", is.boolean),
     params: is.about("Merged into the body of each request. A null removes that field.", is.anyObject),
-  },
+  }),
   { aliases: { maxTokens: "maxOutputTokens", price: "cost", temperature: "params.temperature" } },
 );
 
 const provider = is.object<ProviderConfig>(
-  {
+  () => ({
     preset: is.about("The preset to start from. Defaults to the one with the provider's name.", word),
     api: is.about("The wire protocol.", is.oneOf("openai-chat", "openai-responses", "anthropic", "gemini")),
     baseUrl: is.about("The server's address, with its version segment, such as /v1.", url),
@@ -84,18 +84,20 @@ const provider = is.object<ProviderConfig>(
     rateLimit,
     sign: is.libraryFunction,
     adapter: is.libraryFunction,
-  },
+  }),
   { aliases: { apiKey: "keys", token: "keys", url: "baseUrl", endpoint: "baseUrl", type: "api", location: "region" } },
 );
 
-const compaction = is.object<CompactionSettings>({
+const compaction = is.object<CompactionSettings>(() => ({
   model: is.about("A cheaper model for summaries.", is.orNull(modelRef)),
   keepRecentTokens: is.about("Recent history that is kept whole.", is.integer(0)),
   reserveTokens: is.about("Room that is kept free in the window.", is.integer(0)),
-});
+}));
 
-const webhook = is.object<GatewaySettings["webhook"] & object>({ url, secret: word }, { required: ["url", "secret"] });
-const gateway = is.object<GatewaySettings>({
+const webhook = is.object<GatewaySettings["webhook"] & object>(() => ({ url, secret: word }), {
+  required: ["url", "secret"],
+});
+const gateway = is.object<GatewaySettings>(() => ({
   allowedHosts: is.about("Host names accepted beside loopback and the bound address.", is.list(word)),
   corsOrigins: is.about("Origins that get CORS headers.", is.list(word)),
   maxBodyBytes: is.about("The largest body of a request.", is.integer(1)),
@@ -105,24 +107,24 @@ const gateway = is.object<GatewaySettings>({
   webhook: is.about("An address that is called when a stored run ends or pauses.", is.orNull(webhook)),
   tokens: is.about("Callers other than the operator, each with its own token and permissions.", is.list(tokenCaller)),
   models: is.about('Maps the model names that clients send, such as "claude-*", to names here.', is.named(word)),
-});
+}));
 
 const ruleList = is.list(is.cleaned(RULE_FORM, (text) => parseRule(unwrap(text))?.text));
 const rules = is.object<Rules>(
-  {
+  () => ({
     allow: is.about("Calls that run without asking.", ruleList),
     ask: is.about("Calls that need approval.", ruleList),
     deny: is.about("Calls that never run.", ruleList),
-  },
+  }),
   { aliases: { forbid: "deny" } },
 );
-const sandbox = is.object<SandboxSettings>({
+const sandbox = is.object<SandboxSettings>(() => ({
   writable: is.about("Folders that commands may write in, beside the workspace.", is.list(word)),
   network: is.about("Lets commands use the network.", is.boolean),
-});
+}));
 
 export const configShape = is.object<Config>(
-  {
+  () => ({
     $schema: is.text,
     model: is.about(
       "The model, as provider/model. Defaults to a model of the first provider that has a key.",
@@ -136,30 +138,30 @@ export const configShape = is.object<Config>(
     budgets,
     retries: is.about("Every cap and wait of the recovery table.", retries),
     compaction,
-    memory: is.object<Settings["memory"]>({
+    memory: is.object<Settings["memory"]>(() => ({
       enabled: is.about("Has the model write notes for later runs before each compaction.", is.boolean),
-    }),
-    tools: is.object<Settings["tools"]>({
+    })),
+    tools: is.object<Settings["tools"]>(() => ({
       approval: is.about("What happens to a call that needs approval.", is.oneOf("ask", "allow", "deny")),
       builtins: is.about("false takes the built-in tools out of the command line and the gateway.", is.boolean),
       rules: is.about("deny beats ask, which beats allow, which beats approval.", rules),
       sandbox: is.about("Runs the built-in tools in the system's sandbox.", is.either(is.boolean, sandbox, isObject)),
-    }),
+    })),
     mcpServers: is.named(mcpServerShape({ url, word, headers })),
     plugins: is.about("Modules whose default export is { tools?, hooks?, agents? }.", is.list(word)),
     lanes: is.about(
       "By lane, how many runs may work at once. Child runs use the lane subagent.",
       is.named(is.integer(1)),
     ),
-    queue: is.object<Settings["queue"]>({
+    queue: is.object<Settings["queue"]>(() => ({
       maxPerSession: is.about("Messages that may wait on one session.", is.integer(1)),
-    }),
-    telemetry: is.object<Settings["telemetry"]>({
+    })),
+    telemetry: is.object<Settings["telemetry"]>(() => ({
       enabled: is.about("Makes spans when an OpenTelemetry SDK is registered.", is.boolean),
       captureContent: is.about("Puts prompts and replies in the spans.", is.boolean),
-    }),
+    })),
     gateway,
-  },
+  }),
   {
     aliases: {
       apiKey: "providers.NAME.keys",
@@ -172,8 +174,18 @@ export const configShape = is.object<Config>(
   },
 );
 
+let properties: unknown;
+
 export const configJsonSchema: JsonObject = {
   $schema: "http://json-schema.org/draft-07/schema#",
   title: "Keelson config",
-  ...configShape.json,
+  type: "object",
+  get properties() {
+    properties ??= configShape.json().properties;
+    return properties;
+  },
+  set properties(changed) {
+    properties = changed;
+  },
+  additionalProperties: false,
 };

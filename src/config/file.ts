@@ -1,8 +1,6 @@
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
-import { homedir } from "node:os";
-import { join } from "node:path";
 import { codeOf, KeelsonError, messageOf } from "../core/errors.ts";
 import { parseJson } from "../core/json.ts";
+import { fs, homedir, join } from "../core/node.ts";
 import { cleanPath, savedText } from "./pasted.ts";
 
 const LARGEST_CONFIG_BYTES = 4 * 1024 * 1024;
@@ -34,22 +32,22 @@ export function findConfigFile(flag: string | undefined, env: NodeJS.ProcessEnv)
   const named = flag ?? (env.KEELSON_CONFIG?.trim() || undefined);
   if (named !== undefined) return cleanPath(named);
   const file = defaultConfigFile(env);
-  return existsSync(file) ? file : undefined;
+  return fs.existsSync(file) ? file : undefined;
 }
 
 /** Reads pipes too, and stops as soon as there is too much. */
 function readBytes(file: string): Uint8Array {
   const buffer = Buffer.allocUnsafeSlow(LARGEST_CONFIG_BYTES + 1);
-  const fd = openSync(file, "r");
+  const fd = fs.openSync(file, "r");
   try {
     for (let size = 0; size < buffer.length; ) {
-      const count = readSync(fd, buffer, size, buffer.length - size, null);
+      const count = fs.readSync(fd, buffer, size, buffer.length - size, null);
       if (count === 0) return buffer.subarray(0, size);
       size += count;
     }
     throw new Error("it is larger than 4 MB. Check that it is the right file.");
   } finally {
-    closeSync(fd);
+    fs.closeSync(fd);
   }
 }
 

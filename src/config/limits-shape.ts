@@ -6,17 +6,17 @@ import * as is from "./shape.ts";
 export const rateLimit = is.about(
   "What each key may ask of each model.",
   is.object<RateLimit>(
-    {
+    () => ({
       requestsPerMinute: is.about("Requests in a minute.", is.number(0.001)),
       tokensPerMinute: is.about("Input and output tokens in a minute.", is.number(1)),
       concurrent: is.about("Requests under way at once.", is.integer(1)),
-    },
+    }),
     { aliases: { rpm: "requestsPerMinute", tpm: "tokensPerMinute", concurrency: "concurrent" } },
   ),
 );
 
 const budget = is.object<Budget>(
-  {
+  () => ({
     name: is.about(
       "Spending is counted under this name and the period.",
       is.cleaned("a name", (text) => text.trim() || undefined),
@@ -25,7 +25,7 @@ const budget = is.object<Budget>(
     maxTokens: is.about("The limit in tokens.", is.integer(0)),
     per: is.about("When the budget renews, in UTC. Left out, it never does.", is.oneOf("hour", "day", "month")),
     shared: is.about("Makes one budget of the tenants' budgets that have this name.", is.boolean),
-  },
+  }),
   { required: ["name"], aliases: { period: "per", limit: "maxCostUsd" } },
 );
 const list = is.list(budget);

@@ -5,7 +5,7 @@ import { fromOtherClients } from "./mcp-pasted.ts";
 import { Mistake } from "./mistake.ts";
 import * as is from "./shape.ts";
 
-const everyServer = {
+const everyServer = () => ({
   trust: is.about(
     "Skips approval for every tool of the server, or for the named ones.",
     is.either(is.boolean, is.list(is.text), Array.isArray),
@@ -20,28 +20,28 @@ const everyServer = {
     "Time for the server to start, and to list its tools. 30 seconds by default.",
     is.integer(1),
   ),
-};
+});
 
 const PROMPTED_INPUT = /\$\{input:/;
 
 export function mcpServerShape({ url, word, headers }: Record<"url" | "word" | "headers", is.Shape>): is.Shape {
   const local = is.object<Extract<McpServerConfig, { command: string }>>(
-    {
+    () => ({
       type: is.about("May be left out.", is.oneOf("stdio")),
       command: is.about("The program of a local server, which speaks over stdio.", word),
       args: is.about("The program's arguments.", is.list(is.text)),
       env: is.about("Added to Keelson's environment, from which its secrets are removed.", is.named(is.text)),
       cwd: is.about("The program's working folder.", word),
-      ...everyServer,
-    },
+      ...everyServer(),
+    }),
     { required: ["command"] },
   );
   const oauth = is.object<McpOAuthConfig>(
-    { clientId: word, clientSecret: word, scope: word, callbackPort: is.integer(1) },
+    () => ({ clientId: word, clientSecret: word, scope: word, callbackPort: is.integer(1) }),
     { aliases: { scopes: "scope", redirectUri: "callbackPort" } },
   );
   const remote = is.object<Extract<McpServerConfig, { url: string }>>(
-    {
+    () => ({
       type: is.about(
         "Streamable HTTP is tried first, and then the older SSE. sse goes straight to that. A local server is stdio.",
         is.oneOf("http", "streamable-http", "sse"),
@@ -49,8 +49,8 @@ export function mcpServerShape({ url, word, headers }: Record<"url" | "word" | "
       url: is.about("The address of a remote server.", url),
       headers: is.about("Added to each request.", headers),
       oauth: is.about("How to sign in. With false, Keelson never signs in.", is.either(is.boolean, oauth, isObject)),
-      ...everyServer,
-    },
+      ...everyServer(),
+    }),
     { required: ["url"] },
   );
   const server = is.either(local, remote, (value) => isObject(value) && "url" in value);

@@ -1,7 +1,7 @@
 // Values as people paste them and files as editors save them.
-import { homedir } from "node:os";
-import { resolve } from "node:path";
+
 import { decodeText } from "../core/decode.ts";
+import { homedir, resolve } from "../core/node.ts";
 import { parseAddress } from "../providers/base-url.ts";
 
 const INVISIBLE = /[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]/g;

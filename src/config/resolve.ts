@@ -1,6 +1,6 @@
-import { dirname } from "node:path";
 import { KeelsonError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
+import { dirname } from "../core/node.ts";
 import { Secrets } from "../core/secrets.ts";
 import { configShape, DEFAULT_SECTIONS } from "./config-shape.ts";
 import { readConfigFile } from "./file.ts";
@@ -14,7 +14,7 @@ import { expandFrom } from "./variables.ts";
 
 export { configJsonSchema } from "./config-shape.ts";
 export { findConfigFile } from "./file.ts";
-export { checkRunRequest, runRequestJsonSchema } from "./run-shape.ts";
+export { checkRunRequest } from "./run-shape.ts";
 
 type Sections = Pick<Settings, keyof typeof DEFAULT_SECTIONS>;
 

@@ -4,7 +4,7 @@ import * as is from "./shape.ts";
 
 const amount = (description: string): is.Shape => is.about(description, is.integer(0));
 
-export const retries = is.object<RetryBudgets>({
+export const retries = is.object<RetryBudgets>(() => ({
   maxWaitMs: amount("The longest wait for a rate limit. A longer one sends the run to the next model."),
   maxWaitWithFallbackMs: amount("The longest wait for a rate limit while a fallback is ready."),
   maxOutageMs: amount("How long a run keeps trying while every model is down."),
@@ -39,4 +39,4 @@ export const retries = is.object<RetryBudgets>({
   compactionLoopStop: amount("Repeats right after a compaction at which the run stops."),
   maxCrashes: amount("Times that a stored run may take its worker down without getting further."),
   maxAttempts: is.about("Failed attempts in a row. null scales with the number of keys.", is.orNull(is.integer(1))),
-});
+}));

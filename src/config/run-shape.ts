@@ -1,6 +1,6 @@
 // The options that a config sets for every run and a run may set for itself.
 import { KeelsonError } from "../core/errors.ts";
-import { isObject, type JsonObject } from "../core/json.ts";
+import { isObject } from "../core/json.ts";
 import type { Limits, RunRequest, Sampling, Timeouts } from "../core/run.ts";
 import { Mistake } from "./mistake.ts";
 import { unwrap } from "./pasted.ts";
@@ -10,14 +10,14 @@ import * as is from "./shape.ts";
 export const modelRef = is.cleaned('a provider and a model, such as "openai/gpt-5"', (ref) => unwrap(ref) || undefined);
 export const thinking = is.oneOf("off", "minimal", "low", "medium", "high", "xhigh", "max");
 
-export const limits = is.object<Limits>({
+export const limits = is.object<Limits>(() => ({
   maxSteps: is.about("Model replies in one run.", is.orNull(is.integer(1))),
   maxTokens: is.about("Tokens in one run, failed attempts and summaries included.", is.orNull(is.integer(1))),
   maxCostUsd: is.about("Dollars in one run. Every model needs a known price.", is.orNull(is.number(0))),
   maxDurationMs: is.about("Time that one run may take.", is.orNull(is.integer(1))),
-});
+}));
 
-export const timeouts = is.object<Timeouts>({
+export const timeouts = is.object<Timeouts>(() => ({
   idleMs: is.about(
     "How long a model may send no content. null is 2 minutes, or 5 for the first content of a thinking or local model.",
     is.orNull(is.integer(1)),
@@ -30,27 +30,27 @@ export const timeouts = is.object<Timeouts>({
     "Time to wait for a store that is full or away. null, which a gateway uses, has no end.",
     is.orNull(is.integer(0)),
   ),
-});
+}));
 
-const namedTool = is.object<{ name: string }>({ name: is.text }, { required: ["name"] });
+const namedTool = is.object<{ name: string }>(() => ({ name: is.text }), { required: ["name"] });
 export const label = is.cleaned("text of 1 to 200 characters", (text) =>
   text && text.length <= 200 ? text : undefined,
 );
 
-export const runRequest = is.object<RunRequest>({
+export const runRequest = is.object<RunRequest>(() => ({
   model: modelRef,
   system: is.text,
   toolChoice: is.either(is.oneOf("auto", "none", "required"), namedTool, isObject),
   thinking,
   maxOutputTokens: is.integer(1),
-  sampling: is.object<Sampling>({
+  sampling: is.object<Sampling>(() => ({
     temperature: is.number(0),
     top_p: is.number(0),
     stop: is.list(is.text),
     seed: is.integer(-Number.MAX_SAFE_INTEGER),
     presence_penalty: is.number(-2),
     frequency_penalty: is.number(-2),
-  }),
+  })),
   outputSchema: is.anyObject,
   providerTools: is.about("By provider, tools that it runs itself.", is.named(is.list(is.anyObject))),
   limits,
@@ -61,9 +61,7 @@ export const runRequest = is.object<RunRequest>({
   cwd: is.text,
   inheritTools: is.boolean,
   memoryScope: label,
-});
-
-export const runRequestJsonSchema: JsonObject = runRequest.json;
+}));
 
 /** Returns a checked copy, without the keys that are `undefined`. */
 export function checkRunRequest(value: unknown): RunRequest {

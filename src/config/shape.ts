@@ -9,10 +9,11 @@ export type Expand = (text: string, path: Path) => string;
 export interface Shape {
   /** Completes "must be …". */
   expected: string;
-  json: JsonObject;
+  /** Made on demand, like the fields of an object: every start would pay for them, and few need them. */
+  json(): JsonObject;
   /** Returns a checked copy, or throws a `Mistake`. */
   read(value: unknown, path: Path, expand: Expand): unknown;
-  fields?: Readonly<Record<string, Shape>>;
+  fields?(): Readonly<Record<string, Shape>>;
   /** Only a program can give such a value, so it is not in the JSON Schema. */
   libraryOnly?: boolean;
 }
@@ -37,7 +38,7 @@ function wrongType(path: Path, expected: string, value: unknown, cure = ""): Mis
 function literal(expected: string, json: JsonObject, accepts: (value: unknown) => boolean): Shape {
   return {
     expected,
-    json,
+    json: () => json,
     read(value, path, expand) {
       if (accepts(value)) return value;
       if (typeof value !== "string") throw wrongType(path, this.expected, value);
@@ -63,7 +64,7 @@ export function number(minimum: number): Shape {
 
 export const text: Shape = {
   expected: "text in quotes",
-  json: { type: "string" },
+  json: () => ({ type: "string" }),
   read(value, path, expand) {
     if (typeof value !== "string") throw wrongType(path, this.expected, value);
     return expand(value, path);
@@ -74,7 +75,7 @@ export const text: Shape = {
 export function cleaned(expected: string, clean: (text: string) => string | undefined): Shape {
   return {
     expected,
-    json: { type: "string" },
+    json: () => ({ type: "string" }),
     read(value, path, expand) {
       if (typeof value !== "string") throw wrongType(path, this.expected, value);
       const result = clean(expand(value, path));
@@ -87,7 +88,7 @@ export function cleaned(expected: string, clean: (text: string) => string | unde
 export function oneOf(...choices: string[]): Shape {
   return {
     expected: `one of ${choices.map((choice) => `"${choice}"`).join(", ")}`,
-    json: { type: "string", enum: choices },
+    json: () => ({ type: "string", enum: choices }),
     read(value, path, expand) {
       if (typeof value !== "string") throw wrongType(path, this.expected, value);
       const choice = expand(value, path).trim().toLowerCase();
@@ -99,7 +100,7 @@ export function oneOf(...choices: string[]): Shape {
 
 export const libraryFunction: Shape = {
   expected: "a function, which only the library can give",
-  json: {},
+  json: () => ({}),
   libraryOnly: true,
   read(value, path) {
     if (typeof value !== "function") throw wrongType(path, this.expected, value);
@@ -116,7 +117,7 @@ function expandAll(value: unknown, path: Path, expand: Expand): unknown {
 
 export const anyObject: Shape = {
   expected: "an object",
-  json: { type: "object" },
+  json: () => ({ type: "object" }),
   read(value, path, expand) {
     if (!isObject(value)) throw wrongType(path, this.expected, value);
     if (nestsDeeperThan(value, DEEPEST_VALUE)) throw new Mistake(path, `must nest at most ${DEEPEST_VALUE} deep.`);
@@ -127,7 +128,7 @@ export const anyObject: Shape = {
 export function list(item: Shape): Shape {
   return {
     expected: "a list in square brackets",
-    json: { type: "array", items: item.json },
+    json: () => ({ type: "array", items: item.json() }),
     read(value, path, expand) {
       if (!Array.isArray(value)) throw wrongType(path, this.expected, value);
       return Array.from(value, (inner, index) => item.read(inner, [...path, index], expand));
@@ -139,7 +140,7 @@ export function list(item: Shape): Shape {
 export function named(item: Shape): Shape {
   return {
     expected: "an object",
-    json: { type: "object", additionalProperties: item.json },
+    json: () => ({ type: "object", additionalProperties: item.json() }),
     read(value, path, expand) {
       if (!isObject(value)) throw wrongType(path, this.expected, value);
       return mapValues(value, (inner, key) => item.read(inner, [...path, key], expand));
@@ -153,18 +154,23 @@ interface ObjectOptions {
   aliases?: Record<string, string>;
 }
 
-/** The compiler holds `fields` to exactly the keys of `Value`. */
+type Fields<Value> = { [Key in keyof Required<Value>]: Shape };
+
+/** The compiler holds the fields to exactly the keys of `Value`. */
 export function object<Value>(
-  described: { [Key in keyof Required<Value>]: Shape },
+  described: Fields<Value> | (() => Fields<Value>),
   { required = [], aliases = {} }: ObjectOptions = {},
 ): Shape {
-  const fields: Record<string, Shape> = described;
-  const inFiles = Object.entries(fields).filter(([, field]) => !field.libraryOnly);
-  const properties = Object.fromEntries(inFiles.map(([key, field]) => [key, field.json]));
+  let known: Record<string, Shape> | undefined;
+  function fields(): Record<string, Shape> {
+    known ??= typeof described === "function" ? described() : described;
+    return known;
+  }
+  const inFiles = (): [string, Shape][] => Object.entries(fields()).filter(([, field]) => !field.libraryOnly);
 
   function cureFor(key: string): string {
-    const names = Object.keys(properties);
-    const parent = inFiles.find(([, field]) => Object.hasOwn(field.fields ?? {}, key))?.[0];
+    const names = inFiles().map(([name]) => name);
+    const parent = inFiles().find(([, field]) => Object.hasOwn(field.fields?.() ?? {}, key))?.[0];
     const closest = nearest(key, [...names, ...Object.keys(aliases)]);
     const meant = parent ? `${parent}.${key}` : closest && (aliases[closest] ?? closest);
     return meant ? `Did you mean "${meant}"?` : suggest(key, names);
@@ -172,17 +178,21 @@ export function object<Value>(
 
   return {
     expected: "an object",
-    json: { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false },
+    json() {
+      const properties = Object.fromEntries(inFiles().map(([key, field]) => [key, field.json()]));
+      return { type: "object", properties, ...(required.length > 0 && { required }), additionalProperties: false };
+    },
     fields,
     read(value, path, expand) {
       if (!isObject(value)) throw wrongType(path, this.expected, value);
+      const shapes = fields();
       const copy = mapValues(value, (inner, key) => {
-        const field = Object.hasOwn(fields, key) ? fields[key] : undefined;
+        const field = Object.hasOwn(shapes, key) ? shapes[key] : undefined;
         if (!field) throw new Mistake([...path, key], `is an unknown key. ${cureFor(key)}`);
         return field.read(inner, [...path, key], expand);
       });
       const missing = required.find((key) => copy[key] === undefined);
-      if (missing) throw new Mistake([...path, missing], `is missing. Set it to ${fields[missing]?.expected}.`);
+      if (missing) throw new Mistake([...path, missing], `is missing. Set it to ${shapes[missing]?.expected}.`);
       return copy;
     },
   };
@@ -195,7 +205,7 @@ export function either(first: Shape, second: Shape, isSecond: (value: unknown) =
   const choices = [first, second].map((shape) => ({ ...shape, expected }));
   return {
     expected,
-    json: second.libraryOnly ? first.json : { anyOf: [first.json, second.json] },
+    json: () => (second.libraryOnly ? first.json() : { anyOf: [first.json(), second.json()] }),
     read: (value, path, expand) => choices[Number(isSecond(value))]?.read(value, path, expand),
   };
 }
@@ -207,7 +217,7 @@ export function orNull(shape: Shape): Shape {
 
 /** Adds the line that an editor shows. */
 export function about(description: string, shape: Shape): Shape {
-  return { ...shape, json: { description, ...shape.json } };
+  return { ...shape, json: () => ({ description, ...shape.json() }) };
 }
 
 /** Keys whose value is `undefined` are left out. */

@@ -1,3 +1,5 @@
+import { onAbort } from "./signals.ts";
+
 /** Time and chance, injected so that a whole run can be simulated from a seed. */
 export interface Clock {
   /** Epoch milliseconds. */
@@ -43,13 +45,14 @@ export function steadyClock(clock: Clock): Clock {
 export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
     if (signal?.aborted) return resolve();
+    let stopListening: (() => void) | undefined;
     const wake = (): void => {
       cancel();
-      signal?.removeEventListener("abort", wake);
+      stopListening?.();
       resolve();
     };
     const cancel = clock.after(ms, wake);
-    signal?.addEventListener("abort", wake);
+    if (signal) stopListening = onAbort(signal, wake);
   });
 }
 
@@ -61,18 +64,18 @@ export function race<Value>(
   signal?: AbortSignal,
 ): Promise<{ value: Value } | "timeout" | "aborted"> {
   return new Promise((resolve, reject) => {
-    const settle = (finish: () => void): void => {
+    let cancel: (() => void) | undefined;
+    let stopListening: (() => void) | undefined;
+    const end = <How>(settle: (how: How) => void, how: How): void => {
       cancel?.();
-      signal?.removeEventListener("abort", onAbort);
-      finish();
+      stopListening?.();
+      settle(how);
     };
-    const onAbort = (): void => settle(() => resolve("aborted"));
-    const cancel = ms === Infinity ? undefined : clock.after(ms, () => settle(() => resolve("timeout")));
+    if (ms !== Infinity) cancel = clock.after(ms, () => end(resolve, "timeout"));
     work.then(
-      (value) => settle(() => resolve({ value })),
-      (error) => settle(() => reject(error)),
+      (value) => end(resolve, { value }),
+      (error) => end(reject, error),
     );
-    if (signal?.aborted) onAbort();
-    else signal?.addEventListener("abort", onAbort);
+    if (signal) stopListening = onAbort(signal, () => end(resolve, "aborted"));
   });
 }

@@ -1,6 +1,7 @@
 // The one place where the bytes of a file, a pipe or a request become text.
-import { isUtf8 } from "node:buffer";
+
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import { isUtf8 } from "./node.ts";
 
 export type TextEncoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
 

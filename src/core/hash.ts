@@ -1,5 +1,4 @@
-// An `import` would read the module's lazy exports too, which loads Web Crypto.
-const { hash } = process.getBuiltinModule("node:crypto");
+import { hash } from "./node.ts";
 
 export function sha256(data: string | Uint8Array, encoding: "hex" | "base64"): string {
   return hash("sha256", data, encoding);

@@ -27,10 +27,13 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
   return limit === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, limit - 1));
 }
 
-/** A copy of JSON data with each string changed. */
-export function mapStrings(value: unknown, change: (text: string) => string): unknown {
-  if (typeof value === "string") return change(value);
-  if (Array.isArray(value)) return value.map((item) => mapStrings(item, change));
+/** Unlike `structuredClone`, it shares the strings that `change` leaves, which are nearly all of a history. */
+export function copyJson(value: unknown, change?: (text: string) => string): unknown {
+  if (typeof value === "string" && change) return change(value);
+  if (Array.isArray(value)) return value.map((item) => copyJson(item, change));
   if (!isObject(value)) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, mapStrings(inner, change)]));
+  if (Object.getPrototypeOf(value) !== Object.prototype && !change) return structuredClone(value);
+  const copy = { ...value };
+  for (const key of Object.keys(copy)) copy[key] = copyJson(copy[key], change);
+  return copy;
 }

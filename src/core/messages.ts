@@ -128,7 +128,11 @@ export function isImage(part: { type: string; file?: AttachedFile }): boolean {
   return part.type === "image" || part.file?.mimeType.startsWith("image/") === true;
 }
 
+export function isAttachment(part: { type: string; file?: AttachedFile }): boolean {
+  return part.type === "image" || isFile(part);
+}
+
 /** Everything but the words. */
 export function attachmentsOf(content: Content): Content {
-  return content.filter((part) => part.type === "image" || isFile(part));
+  return content.filter(isAttachment);
 }

@@ -1,6 +1,5 @@
-import { closeSync, openSync } from "node:fs";
-import { setTimeout as delay } from "node:timers/promises";
 import { codeOf, KeelsonError } from "./errors.ts";
+import { delay, fs } from "./node.ts";
 
 /** Node reads the imports of a module side by side. A process that never has as many free makes do with a few. */
 const PLENTY = 16;
@@ -51,11 +50,11 @@ async function whenFree<Module>(load: () => Promise<Module>): Promise<Module> {
 function areFree(count: number): boolean {
   const held: number[] = [];
   try {
-    while (held.length < count) held.push(openSync(process.execPath, "r"));
+    while (held.length < count) held.push(fs.openSync(process.execPath, "r"));
     return true;
   } catch (error) {
     return codeOf(error) !== "EMFILE" && codeOf(error) !== "ENFILE";
   } finally {
-    for (const fd of held) closeSync(fd);
+    for (const fd of held) fs.closeSync(fd);
   }
 }

@@ -1,11 +1,19 @@
-import { setMaxListeners } from "node:events";
+import { setMaxListeners } from "./node.ts";
 
-const followers = new WeakMap<AbortSignal, { callbacks: Set<() => void>; fire(): void }>();
+interface Followers {
+  callbacks: Set<() => void>;
+  fire(): void;
+  /** The signal is ours, so its listener stays. Adding and removing one for each wait is a cost of every step. */
+  isOwn: boolean;
+}
 
-/** For a signal that any number of waits listen to at once. */
+const followers = new WeakMap<AbortSignal, Followers>();
+
+/** For a signal that any number of waits listen to, at once or in turn. */
 export function sharedController(): AbortController {
   const controller = new AbortController();
   setMaxListeners(0, controller.signal);
+  follow(controller.signal, true);
   return controller;
 }
 
@@ -15,18 +23,22 @@ export function onAbort(signal: AbortSignal, callback: () => void): () => void {
     callback();
     return () => {};
   }
-  const callbacks = followers.get(signal)?.callbacks ?? new Set<() => void>();
-  const entry = followers.get(signal) ?? {
-    callbacks,
-    fire(): void {
-      for (const follower of [...callbacks]) follower();
-    },
-  };
-  followers.set(signal, entry);
-  signal.addEventListener("abort", entry.fire);
+  const { callbacks, fire, isOwn } = followers.get(signal) ?? follow(signal, false);
   callbacks.add(callback);
   return () => {
-    callbacks.delete(callback);
-    if (callbacks.size === 0) signal.removeEventListener("abort", entry.fire);
+    if (!callbacks.delete(callback) || isOwn || callbacks.size > 0) return;
+    signal.removeEventListener("abort", fire);
+    followers.delete(signal);
   };
+}
+
+function follow(signal: AbortSignal, isOwn: boolean): Followers {
+  const callbacks = new Set<() => void>();
+  const fire = (): void => {
+    for (const callback of callbacks) callback();
+  };
+  const entry = { callbacks, fire, isOwn };
+  followers.set(signal, entry);
+  signal.addEventListener("abort", fire);
+  return entry;
 }

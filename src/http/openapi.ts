@@ -23,7 +23,7 @@ function operationOf({ path, needs, summary, body, query, headers, answers, prod
   const text = { type: "string" };
   const parameters = [
     ...(path.includes(":id") ? [{ name: "id", in: "path", required: true, schema: text }] : []),
-    ...Object.entries(query?.fields ?? {}).map(([name, field]) => ({ name, in: "query", schema: field.json })),
+    ...Object.entries(query?.fields?.() ?? {}).map(([name, field]) => ({ name, in: "query", schema: field.json() })),
     ...Object.entries(headers ?? {}).map(([name, description]) => ({ name, in: "header", description, schema: text })),
   ];
   const content = Object.fromEntries((produces ?? ["application/json"]).map((type) => [type, {}]));
@@ -36,7 +36,7 @@ function operationOf({ path, needs, summary, body, query, headers, answers, prod
     summary,
     security: needs === "no_caller" ? [] : [{ token: [] }],
     parameters,
-    ...(body && { requestBody: { content: { "application/json": { schema: body.json } } } }),
+    ...(body && { requestBody: { content: { "application/json": { schema: body.json() } } } }),
     responses: { ...Object.fromEntries(successes), default: { description: "An error.", content: failure } },
   };
 }

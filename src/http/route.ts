@@ -73,9 +73,9 @@ export function check<Value>(shape: Shape, value: unknown, what: string): Value 
 /** A query holds only text, so numbers are read from it first. Keys that the route does not know are left out. */
 export function checkQuery<Value>(shape: Shape, query: Record<string, string>): Value {
   const values: JsonObject = {};
-  for (const [key, field] of Object.entries(shape.fields ?? {})) {
+  for (const [key, field] of Object.entries(shape.fields?.() ?? {})) {
     const text = query[key];
-    if (text) values[key] = field.json.type === "integer" && /^\s*-?\d+\s*$/.test(text) ? Number(text) : text;
+    if (text) values[key] = field.json().type === "integer" && /^\s*-?\d+\s*$/.test(text) ? Number(text) : text;
   }
   return check(shape, values, "The query");
 }

@@ -13,7 +13,7 @@ import { isServed, providersOf } from "./models.ts";
 import { checkAccountUse } from "./provider-account.ts";
 import type { Call } from "./route.ts";
 
-const { cwd: _operatorsOnly, inheritTools: _libraryOnly, ...allowed } = runRequest.fields ?? {};
+const { cwd: _operatorsOnly, inheritTools: _libraryOnly, ...allowed } = runRequest.fields?.() ?? {};
 export const RUN_FIELDS: Readonly<Record<string, is.Shape>> = allowed;
 
 export const MESSAGE_FIELDS = {

@@ -4,7 +4,7 @@ import * as is from "../config/shape.ts";
 import { imagePartOf } from "../core/images.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 
-export const anything: is.Shape = { expected: "any value", json: {}, read: (value) => value };
+export const anything: is.Shape = { expected: "any value", json: () => ({}), read: (value) => value };
 
 export const words = is.cleaned("text that is not empty", (text) => (text.trim() ? text : undefined));
 
@@ -13,7 +13,7 @@ export function lenient(fields: Record<string, is.Shape>, required: string[] = [
   const strict = is.object(fields, { required });
   return {
     ...strict,
-    json: { ...strict.json, additionalProperties: true },
+    json: () => ({ ...strict.json(), additionalProperties: true }),
     read(value, path, expand) {
       const isKnown = ([key, inner]: [string, unknown]): boolean => inner !== null && Object.hasOwn(fields, key);
       const known = isObject(value) ? Object.fromEntries(Object.entries(value).filter(isKnown)) : value;
@@ -26,7 +26,7 @@ export function nonEmptyList(item: is.Shape): is.Shape {
   const list = is.list(item);
   return {
     ...list,
-    json: { ...list.json, minItems: 1 },
+    json: () => ({ ...list.json(), minItems: 1 }),
     read(value, path, expand) {
       if (Array.isArray(value) && value.length === 0) throw new Mistake(path, "must not be empty.");
       return list.read(value, path, expand);
@@ -59,7 +59,7 @@ export function byType(shapes: Record<string, is.Shape>, otherwise = keeping({ t
   const known = new Map<unknown, is.Shape>(Object.entries(shapes));
   return {
     expected: "an object",
-    json: { anyOf: [...new Set([...known.values(), otherwise])].map(({ json }) => json) },
+    json: () => ({ anyOf: [...new Set([...known.values(), otherwise])].map((shape) => shape.json()) }),
     read: (value, path, expand) => ((isObject(value) && known.get(value.type)) || otherwise).read(value, path, expand),
   };
 }

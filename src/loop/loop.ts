@@ -37,7 +37,7 @@ async function turn(run: Run): Promise<Ending | undefined> {
   const stop = checkLoops(run) ?? checkLimits(run);
   if (stop) return stop;
 
-  const count = imagesToRetire(state.messages, run.id);
+  const count = session.hasAttachments() ? imagesToRetire(state.messages, run.id) : 0;
   if (count > 0) session.record({ type: "images.retire", count });
 
   const renewal = run.toolbox.renew?.();

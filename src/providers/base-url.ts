@@ -39,6 +39,7 @@ export function baseUrlOf(url: URL, api: Api, usualPath = ""): string {
 
 /** `path` goes before the base URL's query, and `query` after it. */
 export function endpointUrl(baseUrl: string, path: string, query?: string): string {
+  if (!query && !baseUrl.includes("?") && !baseUrl.endsWith("/")) return baseUrl + path;
   const at = baseUrl.includes("?") ? baseUrl.indexOf("?") : baseUrl.length;
   const given = baseUrl.slice(at + 1).split("&");
   const search = [...new Set([...given, query])].filter(Boolean).join("&");

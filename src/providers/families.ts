@@ -5,13 +5,8 @@ import type { Model } from "./types.ts";
 const THINKS_UNASKED =
   /(^|\/|openai\.)(o\d|gpt-([5-9]|oss))|gemini-(2\.5|[3-9])|deepseek-(r1|reasoner|flash|v[4-9])|grok-(3-mini|[4-9])|qwen3|qwq|glm-(4\.[5-9]|[5-9])|kimi-k(2\.[5-9]|[3-9])|claude-[a-z]+-[5-9]|magistral|thinking/i;
 
-/** Asked several times a step. */
-const thinkers = new WeakMap<Model, boolean>();
-
 export function thinksUnasked(model: Model): boolean {
-  const thinks = thinkers.get(model) ?? (THINKS_UNASKED.test(model.id) && !/non-reasoning|-chat\b/.test(model.id));
-  thinkers.set(model, thinks);
-  return thinks;
+  return THINKS_UNASKED.test(model.id) && !/non-reasoning|-chat\b/.test(model.id);
 }
 
 /** On any protocol. */

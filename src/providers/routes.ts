@@ -1,17 +1,13 @@
-import { setMaxListeners } from "node:events";
-import type { Agent, ClientRequest, RequestOptions } from "node:http";
-import { urlToHttpOptions } from "node:url";
+import type { Agent, ClientRequest } from "node:http";
+import { http, https, setMaxListeners, urlToHttpOptions } from "../core/node.ts";
 import { onDemand } from "../core/on-demand.ts";
 import "../core/bundled.ts";
 import { proxyFor } from "./proxy.ts";
 
 const loadProxyAgent = onDemand(() => import("https-proxy-agent"));
 
-// An `import` would read the module's lazy exports too, which from Node 22 on loads all of undici.
-const http = process.getBuiltinModule("node:http");
-
 /** Starts a request to one URL. Header names are in lower case. */
-export type Route = (method: string, headers: Record<string, string>) => ClientRequest;
+export type Route = (method: string, headers: Record<string, string>, bodyBytes: number) => ClientRequest;
 
 /** `timeout` closes only idle sockets, before a load balancer is likely to. A server's own hint shortens it. */
 const KEEP_ALIVE = { keepAlive: true, timeout: 30_000, maxFreeSockets: 4096 };
@@ -26,6 +22,8 @@ export class Routes {
 
   constructor(env: NodeJS.ProcessEnv) {
     this.#env = env;
+    // It then loads while a first run waits for its journal to be flushed.
+    setImmediate(http).unref();
   }
 
   async to(href: string): Promise<Route> {
@@ -50,21 +48,23 @@ export class Routes {
     if (!proxy) return this.#direct(url);
     if (url.protocol === "https:") return this.#direct(url, await this.#tunnel(proxy));
     // Plain HTTP is handed to the proxy whole, because most proxies tunnel only to port 443.
-    const route = await this.#direct(new URL(proxy.origin), undefined, url.origin + url.pathname + url.search);
+    const route = this.#direct(new URL(proxy.origin), undefined, url.origin + url.pathname + url.search);
     const extra = { host: url.host, ...basicAuth("proxy-authorization", proxy), ...basicAuth("authorization", url) };
-    return (method, headers) => route(method, { ...extra, ...headers });
+    return (method, headers, bodyBytes) => route(method, { ...extra, ...headers }, bodyBytes);
   }
 
-  async #direct(url: URL, tunnel?: Agent, path = url.pathname + url.search): Promise<Route> {
-    const client = url.protocol === "https:" ? await import("node:https") : http;
+  #direct(url: URL, tunnel?: Agent, path = url.pathname + url.search): Route {
+    const client = url.protocol === "https:" ? https() : http();
     const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
     const { protocol, hostname, port } = urlToHttpOptions(url);
-    const options: RequestOptions = { protocol, hostname, port, path, agent, headers: [] };
     const defaults = { host: url.host, ...basicAuth("authorization", url) };
     // Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request.
-    return (method, headers) => {
-      const list = Object.entries(Object.assign({}, defaults, headers)).flat();
-      return client.request({ ...options, method, headers: list });
+    return (method, headers, bodyBytes) => {
+      const all: Record<string, string> = Object.assign({}, defaults, headers);
+      all["content-length"] = String(bodyBytes);
+      const list: string[] = [];
+      for (const name in all) list.push(name, all[name] as string);
+      return client.request({ protocol, hostname, port, path, agent, method, headers: list });
     };
   }
 

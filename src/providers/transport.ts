@@ -1,4 +1,5 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
+import { onAbort } from "../core/signals.ts";
 import { type Route, Routes } from "./routes.ts";
 import type { HttpReceiver, HttpRequest, Transport } from "./types.ts";
 
@@ -25,7 +26,7 @@ export function createHttpTransport(env: NodeJS.ProcessEnv = process.env): Trans
 function send(route: Route, method: string, { headers, body, signal }: HttpRequest): ClientRequest {
   signal.throwIfAborted();
   const length = body.reduce((sum, piece) => sum + piece.length, 0);
-  const outgoing = route(method, Object.assign({}, headers, { "content-length": String(length) }));
+  const outgoing = route(method, headers, length);
   // Node holds these writes back until it has a socket, and then sends them in one system call.
   for (const piece of body) outgoing.write(piece);
   return outgoing.end();
@@ -44,7 +45,7 @@ function receive(
 
     const settle = (resendTo?: string): void => {
       state = "settled";
-      signal.removeEventListener("abort", abort);
+      stopListening();
       resolve(resendTo);
     };
     const fail = (error: unknown): void => {
@@ -53,28 +54,37 @@ function receive(
       settle();
       outgoing.destroy();
     };
-    const abort = (): void => fail(signal.reason);
 
     const read = (response: IncomingMessage): void => {
-      // Each event is an HTTP chunk of its own. `read` joins those that have arrived, so they are decoded in one go.
-      const onReadable = (): void => {
+      // Each event is an HTTP chunk of its own. The latest is held back until it is known whether its read has more.
+      let latest: Buffer | undefined;
+      const handOver = (next?: Buffer): void => {
+        const chunk = latest;
+        latest = next;
+        if (!chunk || state !== "reading") return;
         try {
-          for (let chunk = response.read(); chunk && state === "reading"; chunk = response.read()) {
-            if (receiver.onData(chunk)) continue;
-            settle();
-            drain(response.off("readable", onReadable));
-            return;
-          }
+          if (receiver.onData(chunk, next !== undefined)) return;
+          settle();
+          drain(response.off("data", onData));
         } catch (error) {
           fail(error);
         }
       };
+      const onData = (chunk: Buffer): void => {
+        if (!latest) process.nextTick(handOver);
+        handOver(chunk);
+      };
       state = "reading";
       receiver.onResponse(response.statusCode ?? 0, response.headers);
-      response.on("readable", onReadable).on("end", () => settle());
+      response.on("data", onData).on("end", () => {
+        handOver();
+        settle();
+      });
+      // Until a first read, Node would put each chunk in its buffer and take it out again.
+      response.read(0);
     };
 
-    signal.addEventListener("abort", abort);
+    const stopListening = onAbort(signal, () => fail(signal.reason));
     outgoing.on("error", (error: NodeJS.ErrnoException) => {
       // A failed write proves that the server never had the whole request. A reset that comes later proves nothing.
       const stale = state === "waiting" && outgoing.reusedSocket && error.syscall === "write";

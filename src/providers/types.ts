@@ -91,8 +91,6 @@ export interface ModelFacts {
   maxOutputTokens?: number;
   /** The most that a run may ask for, where that is known. */
   outputLimit?: number;
-  /** The model thinks before it answers even when not asked to. */
-  thinks: boolean;
   /** Absent when no price is known. */
   costOf?(usage: Usage): number;
 }
@@ -184,8 +182,8 @@ export interface HttpRequest {
 export interface HttpReceiver {
   /** Header names are in lower case. */
   onResponse(status: number, headers: Record<string, string | string[] | undefined>): void;
-  /** Returning `false` says that nothing more is wanted. */
-  onData(chunk: Uint8Array): boolean;
+  /** Returning `false` says that nothing more is wanted. `hasMore`: another chunk follows at once. */
+  onData(chunk: Uint8Array, hasMore?: boolean): boolean;
 }
 
 /** Resolves at the end of the body or once the receiver has had enough; rejects on a network fault or an abort. */

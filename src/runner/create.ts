@@ -1,7 +1,7 @@
-import { resolve } from "node:path";
 import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
+import { resolve } from "../core/node.ts";
 import { onDemand, preload, preloadable } from "../core/on-demand.ts";
 import type { NarrowedResult } from "../core/run.ts";
 import { Limiter } from "../loop/admission/limiter.ts";

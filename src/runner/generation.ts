@@ -1,9 +1,9 @@
-import { resolve } from "node:path";
 import { checkRunModel } from "../config/resolve.ts";
 import type { Settings } from "../config/types.ts";
 import type { Clock } from "../core/clock.ts";
 import { KeelsonError } from "../core/errors.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
+import { resolve } from "../core/node.ts";
 import { onDemand } from "../core/on-demand.ts";
 import { Refusal } from "../core/refusal.ts";
 import type { RunRequest, StoredRequest } from "../core/run.ts";

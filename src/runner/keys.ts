@@ -1,7 +1,7 @@
 import { type Gate, resetGate } from "@keelson/policy";
 import { isObject } from "../core/json.ts";
+import { GATE_RULES } from "../loop/admission/gate-rules.ts";
 import type { GateName } from "../loop/admission/model-gate.ts";
-import { GATE_RULES } from "../loop/admission/rules.ts";
 import { lineIn, type StoredLine } from "../loop/admission/shared-line.ts";
 import type { SharedRecords } from "../store/ledger/types.ts";
 import type { HealthRecord, Store } from "../store/types.ts";

@@ -11,9 +11,9 @@ import {
 } from "@keelson/policy";
 import { isObject } from "../core/json.ts";
 import type { BudgetReport, GateReport, LimitsReport } from "../core/spending.ts";
+import { ACCOUNT_RULES } from "../loop/admission/account-rules.ts";
 import { accountIdOf, type OwnedBudget } from "../loop/admission/limiter.ts";
 import type { GateName } from "../loop/admission/model-gate.ts";
-import { ACCOUNT_RULES } from "../loop/admission/rules.ts";
 import { lineIn } from "../loop/admission/shared-line.ts";
 import type { Generation } from "./generation.ts";
 import { storedGates } from "./keys.ts";

@@ -9,8 +9,7 @@ export function newHeader(id: string, cwd = process.cwd(), createdAt = Date.now(
 
 /** One line, without its line end, and with `type` as the first key. */
 export function encodeEntry(entry: Entry): string {
-  const line = JSON.stringify(entry);
-  return line.startsWith('{"type":') ? line : JSON.stringify(Object.assign({ type: entry.type }, entry));
+  return JSON.stringify(Object.keys(entry)[0] === "type" ? entry : Object.assign({ type: entry.type }, entry));
 }
 
 /**

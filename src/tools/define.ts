@@ -82,14 +82,18 @@ function checkName(tool: unknown): void {
   }
 }
 
+const isField = (key: string): boolean =>
+  ["name", "parameters", "execute"].includes(key) || OPTIONAL_FIELDS.some(([field]) => field === key);
+
 function checkFields(tool: object): void {
   const fields = tool as JsonObject;
   if (typeof fields.execute !== "function") throw new Error("execute must be a function.");
   for (const [field, expected, accepts] of OPTIONAL_FIELDS) {
     if (fields[field] !== undefined && !accepts(fields[field])) throw new Error(`${field} must be ${expected}.`);
   }
+  const unknown = Object.keys(fields).filter((key) => !isField(key));
   for (const [mistake, meant] of MISTAKEN_FIELDS) {
-    const field = Object.keys(fields).find((key) => key !== meant && mistake.test(key));
+    const field = unknown.find((key) => mistake.test(key));
     if (field && fields[meant] === undefined) throw new Error(`${field} is not a field of a tool. Call it ${meant}.`);
   }
 }

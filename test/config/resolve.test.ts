@@ -6,13 +6,8 @@ import { Validator } from "@cfworker/json-schema";
 import { DEFAULT_RETRY_BUDGETS } from "@keelson/policy";
 import fc from "fast-check";
 import { afterAll, describe, expect, it } from "vitest";
-import {
-  checkRunRequest,
-  configJsonSchema,
-  findConfigFile,
-  resolveConfig,
-  runRequestJsonSchema,
-} from "../../src/config/resolve.ts";
+import { checkRunRequest, configJsonSchema, findConfigFile, resolveConfig } from "../../src/config/resolve.ts";
+import { runRequest } from "../../src/config/run-shape.ts";
 import { KeelsonError } from "../../src/core/errors.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "keelson-config-"));
@@ -244,7 +239,7 @@ describe("schemas", () => {
   it("checks the options of a run, and expands nothing in them", () => {
     const request = { system: "${HOME}", toolChoice: { name: "a" }, limits: { maxCostUsd: null }, thinking: "low" };
     expect(checkRunRequest({ ...request, lane: undefined })).toStrictEqual(request);
-    expect(new Validator(runRequestJsonSchema, "7").validate(request).valid).toBe(true);
+    expect(new Validator(runRequest.json(), "7").validate(request).valid).toBe(true);
     expect(() => checkRunRequest({ limits: { maxStep: 1 } })).toThrow(
       expect.objectContaining({ code: "usage", message: expect.stringMatching(/limits\.maxStep .*"maxSteps"/) }),
     );

@@ -6,6 +6,7 @@ import { basename, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
+import { coverageOf } from "../../scripts/coverage.mjs";
 import { scriptedProvider } from "../../src/testing/index.ts";
 
 const dist = resolve("dist");
@@ -32,14 +33,9 @@ async function stage(before = "") {
 
 /** The names of the files that the process loaded, without their hashes. */
 async function loadedBy(cwd, args) {
-  const coverage = join(cwd, "coverage");
-  // A slow process would get to the preloading, whose timer does not hold it open.
-  const noIdleTimers =
-    "data:text/javascript,setTimeout(() => {}).constructor.prototype.unref = function () { return this.close(); }";
-  const env = { HOME: cwd, NODE_V8_COVERAGE: coverage };
-  await promisify(execFile)(process.execPath, ["--import", noIdleTimers, ...args], { cwd, env });
-  const { result } = JSON.parse(readFileSync(join(coverage, readdirSync(coverage)[0]), "utf8"));
-  const urls = result.map(({ url }) => url).filter((url) => url.startsWith(distUrl) || url.includes("node_modules"));
+  const urls = (await coverageOf(args, cwd))
+    .map(({ url }) => url)
+    .filter((url) => url.startsWith(distUrl) || url.includes("node_modules"));
   const names = urls.map((url) => basename(url).replace(/(-[\w-]{8})?\.js$/, ""));
   return names.filter((name) => name !== "rolldown-runtime").sort();
 }
@@ -59,6 +55,13 @@ test("the library's file is rewritten for a quick start, and keeps the licences 
   const code = readFileSync(join(dist, library), "utf8");
   expect(code).toContain("var runLoop = (async function");
   expect(code).toMatch(/This file includes eventsource-parser\.\s+MIT License/);
+});
+
+test("a first answer's files import none of Node's modules, which src/core/node.ts gets more cheaply", () => {
+  const files = readdirSync(dist).filter((name) => /^(cli|(library|shared|terminal)-.*)\.js$/.test(name));
+  expect(files).toHaveLength(4);
+  const imports = files.flatMap((name) => readFileSync(join(dist, name), "utf8").match(/from "node:.*"/g) ?? []);
+  expect(imports).toEqual([]);
 });
 
 test("nothing that the library can load imports the command line, which would then run", () => {

@@ -13,17 +13,27 @@ import { closing, folder, said, write } from "./samples.ts";
 import { describeWithPostgres } from "./with-postgres.ts";
 
 /** The bytes that came from files and from the database, whoever asked for them. */
-const meter = vi.hoisted(() => ({ bytes: 0 }));
-vi.mock("node:fs", async (original) => {
-  const fs = await original();
-  const metered =
-    (read, sizeOf) =>
-    (...args) => {
-      const got = read(...args);
-      meter.bytes += sizeOf(got);
-      return got;
+const meter = vi.hoisted(() => ({
+  bytes: 0,
+  on(fs) {
+    const metered =
+      (read, sizeOf) =>
+      (...args) => {
+        const got = read(...args);
+        meter.bytes += sizeOf(got);
+        return got;
+      };
+    return {
+      ...fs,
+      readSync: metered(fs.readSync, Number),
+      readFileSync: metered(fs.readFileSync, (got) => got.length),
     };
-  return { ...fs, readSync: metered(fs.readSync, Number), readFileSync: metered(fs.readFileSync, (got) => got.length) };
+  },
+}));
+vi.mock("node:fs", async (original) => meter.on(await original()));
+vi.mock("../../src/core/node.ts", async (original) => {
+  const node = await original();
+  return { ...node, fs: meter.on(node.fs) };
 });
 
 const SHAPES = { "one long run": { runs: 1, steps: 2_150 }, "many runs": { runs: 700, steps: 2 } };

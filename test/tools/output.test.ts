@@ -1,7 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { textOf } from "../../src/core/messages.ts";
-import { fitOutput, MAX_IMAGE_BYTES, normalizeOutput, toolOutput } from "../../src/tools/output.ts";
+import { fitOutput } from "../../src/tools/fit-output.ts";
+import { MAX_IMAGE_BYTES, normalizeOutput, toolOutput } from "../../src/tools/output.ts";
 import { PNG, testHost } from "./helpers.ts";
 
 const cyclic = { list: [] };

@@ -1,5 +1,5 @@
 import type { RunEvent } from "../../core/events.ts";
-import { util } from "../../core/node-util.ts";
+import { util } from "../../core/node.ts";
 import type { RunResult, RunStatus } from "../../core/run.ts";
 import { describeRemedy } from "../../runner/sessions/projection/words.ts";
 import type { FileChange } from "../../tools/builtins/types.ts";

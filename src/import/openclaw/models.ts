@@ -111,7 +111,7 @@ function modelOf(source: Source, ref: string, described: unknown, provider: unkn
 }
 
 function thinkingOf(source: Source, level: unknown): ThinkingLevel | undefined {
-  if (level === undefined || listAt(thinkingShape.json, "enum").includes(level)) {
+  if (level === undefined || listAt(thinkingShape.json(), "enum").includes(level)) {
     return level as ThinkingLevel | undefined;
   }
   source.omit(`thinking level ${JSON.stringify(level)}`, "Keelson has no such level, so the model's default holds.");

@@ -1,4 +1,5 @@
 // Reserves one call's worst case on everything that it draws on: its parents' limits, and its budgets.
+
 import { type Amount, type Draw, type DrawVerdict, judgeSpending, settleAccount } from "@keelson/policy";
 import { NO_USAGE, totalTokens, type Usage } from "../../core/usage.ts";
 import { rowOf } from "../../providers/catalogue/table.ts";
@@ -6,6 +7,7 @@ import type { BilledCall } from "../../store/ledger/types.ts";
 import type { Target } from "../model/target.ts";
 import type { Ending, Run } from "../run.ts";
 import { asStoreError } from "../state/session.ts";
+import { ACCOUNT_RULES } from "./account-rules.ts";
 import { reserveOnParents } from "./family.ts";
 import type { AccountLine, OwnedBudget } from "./limiter.ts";
 import { type PlaceInLine, rankOf, waitFor } from "./place-in-line.ts";
@@ -100,7 +102,7 @@ function accountsOf({ settings, tenant, limiter }: Run): { owned: OwnedBudget; l
   const orderOf = ({ owned, line }: { owned: OwnedBudget; line: AccountLine }): string =>
     `${owned.tenant === undefined ? 2 : Number(owned.budget.shared ?? false)}${line.id}`;
   return all
-    .map((owned) => ({ owned, line: limiter.account(owned) }))
+    .map((owned) => ({ owned, line: limiter.account(owned, ACCOUNT_RULES) }))
     .sort((a, b) => (orderOf(a) < orderOf(b) ? -1 : 1));
 }
 

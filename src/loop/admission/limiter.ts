@@ -5,9 +5,9 @@ import type { Budget } from "../../core/spending.ts";
 import type { Model } from "../../providers/types.ts";
 import type { SharedRecords } from "../../store/ledger/types.ts";
 import type { Key } from "../model/models.ts";
+import { GATE_RULES } from "./gate-rules.ts";
 import { ModelGate } from "./model-gate.ts";
-import { ACCOUNT_RULES, GATE_RULES } from "./rules.ts";
-import { SharedLine, type Sharing } from "./shared-line.ts";
+import { type LineRules, SharedLine, type Sharing } from "./shared-line.ts";
 
 /** Past this many of a kind, the idle ones are forgotten. The store has what matters of them. */
 const MOST_KEPT = 2_000;
@@ -53,10 +53,11 @@ export class Limiter {
     return kept(this.#gates, name, make, ({ line }) => line.isIdle);
   }
 
-  account(owned: OwnedBudget): AccountLine {
+  /** The caller brings the rules, which a runner without budgets never loads. */
+  account(owned: OwnedBudget, rules: LineRules<Account, Draw, DrawVerdict>): AccountLine {
     const id = accountIdOf(owned);
     const about = { budget: owned.budget, tenant: owned.tenant };
-    const line = kept(this.#accounts, id, () => new SharedLine(id, about, ACCOUNT_RULES, this.#sharing), isIdle);
+    const line = kept(this.#accounts, id, () => new SharedLine(id, about, rules, this.#sharing), isIdle);
     line.about = about;
     return line;
   }

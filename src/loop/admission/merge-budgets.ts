@@ -1,6 +1,6 @@
 import { createAccount, mergeAccount } from "@keelson/policy";
 import type { SharedRecords } from "../../store/ledger/types.ts";
-import { ACCOUNT_RULES } from "./rules.ts";
+import { ACCOUNT_RULES } from "./account-rules.ts";
 import { lineIn } from "./shared-line.ts";
 
 /** Adds what each budget has spent in one store to its account in another. Under one `source`, nothing counts twice. */

@@ -13,7 +13,7 @@ import {
   settleGate,
 } from "@keelson/policy";
 import type { ResponseHeaders } from "../../providers/types.ts";
-import { GATE_RULES } from "./rules.ts";
+import { GATE_RULES } from "./gate-rules.ts";
 import { lineIn, SharedLine, type Sharing, type Waiter } from "./shared-line.ts";
 
 /** How often a gate that is in memory looks whether another process has met the limit. */

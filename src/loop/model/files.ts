@@ -7,7 +7,7 @@ import { type AttachedFile, type Content, type FilePart, isFile, isImage, type M
 import { pdfText } from "../../core/pdf.ts";
 import { takesPdf } from "../../providers/families.ts";
 import { bytesOfFile, outputPath, readWhole, saveOnce } from "../../store/attachments.ts";
-import { excerpt } from "../../tools/output.ts";
+import { excerpt } from "../../tools/fit-output.ts";
 import type { Run } from "../run.ts";
 import { asStoreError } from "../state/session.ts";
 import type { Target } from "./target.ts";

@@ -41,7 +41,7 @@ export class Listener {
   arguments(delta: string): void {
     if (delta === "") this.#arguments = undefined;
     else {
-      this.#arguments ??= new RepetitionWatch({ ...this.#context, isArguments: true });
+      this.#arguments ??= new RepetitionWatch({ prompt: this.#context.prompt, isArguments: true });
       this.repeating ??= this.#arguments.push(delta);
     }
   }

@@ -32,7 +32,7 @@ export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttem
   if (target.waitMs > 0) return void (await pause(run, target.waitMs, deadline));
 
   const request = stepRequest(run, target);
-  if (request.messages.some(({ content }) => content.some(isFile))) {
+  if (session.hasAttachments() && request.messages.some(({ content }) => content.some(isFile))) {
     request.messages = await (await loadFiles()).withFiles(run, target, request.messages);
     // What is rendered holds the files' bytes, which must not outlive the run.
     request.conversation = run;

@@ -2,8 +2,10 @@ import type { Failure, SplitContext } from "@keelson/policy";
 import { pieceTokens } from "../../context/tokens.ts";
 import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
+import { sharedController } from "../../core/signals.ts";
 import { callModel } from "../../providers/call.ts";
 import { knownFacts } from "../../providers/catalogue/facts.ts";
+import { thinksUnasked } from "../../providers/families.ts";
 import type { ModelRequest, Outcome, ResponseHeaders, StreamObserver } from "../../providers/types.ts";
 import { outputLeft } from "../limits.ts";
 import type { Run } from "../run.ts";
@@ -38,8 +40,9 @@ interface Heard {
 export async function listen(run: Run, call: Call, context: SplitContext): Promise<Heard> {
   const { clock, signal } = run;
   const controller = controllerFor(run, call.target);
-  const { idleMs, firstMs } = patienceFor(run, call);
-  let quietUntil = clock.now() + firstMs;
+  const configuredMs = configuredIdleMs(run, call);
+  const idleMs = configuredMs || IDLE_MS;
+  let heardAt = clock.now();
   let tokens = 0;
   let over = false;
   let isSent = false;
@@ -52,7 +55,7 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   const listener = new Listener(context, call.audience ?? NOBODY);
   const hear = (kind: "text" | "reasoning" | "arguments", text: string): void => {
     if (over) return;
-    quietUntil = clock.now() + idleMs;
+    heardAt = clock.now();
     tokens += pieceTokens(text || " ");
     listener[kind](text);
     // Not at once: the rest of the reply may have arrived already.
@@ -75,11 +78,14 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
     send(run, call, observer, onSend).then(resolve, reject);
   });
 
-  // Content only moves `quietUntil`; the timer looks again when it fires, so a delta costs no timer.
+  // Content only moves `heardAt`; the timer looks again when it fires, so a delta costs no timer.
   let result: Awaited<ReturnType<typeof race<Heard["outcome"]>>>;
-  const leftMs = (): number => Math.min(quietUntil, call.deadline) - clock.now();
-  do result = await race(sending, clock, Math.min(leftMs(), idleMs), signal);
-  while (result === "timeout" && leftMs() > 0);
+  let patienceMs = idleMs;
+  const leftMs = (): number => Math.min(heardAt + patienceMs, call.deadline) - clock.now();
+  do {
+    result = await race(sending, clock, Math.min(leftMs(), idleMs), signal);
+    patienceMs = tokens === 0 && !configuredMs && isSlowToStart(call) ? SLOW_START_MS : idleMs;
+  } while (result === "timeout" && leftMs() > 0);
   over = true;
   cancelCut?.();
 
@@ -89,14 +95,14 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   if (outcome) return { outcome, tokens, headers };
   if (result !== "timeout" || clock.now() >= call.deadline) return { outcome: undefined, tokens, isAbandoned: isSent };
   const awaited = call.target.key.refreshable && !call.request.key ? "token from the key function" : "content";
-  const message = `No ${awaited} came for ${(tokens > 0 ? idleMs : firstMs) / 1000} s.`;
+  const message = `No ${awaited} came for ${patienceMs / 1000} s.`;
   return { outcome: { reason: "idle_timeout", message, waitCanHelp: true }, tokens, isAbandoned: isSent };
 }
 
 /** A signal is costly to make, so one serves until it has fired. A user's adapter may leave listeners, and gets a new one. */
 function controllerFor(run: Run, { model }: Target): AbortController {
   if (model.provider.adapter) return new AbortController();
-  if (!run.attemptController || run.attemptController.signal.aborted) run.attemptController = new AbortController();
+  if (!run.attemptController || run.attemptController.signal.aborted) run.attemptController = sharedController();
   return run.attemptController;
 }
 
@@ -116,9 +122,10 @@ async function send(
   return callModel(request, observer, run.transport);
 }
 
-function patienceFor(run: Run, { target: { model, facts }, request }: Call): { idleMs: number; firstMs: number } {
-  const configured = run.session.state.run.request.timeouts?.idleMs ?? model.idleMs ?? run.timeouts.idleMs;
-  if (configured) return { idleMs: configured, firstMs: configured };
-  const slowToStart = model.provider.local || facts.thinks || (request.thinking ?? "off") !== "off";
-  return { idleMs: IDLE_MS, firstMs: slowToStart ? SLOW_START_MS : IDLE_MS };
+function configuredIdleMs(run: Run, { target: { model } }: Call): number | null {
+  return run.session.state.run.request.timeouts?.idleMs ?? model.idleMs ?? run.timeouts.idleMs;
+}
+
+function isSlowToStart({ target: { model }, request }: Call): boolean {
+  return model.provider.local || (request.thinking ?? "off") !== "off" || thinksUnasked(model);
 }

@@ -64,7 +64,7 @@ export async function chooseTarget(
 }
 
 export function healthOf(run: Run, chain: readonly Model[]): ModelHealth[] {
-  return chain.map((model) => {
+  return Array.from(chain, (model) => {
     const health = run.health.of(model, run.models.keysOf(model.provider, run.tenant));
     health.contextWindow = knownWindowOf(run, model);
     return health;

@@ -2,6 +2,7 @@ import { type Clock, steadyClock } from "../../core/clock.ts";
 import { KeelsonError, messageOf } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { isAttachment, type Message } from "../../core/messages.ts";
 import type { Entry, EntryBody } from "../../store/entries.ts";
 import type { Journal, WaitForStore } from "../../store/types.ts";
 import { copyOf, isDueAfterCompaction, isDueBetweenRuns } from "./checkpoint.ts";
@@ -36,6 +37,7 @@ export class Session {
   #unwritten: Entry[] = [];
   #written: Promise<void> = Promise.resolve();
   readonly #files = new FileSaver();
+  #plainUpTo: Message | undefined;
   #closed = false;
 
   /** Frees the journal if it cannot be folded. */
@@ -65,6 +67,15 @@ export class Session {
     // A compaction may have dropped the reply of a call that still waits.
     for (const { call } of openCalls(this.state)) this.callIds.add(call.id);
     this.damage = entries.flatMap((entry) => (entry.type === "damaged" ? entry.message : []));
+  }
+
+  /** Whether the history holds an image or a file. Each step asks, so what is known to hold none is not read again. */
+  hasAttachments(): boolean {
+    const { messages } = this.state;
+    const last = messages.findLast((message) => message === this.#plainUpTo || message.content.some(isAttachment));
+    if (last && last !== this.#plainUpTo) return true;
+    this.#plainUpTo = messages.at(-1);
+    return false;
   }
 
   /** Changes the state now. The entry reaches the store, with its neighbours, at the next `commit`. */

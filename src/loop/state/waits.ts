@@ -8,16 +8,20 @@ export function batchesOf({ deferred = [], batch }: SessionState): Batch[] {
 }
 
 export function openCalls(state: SessionState): OpenCall[] {
-  return batchesOf(state).flatMap(({ calls }) => calls.filter(({ result }) => !result));
+  const open: OpenCall[] = [];
+  for (const { calls } of batchesOf(state)) for (const call of calls) if (!call.result) open.push(call);
+  return open;
 }
 
 export function openWaits(state: SessionState): CallWait[] {
-  return openCalls(state).flatMap(({ waits = [] }) => waits.filter(({ outcome }) => !outcome));
+  const open: CallWait[] = [];
+  for (const { waits = [] } of openCalls(state)) for (const wait of waits) if (!wait.outcome) open.push(wait);
+  return open;
 }
 
 /** A child's call, `PARENT_CALL/CHILD_CALL`, is found as its parent's. */
 export function findCall(state: SessionState, callId: string): OpenCall | undefined {
-  const [own] = callId.split("/", 1);
+  const own = callId.includes("/") ? callId.slice(0, callId.indexOf("/")) : callId;
   for (const { calls } of batchesOf(state)) {
     const open = calls.find(({ call, result }) => call.id === own && !result);
     if (open) return open;

@@ -4,7 +4,8 @@ import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { textContent, textOf } from "../../core/messages.ts";
 import { SELF_LIMITING } from "../../tools/define.ts";
-import { fitOutput, normalizeOutput } from "../../tools/output.ts";
+import { fitOutput } from "../../tools/fit-output.ts";
+import { normalizeOutput } from "../../tools/output.ts";
 import type { ToolContext, ToolOutput } from "../../tools/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import { deadlineOf } from "../limits.ts";
@@ -121,7 +122,7 @@ async function deliver(
   { open, tool, params, context, startedAt }: Flight,
   whole: ToolOutput,
 ): Promise<undefined> {
-  const output = await fitOutput(whole, context.idempotencyKey.replace(/[^\w-]/g, "_").slice(-100), context.host);
+  const output = await fitOutput(whole, context.idempotencyKey, context.host);
   const durationMs = run.clock.now() - startedAt;
   endCall(run, open, output, durationMs);
   await run.session.commit();

@@ -1,6 +1,6 @@
 import { type Lessons, lessonsFromLevels, mergeLessons } from "@keelson/policy";
 import { promptTokens, type Usage } from "../../core/usage.ts";
-import { defaultMaxTokens, thinksBetweenTools, thinksUnasked } from "../families.ts";
+import { defaultMaxTokens, thinksBetweenTools } from "../families.ts";
 import { presetOf } from "../presets.ts";
 import type { Model, ModelFacts, Price } from "../types.ts";
 import { reportedWindow } from "./local-window.ts";
@@ -19,7 +19,6 @@ export function knownFacts(model: Model): ModelFacts {
     contextWindow: model.contextWindow ?? reportedWindow(model) ?? row?.window,
     maxOutputTokens: model.maxOutputTokens ?? (demandsCap ? defaultMaxTokens(model) : undefined),
     outputLimit: model.maxOutputTokens ?? (demandsCap ? row?.output : undefined),
-    thinks: thinksUnasked(model),
   };
   const tariffs = price ? [price] : row?.prices;
   if (tariffs) facts.costOf = (usage) => costAt(priceFor(tariffs, usage), usage);

@@ -70,6 +70,12 @@ export class ChatReader extends ReplyReader {
     if (reasoning_details) for (const detail of asList(reasoning_details)) this.#readDetail(asObject(detail));
     if (typeof content === "string") this.extend(this.#text, content);
     else for (const chunk of asList(content)) this.#readChunk(asObject(chunk));
+    if (refusal || tool_calls || delta.annotations || delta.function_call) this.#readBesideWords(delta);
+  }
+
+  /** Apart from the rest, which is all that most deltas need. */
+  #readBesideWords(delta: JsonObject): void {
+    const { refusal, tool_calls } = delta;
     for (const annotation of asList(delta.annotations)) {
       const { url, title, content: quote } = asObject(asObject(annotation).url_citation);
       this.citeLast({ url, title, quote });
@@ -78,9 +84,7 @@ export class ChatReader extends ReplyReader {
       this.#refused = true;
       this.extend(this.#text, asText(refusal));
     }
-    if (tool_calls) {
-      for (const [position, call] of asList(tool_calls).entries()) this.#readCall(asObject(call), position);
-    }
+    for (const [position, call] of asList(tool_calls).entries()) this.#readCall(asObject(call), position);
     // The form from before there were several calls to a reply.
     if (delta.function_call && asList(tool_calls).length === 0) this.#readCall({ function: delta.function_call }, 0);
   }

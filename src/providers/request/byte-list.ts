@@ -21,7 +21,7 @@ export class ByteList {
     let block = this.#blocks.at(-1);
     if (!block || block.used + size > block.buffer.length) {
       const start = this.length;
-      block = { buffer: Buffer.allocUnsafeSlow(Math.max(size, start >> 2, SMALLEST_BLOCK)), start, used: 0 };
+      block = { buffer: Buffer.allocUnsafeSlow(Math.max(size, start, SMALLEST_BLOCK)), start, used: 0 };
       this.#blocks.push(block);
     }
     block.used += block.buffer.write(text, block.used);

@@ -47,8 +47,7 @@ export class History {
     const { messages } = request;
     const known = this.#messages;
     const entries = this.#entries;
-    let same = 0;
-    while (same < known.length && known[same] === messages[same]) same++;
+    const same = commonLength(known, messages);
     while ((entries.at(-1)?.messages ?? 0) > same) entries.pop();
     known.length = entries.at(-1)?.messages ?? 0;
 
@@ -104,6 +103,12 @@ export class History {
     const list = toWire(items, request.model).slice(1, -1);
     return this.#entries.length > 0 ? `,${list}` : list;
   }
+}
+
+function commonLength(known: readonly Message[], messages: readonly Message[]): number {
+  let length = 0;
+  while (length < known.length && known[length] === messages[length]) length++;
+  return length;
 }
 
 /** A tool turn runs from a user's own words through every call and result that follows. */

@@ -63,7 +63,9 @@ export function userSays(text: string): UserTurn {
 }
 
 export function joinText(content: Message["content"]): string {
-  return content.flatMap((part) => (part.type === "text" && !part.file ? part.text : [])).join("\n\n");
+  const texts: string[] = [];
+  for (const part of content) if (part.type === "text" && !part.file) texts.push(part.text);
+  return texts.join("\n\n");
 }
 
 /** Never blank, since several providers refuse that. */

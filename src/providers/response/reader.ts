@@ -27,8 +27,8 @@ export abstract class ReplyReader {
 
   protected readonly parts: Part[] = [];
   readonly #observer: StreamObserver;
-  /** Deltas of one part that neither it nor the observer has yet. Joined, they hold on to no read and no other delta. */
-  readonly #untold: string[] = [];
+  /** Deltas of one part that neither it nor the observer has yet. */
+  #untold = "";
   #untoldPart: Words | undefined;
   readonly #arguments = new Map<RawToolCall, ArgumentStream>();
 
@@ -53,9 +53,9 @@ export abstract class ReplyReader {
   /** Called after each read from the network, so that deltas which arrived together make one event and none waits. */
   tell(): void {
     const part = this.#untoldPart;
-    if (!part || this.#untold.length === 0) return;
-    const text = this.#untold.join("");
-    this.#untold.length = 0;
+    const text = this.#untold;
+    if (!part || text === "") return;
+    this.#untold = "";
     part.text += text;
     if (part.type === "text") this.#observer.onText(text);
     else this.#observer.onReasoning(text);
@@ -81,7 +81,7 @@ export abstract class ReplyReader {
     else {
       if (part !== this.#untoldPart) this.tell();
       this.#untoldPart = part;
-      this.#untold.push(delta);
+      this.#untold += delta;
       // The first words do not wait for the rest of their read to be parsed.
       if (this.size === delta.length) this.tell();
     }

@@ -1,7 +1,7 @@
-import { StringDecoder } from "node:string_decoder";
 import type { ProviderError } from "@keelson/policy";
 import { createParser, type EventSourceMessage, type ParseError } from "eventsource-parser";
 import { isObject, type JsonObject, parseJson } from "../../core/json.ts";
+import { StringDecoder } from "../../core/node.ts";
 import { headOf } from "../../core/text.ts";
 import type { HttpReceiver, Outcome } from "../types.ts";
 import type { ReplyReader } from "./reader.ts";
@@ -43,7 +43,7 @@ export class ResponseReader {
     if (status < 200 || status >= 300) this.#form = "error";
   }
 
-  onData(chunk: Uint8Array): boolean {
+  onData(chunk: Uint8Array, hasMore = false): boolean {
     let text = this.#decoder.write(chunk);
     if (this.#form === "unknown") {
       text = text.trimStart();
@@ -52,7 +52,7 @@ export class ResponseReader {
     }
     if (this.#form === "events") this.#events.feed(text);
     else this.#text += text;
-    this.#reader.tell();
+    if (!hasMore) this.#reader.tell();
     if (this.#form === "error") return this.#text.length < ERROR_LIMIT;
     if (this.#text.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
     return this.#wantsMore();

@@ -1,6 +1,6 @@
 import { repairToolUseResultPairing } from "@keelson/policy";
 import { KeelsonError } from "../../core/errors.ts";
-import { isObject } from "../../core/json.ts";
+import { copyJson, isObject } from "../../core/json.ts";
 import { type Message, textContent } from "../../core/messages.ts";
 import type { Secrets } from "../../core/secrets.ts";
 import { errorResult, TO_MODEL } from "../../loop/instructions.ts";
@@ -48,22 +48,12 @@ export function withFreshIds(messages: readonly Message[], used: Set<string>): M
 function toMessage(given: unknown, index: number): Message {
   const message =
     isObject(given) && typeof given.content === "string" ? { ...given, content: textContent(given.content) } : given;
-  if (isMessage(message)) return copyOf(message) as Message;
+  if (isMessage(message)) return copyJson(message) as Message;
   throw new KeelsonError(
     "usage",
     `Message ${index} is not valid. Give { role: "user" | "assistant", content }, or { role: "toolResult", toolCallId, toolName, content }, ` +
       "where content is text or a list of parts. A system prompt goes in the run's `system`.",
   );
-}
-
-/** Unlike `structuredClone`, it shares the strings, which are nearly all of a history. */
-function copyOf(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyOf);
-  if (!isObject(value)) return value;
-  if (Object.getPrototypeOf(value) !== Object.prototype) return structuredClone(value);
-  const copy = { ...value };
-  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key]);
-  return copy;
 }
 
 function isBlank({ content }: Message): boolean {

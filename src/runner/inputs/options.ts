@@ -1,9 +1,10 @@
 // Checks what a caller gives a run, before anything is queued.
-import { resolve } from "node:path";
+
 import { checkRunRequest } from "../../config/run-shape.ts";
 import { KeelsonError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import { attachmentsOf, type Content, textOf } from "../../core/messages.ts";
+import { resolve } from "../../core/node.ts";
 import type { Mode, StoredRequest, WhilePaused } from "../../core/run.ts";
 import { checkStorable } from "../../core/storable.ts";
 import type { Answers } from "../../core/waits.ts";

@@ -1,10 +1,11 @@
 // The kernel's locks on Node, through the binary of fs-native-extensions.
-import { closeSync, openSync, statSync } from "node:fs";
-import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
+
 import { codeOf } from "../../core/errors.ts";
+import { createRequire, dirname, fs, join } from "../../core/node.ts";
 import { unlessMissing } from "./disk.ts";
 import type { Lock, Locks } from "./locks.ts";
+
+const PACKAGE = "fs-native-extensions";
 
 interface Addon {
   /** Throws when the lock is taken. */
@@ -13,9 +14,12 @@ interface Addon {
 
 /** Loads the binary itself: the package's own loader would add more than 10 ms to every start. */
 function loadAddon(): Addon {
-  const folder = dirname(createRequire(import.meta.url).resolve("fs-native-extensions/package.json"));
+  const { resolve } = createRequire(import.meta.url);
+  // `resolve` takes a millisecond to read the package's `exports`, and only an install with no node_modules needs it.
+  const places = (resolve.paths(PACKAGE) ?? []).map((modules) => join(modules, PACKAGE));
+  const folder = places.find(fs.existsSync) ?? dirname(resolve(`${PACKAGE}/package.json`));
   const addon = { exports: {} as Addon };
-  process.dlopen(addon, join(folder, "prebuilds", `${process.platform}-${process.arch}`, "fs-native-extensions.node"));
+  process.dlopen(addon, join(folder, "prebuilds", `${process.platform}-${process.arch}`, `${PACKAGE}.node`));
   return addon.exports;
 }
 
@@ -27,7 +31,7 @@ const ENDS_WITH_DESCRIPTOR: Lock = { isLost: () => false, release() {} };
 /** `undefined` on Alpine. Throws where the binary does not load. */
 export function addonLocks(): Locks | undefined {
   // It is built for glibc. Under musl it may load and then crash.
-  if (statSync("/etc/alpine-release", { throwIfNoEntry: false })) return undefined;
+  if (fs.statSync("/etc/alpine-release", { throwIfNoEntry: false })) return undefined;
   const addon = loadAddon();
 
   function gets(fd: number, exclusive: boolean): boolean {
@@ -42,12 +46,12 @@ export function addonLocks(): Locks | undefined {
   return {
     tryLock: (_path, fd) => (gets(fd, true) ? ENDS_WITH_DESCRIPTOR : undefined),
     isLocked(path) {
-      const fd = unlessMissing(() => openSync(path, "r"));
+      const fd = unlessMissing(() => fs.openSync(path, "r"));
       if (fd === undefined) return false;
       try {
         return !gets(fd, false);
       } finally {
-        closeSync(fd);
+        fs.closeSync(fd);
       }
     },
   };

@@ -1,6 +1,5 @@
 // A file for each day, to which every process appends: a line when a call begins, and another when it is settled.
-import { closeSync } from "node:fs";
-import { join } from "node:path";
+import { fs, join } from "../../core/node.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import { DAY_MS, dayOf } from "../ledger/tally.ts";
 import type { Bill } from "../ledger/types.ts";
@@ -19,7 +18,7 @@ export function fileBill(folder: string): Bill & { close(): void } {
   let reader: BillReader | undefined;
 
   function closeFile(): void {
-    if (file) closeSync(file.fd);
+    if (file) fs.closeSync(file.fd);
     file = undefined;
   }
 

@@ -1,10 +1,9 @@
 // Locks without a native binary. A contender puts a claim in `FILE.lock/`, and holds the file if no other claim there
 // is alive. Two that arrive together both withdraw and try again, so there is no race to take over a stale lock.
-import * as fs from "node:fs";
-import { hostname } from "node:os";
-import { dirname, join } from "node:path";
+
 import { codeOf } from "../../core/errors.ts";
 import { fingerprint } from "../../core/hash.ts";
+import { dirname, fs, hostname, join } from "../../core/node.ts";
 import { openPrivate, unlessMissing } from "./disk.ts";
 import type { Locks } from "./locks.ts";
 

@@ -1,8 +1,7 @@
 // Small file operations, with the care that durability needs.
-import { closeSync, fdatasync, fsync, mkdirSync, openSync, writeSync } from "node:fs";
-import { dirname } from "node:path";
+
 import { codeOf, KeelsonError, messageOf } from "../../core/errors.ts";
-import { util } from "../../core/node-util.ts";
+import { dirname, fs, util } from "../../core/node.ts";
 
 export const PRIVATE_FILE = 0o600;
 const PRIVATE_FOLDER = 0o700;
@@ -46,11 +45,11 @@ export async function onDisk<T>(action: string, work: () => T | Promise<T>): Pro
 /** Opens a private file, making its folders when they are missing. */
 export function openPrivate(path: string, flags: number | string): number {
   try {
-    return openSync(path, flags, PRIVATE_FILE);
+    return fs.openSync(path, flags, PRIVATE_FILE);
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
-    mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
-    return openSync(path, flags, PRIVATE_FILE);
+    fs.mkdirSync(dirname(path), { recursive: true, mode: PRIVATE_FOLDER });
+    return fs.openSync(path, flags, PRIVATE_FILE);
   }
 }
 
@@ -65,17 +64,33 @@ export function unlessMissing<T>(work: () => T): T | undefined {
 
 /** A write may take only some of the bytes; the next one then says why. Returns how many were written. */
 export function writeAll(fd: number, data: string | Uint8Array, position: number | null = null): number {
+  // Text nearly always goes whole, and then needs no buffer.
+  let done = typeof data === "string" ? fs.writeSync(fd, data, position) : 0;
+  if (done === Buffer.byteLength(data)) return done;
   const bytes = typeof data === "string" ? Buffer.from(data) : data;
-  for (let done = 0; done < bytes.length; ) {
-    const written = writeSync(fd, bytes, done, bytes.length - done, position === null ? null : position + done);
+  while (done < bytes.length) {
+    const written = fs.writeSync(fd, bytes, done, bytes.length - done, position === null ? null : position + done);
     if (written === 0) throw Object.assign(new Error("nothing could be written"), { code: "ENOSPC" });
     done += written;
   }
   return bytes.length;
 }
 
-export const syncData: (fd: number) => Promise<void> = util.promisify(fdatasync);
-const syncAll = util.promisify(fsync);
+const dueFlushes: (() => void)[] = [];
+
+/** The flushes of one turn of the event loop start together, so they wake the thread pool once and share a commit. */
+export function syncData(fd: number): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const flush = (): void => fs.fdatasync(fd, (error) => (error ? reject(error) : resolve()));
+    if (dueFlushes.push(flush) === 1) setImmediate(startFlushes);
+  });
+}
+
+function startFlushes(): void {
+  for (const flush of dueFlushes.splice(0)) flush();
+}
+
+const syncAll = util.promisify(fs.fsync);
 
 /** Windows and some network file systems cannot flush a folder. */
 const CANNOT_SYNC_FOLDERS = new Set(["EPERM", "EACCES", "EISDIR", "EINVAL", "ENOTSUP"]);
@@ -84,11 +99,11 @@ const CANNOT_SYNC_FOLDERS = new Set(["EPERM", "EACCES", "EISDIR", "EINVAL", "ENO
 export async function syncFolder(path: string): Promise<void> {
   let fd: number | undefined;
   try {
-    fd = openSync(path, "r");
+    fd = fs.openSync(path, "r");
     await syncAll(fd);
   } catch (error) {
     if (!CANNOT_SYNC_FOLDERS.has(codeOf(error) ?? "")) throw error;
   } finally {
-    if (fd !== undefined) closeSync(fd);
+    if (fd !== undefined) fs.closeSync(fd);
   }
 }

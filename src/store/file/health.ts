@@ -1,6 +1,6 @@
-import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { decodeText } from "../../core/decode.ts";
 import { isObject, parseJson } from "../../core/json.ts";
+import { fs } from "../../core/node.ts";
 import { isHealthRecord } from "../shapes.ts";
 import type { HealthRecord, HealthStore } from "../types.ts";
 import { onDisk, PRIVATE_FILE } from "./disk.ts";
@@ -20,7 +20,7 @@ export function fileHealth(path: string, locks?: Locks): HealthStore {
   return {
     async read() {
       try {
-        const stats = statSync(path, { throwIfNoEntry: false });
+        const stats = fs.statSync(path, { throwIfNoEntry: false });
         if (!stats) return NONE;
         const version = `${stats.ino} ${stats.size} ${stats.mtimeMs}`;
         if (cache?.version === version) return cache.records;
@@ -41,11 +41,11 @@ export function fileHealth(path: string, locks?: Locks): HealthStore {
           if (record === records.get(id)) return;
           if (record) records.set(id, record);
           else records.delete(id);
-          writeFileSync(`${path}.tmp`, `${JSON.stringify(Object.fromEntries(records))}\n`, { mode: PRIVATE_FILE });
-          renameSync(`${path}.tmp`, path);
+          fs.writeFileSync(`${path}.tmp`, `${JSON.stringify(Object.fromEntries(records))}\n`, { mode: PRIVATE_FILE });
+          fs.renameSync(`${path}.tmp`, path);
         } finally {
           try {
-            rmSync(`${path}.lock`, { force: true });
+            fs.rmSync(`${path}.lock`, { force: true });
           } finally {
             lock.release();
           }
@@ -55,8 +55,8 @@ export function fileHealth(path: string, locks?: Locks): HealthStore {
 }
 
 function readRecords(path: string): Records {
-  const exists = statSync(path, { throwIfNoEntry: false });
-  const stored = exists && parseJson(decodeText(readFileSync(path)));
+  const exists = fs.statSync(path, { throwIfNoEntry: false });
+  const stored = exists && parseJson(decodeText(fs.readFileSync(path)));
   const records: Records = new Map();
   for (const [id, record] of Object.entries(isObject(stored) ? stored : {})) {
     if (isHealthRecord(record)) records.set(id, record);

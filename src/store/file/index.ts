@@ -1,6 +1,4 @@
-import { existsSync, rmSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, fs, homedir, isAbsolute, join, resolve } from "../../core/node.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import { shared } from "../batch.ts";
 import { sessionInUse } from "../errors.ts";
@@ -137,7 +135,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 
     async delete(id) {
       const { path, outputs } = pathsOf(id);
-      if (!existsSync(path)) return false;
+      if (!fs.existsSync(path)) return false;
       const refuse = (): never => {
         throw sessionInUse(id);
       };
@@ -145,7 +143,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
         const file = await hold(path, { onBusy: refuse }, locks);
         try {
           for (const each of [outputs, bookmarkFolderOf(path), `${path}.tmp`, path])
-            rmSync(each, { recursive: true, force: true });
+            fs.rmSync(each, { recursive: true, force: true });
           return file.stats.size > 0;
         } finally {
           file.release();
@@ -187,7 +185,7 @@ export function fileStoreWith(root: string, locks?: Locks): Store {
 /** Changes with any write. Empty for a file that cannot be looked at. */
 function versionOf(path: string): string {
   try {
-    const { ino, size, ctimeMs } = statSync(path);
+    const { ino, size, ctimeMs } = fs.statSync(path);
     return `${ino} ${size} ${ctimeMs}`;
   } catch {
     return "";

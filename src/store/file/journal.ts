@@ -1,5 +1,5 @@
-import { ftruncateSync, rmSync } from "node:fs";
 import { KeelsonError } from "../../core/errors.ts";
+import { fs } from "../../core/node.ts";
 import { shared } from "../batch.ts";
 import { encodeEntry } from "../codec.ts";
 import type { Entry, Header } from "../entries.ts";
@@ -58,7 +58,7 @@ export class FileJournal implements Journal {
     if (entries.length === 0) return this.#flushed;
     const isBehind = this.#unwritten !== "";
     try {
-      const lines = entries.map((entry) => `${encodeEntry(entry)}\n`).join("");
+      const lines = entries.reduce((text, entry) => `${text}${encodeEntry(entry)}\n`, "");
       const isFirst = this.#size === 0 && !isBehind;
       this.#unwritten += isFirst ? `${JSON.stringify(this.header)}\n${lines}` : lines;
       if (!isBehind) this.#write();
@@ -139,7 +139,7 @@ export class FileJournal implements Journal {
 
   #takeBackPartialWrite(): void {
     try {
-      ftruncateSync(this.#file.fd, this.#size);
+      fs.ftruncateSync(this.#file.fd, this.#size);
     } catch {
       // Then it stays as a torn last line, which the next opening drops.
     }
@@ -147,7 +147,7 @@ export class FileJournal implements Journal {
 
   #release(): void {
     try {
-      if (this.#size === 0 && !this.#file.isLost()) rmSync(this.#place.path, { force: true });
+      if (this.#size === 0 && !this.#file.isLost()) fs.rmSync(this.#place.path, { force: true });
     } catch {
       // An empty file is no session, and does no harm.
     }

@@ -1,6 +1,6 @@
 // The kernel's locks on Bun and Deno, which lack parts of libuv that the binary for Node calls. These are the same
 // system calls as the binary's, so that processes of all three exclude each other.
-import { constants } from "node:fs";
+import { fs } from "../../core/node.ts";
 import type { Locks } from "./locks.ts";
 
 type Libc = Record<"open" | "close" | "fcntl" | "flock", (...args: (number | Uint8Array)[]) => number>;
@@ -60,7 +60,7 @@ export function libcLocks(): Locks | undefined {
 
   return {
     tryLock(path) {
-      const fd = open(path, constants.O_RDWR);
+      const fd = open(path, fs.constants.O_RDWR);
       if (fd < 0) return undefined;
       if (system.setLock(libc, fd, "exclusive") === 0)
         return { isLost: () => false, release: () => void libc.close(fd) };
@@ -71,7 +71,7 @@ export function libcLocks(): Locks | undefined {
       throw new Error("its file system has no locks");
     },
     isLocked(path) {
-      const fd = open(path, constants.O_RDONLY);
+      const fd = open(path, fs.constants.O_RDONLY);
       if (fd < 0) return false;
       const isTaken = system.setLock(libc, fd, "shared") !== 0;
       libc.close(fd);

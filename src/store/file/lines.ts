@@ -1,6 +1,7 @@
 // Reads the lines of a file from either end, touching only the bytes that it needs.
-import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+
 import { decodeText, encodingOf } from "../../core/decode.ts";
+import { fs } from "../../core/node.ts";
 import { unlessMissing } from "./disk.ts";
 
 const NEWLINE = 0x0a;
@@ -27,7 +28,7 @@ export function sourceOf(fd: number, size: number): Source {
     const bytes = Buffer.allocUnsafe(end - start);
     let done = 0;
     while (done < bytes.length) {
-      const got = readSync(fd, bytes, done, bytes.length - done, start + done);
+      const got = fs.readSync(fd, bytes, done, bytes.length - done, start + done);
       // The file was cut meanwhile. Spaces keep the positions right and mean nothing.
       if (got === 0) return bytes.fill(" ", done);
       done += got;
@@ -47,12 +48,12 @@ export function sourceOf(fd: number, size: number): Source {
 
 /** `undefined` when there is no such file. */
 export function withSource<T>(path: string, work: (source: Source) => T): T | undefined {
-  const fd = unlessMissing(() => openSync(path, "r"));
+  const fd = unlessMissing(() => fs.openSync(path, "r"));
   if (fd === undefined) return undefined;
   try {
-    return work(sourceOf(fd, fstatSync(fd).size));
+    return work(sourceOf(fd, fs.fstatSync(fd).size));
   } finally {
-    closeSync(fd);
+    fs.closeSync(fd);
   }
 }
 

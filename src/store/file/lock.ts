@@ -1,6 +1,7 @@
 // Exclusive use of a file, among processes and within one.
-import { closeSync, constants, fstatSync, type Stats, statSync } from "node:fs";
-import { setTimeout as delay } from "node:timers/promises";
+
+import type { Stats } from "node:fs";
+import { delay, fs } from "../../core/node.ts";
 import type { Waiting } from "../mutex.ts";
 import { addonLocks } from "./addon-locks.ts";
 import { claimLocks, isClaimed } from "./claims.ts";
@@ -22,18 +23,18 @@ const POLL_MS = 15;
 
 /** Opens or creates the file and locks it, unless someone else holds it. */
 function tryHold(path: string, locks: Locks = systemLocks()): HeldFile | undefined {
-  const fd = openPrivate(path, constants.O_RDWR | constants.O_CREAT);
+  const fd = openPrivate(path, fs.constants.O_RDWR | fs.constants.O_CREAT);
   let lock: Lock | undefined;
   const release = (): void => {
-    closeSync(fd);
+    fs.closeSync(fd);
     lock?.release();
   };
   try {
     lock = locks.tryLock(path, fd);
-    const stats = lock && fstatSync(fd);
+    const stats = lock && fs.fstatSync(fd);
     // The last holder may have removed or replaced the file between our opening and locking it.
-    if (stats && stats.ino === statSync(path, { throwIfNoEntry: false })?.ino) {
-      return { fd, stats, release, isLost: () => lock?.isLost() || fstatSync(fd).nlink === 0 };
+    if (stats && stats.ino === fs.statSync(path, { throwIfNoEntry: false })?.ino) {
+      return { fd, stats, release, isLost: () => lock?.isLost() || fs.fstatSync(fd).nlink === 0 };
     }
   } catch (error) {
     release();

@@ -1,6 +1,7 @@
 // Ids as file names that mean the same on every file system.
-import { basename, join } from "node:path";
+
 import { sha256 } from "../../core/hash.ts";
+import { basename, join } from "../../core/node.ts";
 
 export const JOURNAL_SUFFIX = ".jsonl";
 

@@ -1,6 +1,5 @@
-import { closeSync } from "node:fs";
-import { join } from "node:path";
 import { parseJson } from "../../core/json.ts";
+import { fs, join } from "../../core/node.ts";
 import { checkScope } from "../ids.ts";
 import { fitNotes } from "../notes.ts";
 import type { NoteStore } from "../types.ts";
@@ -26,7 +25,7 @@ export function fileNotes(folder: string): NoteStore {
           await syncData(fd);
           await syncFolder(folder);
         } finally {
-          closeSync(fd);
+          fs.closeSync(fd);
         }
       }),
   };

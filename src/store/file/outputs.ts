@@ -1,12 +1,9 @@
-import { closeSync, constants, rmSync, writeFile } from "node:fs";
-import { open, realpath } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import { util } from "../../core/node-util.ts";
+import { dirname, fs, join, util } from "../../core/node.ts";
 import { checkOutputName } from "../ids.ts";
 import type { OutputReader, OutputWriter, SavedOutputs } from "../types.ts";
 import { onDisk, openPrivate, syncData } from "./disk.ts";
 
-const writeOn = util.promisify(writeFile);
+const writeOn = util.promisify(fs.writeFile);
 
 /** One session's saved output, as files in `folder`. */
 export function fileOutputs(folder: string): SavedOutputs {
@@ -19,7 +16,9 @@ export function fileOutputs(folder: string): SavedOutputs {
     async open(given) {
       const name = /^output:\/\/([\w-]+)$/.exec(given)?.[1];
       const path = name ? join(folder, `${name}.txt`) : given;
-      const [real, realFolder] = await Promise.all([path, folder].map((each) => realpath(each).catch(() => undefined)));
+      const [real, realFolder] = await Promise.all(
+        [path, folder].map((each) => fs.promises.realpath(each).catch(() => undefined)),
+      );
       if (real === undefined || dirname(real) !== realFolder) return undefined;
       return onDisk(`read ${path}`, () => readerOf(real));
     },
@@ -28,7 +27,7 @@ export function fileOutputs(folder: string): SavedOutputs {
 
 function writerOf(path: string): OutputWriter {
   // Removed first, so that nothing is written through a link.
-  rmSync(path, { force: true });
+  fs.rmSync(path, { force: true });
   const fd = openPrivate(path, "wx");
   const action = `save output to ${path}`;
   let written: Promise<void> = Promise.resolve();
@@ -41,14 +40,14 @@ function writerOf(path: string): OutputWriter {
       return written;
     },
     close() {
-      closed ??= written.then(() => onDisk(action, () => syncData(fd))).finally(() => closeSync(fd));
+      closed ??= written.then(() => onDisk(action, () => syncData(fd))).finally(() => fs.closeSync(fd));
       return closed;
     },
   };
 }
 
 async function readerOf(path: string): Promise<OutputReader | undefined> {
-  const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+  const file = await fs.promises.open(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
   const stats = await file.stat();
   if (!stats.isFile()) return void (await file.close());
   return {

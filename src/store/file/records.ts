@@ -1,8 +1,7 @@
-import { existsSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { systemClock } from "../../core/clock.ts";
 import { newId } from "../../core/ids.ts";
 import { isObject, parseJson } from "../../core/json.ts";
+import { fs, join } from "../../core/node.ts";
 import type { SharedRecords } from "../ledger/types.ts";
 import { onDisk, PRIVATE_FILE, unlessMissing, writeAll } from "./disk.ts";
 import { linesBackward, type Source, sourceOf, withSource } from "./lines.ts";
@@ -34,13 +33,13 @@ export function fileRecords(root: string, locks?: Locks): SharedRecords & { clos
 
   function isGone(holder: string): boolean {
     if ((locks ?? systemLocks()).isLocked(holderPath(holder))) return false;
-    rmSync(holderPath(holder), { force: true });
+    fs.rmSync(holderPath(holder), { force: true });
     return true;
   }
 
   return {
     read: (id) =>
-      onDisk(`read ${folder}`, () => (existsSync(pathOf(id)) ? withSource(pathOf(id), lastOf)?.value : undefined)),
+      onDisk(`read ${folder}`, () => (fs.existsSync(pathOf(id)) ? withSource(pathOf(id), lastOf)?.value : undefined)),
     update: (id, change) =>
       onDisk(`update ${pathOf(id)}`, async () => {
         const path = pathOf(id);
@@ -49,15 +48,15 @@ export function fileRecords(root: string, locks?: Locks): SharedRecords & { clos
           const source = sourceOf(fd, stats.size);
           const line = `\n${JSON.stringify({ id, value: change(lastOf(source)?.value) })}`;
           if (stats.size < LARGEST_FILE && !source.converted) return void writeAll(fd, line, stats.size);
-          writeFileSync(`${path}.tmp`, line, { mode: PRIVATE_FILE, flush: true });
-          renameSync(`${path}.tmp`, path);
+          fs.writeFileSync(`${path}.tmp`, line, { mode: PRIVATE_FILE, flush: true });
+          fs.renameSync(`${path}.tmp`, path);
         } finally {
           release();
         }
       }),
     list: (prefix) =>
       onDisk(`read ${folder}`, () =>
-        (unlessMissing(() => readdirSync(folder)) ?? [])
+        (unlessMissing(() => fs.readdirSync(folder)) ?? [])
           .filter((name) => name.startsWith(prefix) && name.endsWith(SUFFIX))
           .flatMap((name) => withSource(join(folder, name), lastOf) ?? []),
       ),
@@ -74,7 +73,7 @@ export function fileRecords(root: string, locks?: Locks): SharedRecords & { clos
       presence = undefined;
       if (!present) return;
       present.file.release();
-      rmSync(holderPath(present.holder), { force: true });
+      fs.rmSync(holderPath(present.holder), { force: true });
     },
   };
 }

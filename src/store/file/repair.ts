@@ -1,6 +1,5 @@
 // Puts a held journal file in order before anything is added to it.
-import { closeSync, fchmodSync, ftruncateSync, renameSync, rmSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, fs } from "../../core/node.ts";
 import type { Entry, Header } from "../entries.ts";
 import { continued, type Reading } from "../recent.ts";
 import type { OpenOptions } from "../types.ts";
@@ -42,7 +41,7 @@ export async function load(
 }
 
 function makePrivate({ fd, stats }: HeldFile): void {
-  if ((stats.mode & 0o077) !== 0 && stats.uid === process.getuid?.()) fchmodSync(fd, PRIVATE_FILE);
+  if ((stats.mode & 0o077) !== 0 && stats.uid === process.getuid?.()) fs.fchmodSync(fd, PRIVATE_FILE);
 }
 
 function isCurrent({ fields }: Top, header: Header): boolean {
@@ -70,12 +69,12 @@ async function replace(path: string, header: Header, source: Source, top: Top): 
     const [last] = linesBackward(source, top.entriesStart);
     if (last?.start === 0 && !isTorn(last)) writeAll(fd, "\n");
     await syncData(fd);
-    renameSync(copy, path);
+    fs.renameSync(copy, path);
   } catch (error) {
-    rmSync(copy, { force: true });
+    fs.rmSync(copy, { force: true });
     throw error;
   } finally {
-    closeSync(fd);
+    fs.closeSync(fd);
   }
   // The old file is gone whether or not this works, so the caller must not go back to it.
   await syncFolder(dirname(path)).catch(() => {});
@@ -87,6 +86,6 @@ function endLastLine(fd: number, source: Source): number {
   const [last] = linesBackward(source, 0);
   if (!last || last.bytes.length === 0) return source.size;
   if (!isTorn(last)) return source.size + writeAll(fd, "\n", source.size);
-  ftruncateSync(fd, last.start);
+  fs.ftruncateSync(fd, last.start);
   return last.start;
 }

@@ -1,7 +1,7 @@
 import { messageOf } from "../../core/errors.ts";
 import { headOf, tailOf } from "../../core/text.ts";
 import type { OutputWriter } from "../../store/types.ts";
-import { excerpt, type Saved } from "../output.ts";
+import { excerpt, type Saved } from "../fit-output.ts";
 import type { ToolHost } from "../types.ts";
 
 /** So that `yes` cannot fill the disk that the journal needs. */

@@ -1,5 +1,5 @@
-import { resolve } from "node:path";
 import type { JsonObject } from "../../core/json.ts";
+import { resolve } from "../../core/node.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import { defineTool } from "../define.ts";
 import type { CallCheck, Tool, ToolContext, ToolDefinition } from "../types.ts";

@@ -1,3 +1,4 @@
+import { readTime } from "./durations.ts";
 import { type Evidence, unwrap } from "./envelope.ts";
 import { tooManyImages } from "./image-count.ts";
 import { judge } from "./judge.ts";
@@ -5,7 +6,7 @@ import { contextLimit, exceededAllowance, inputTokens } from "./limits.ts";
 import { refusedParameter } from "./parameter.ts";
 import type { Verdict } from "./rules.ts";
 import type { ClassifiedError, ProviderError, ProviderErrorReason, RefusedParameter } from "./types.ts";
-import { type Headers, readTime, resetWait, statedWait } from "./wait.ts";
+import { type Headers, resetWait, statedWait } from "./wait.ts";
 
 const MAX_MESSAGE = 500;
 const PASSING: readonly ProviderErrorReason[] = [

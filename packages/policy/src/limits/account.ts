@@ -1,6 +1,7 @@
 // Reserve, then settle. A call is admitted while spending and the other calls' reservations are below the limit, so
 // however many draw on it at once, the limit is passed by one call at most.
 import type { Admission } from "./line.ts";
+import { judgeSpending } from "./spending.ts";
 import type { BudgetPeriod } from "./types.ts";
 
 /** Calls that settle in other processes are noticed by asking again. */
@@ -51,17 +52,6 @@ const plus = (a: Amount, b: Amount): Amount => ({ costUsd: a.costUsd + b.costUsd
 
 export function createAccount(): Account {
   return { spent: NOTHING, reserved: {} };
-}
-
-/** `wait` means that it depends on what the calls under way turn out to cost. */
-export function judgeSpending(
-  limit: number | null | undefined,
-  spent: number,
-  reserved: number,
-): "go" | "wait" | "spent" {
-  // Sums of prices fall short of a round limit by a rounding error.
-  const most = (limit ?? Infinity) * (1 - 1e-12);
-  return spent >= most ? "spent" : spent + reserved >= most ? "wait" : "go";
 }
 
 /** The account in the period that holds `now`. A call counts in the period in which it is settled. */

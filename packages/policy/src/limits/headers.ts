@@ -1,4 +1,4 @@
-import { readWait } from "../classifier/wait.ts";
+import { readWait } from "../classifier/durations.ts";
 import type { RateUnit, StatedRates } from "./types.ts";
 
 type Headers = Readonly<Record<string, string | readonly string[] | undefined>>;

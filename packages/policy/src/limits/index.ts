@@ -5,7 +5,6 @@ export {
   type Draw,
   type DrawVerdict,
   drawOnAccount,
-  judgeSpending,
   lapseAccount,
   mergeAccount,
   renewAccount,
@@ -24,7 +23,9 @@ export {
   passGate,
 } from "./gate.ts";
 export { readRateHeaders } from "./headers.ts";
-export { decideAtGate, type GateVerdict, keepsKey, leaveGate, usableKeys } from "./leaving.ts";
+export { decideAtGate, type GateVerdict, keepsKey, usableKeys } from "./leaving.ts";
 export { type Admission, type Line, presentIn, type Served, serveLine } from "./line.ts";
+export { leaveGate } from "./move.ts";
 export { type CallOutcome, hearRates, lapseGate, resetGate, settleGate } from "./outcomes.ts";
+export { judgeSpending } from "./spending.ts";
 export type * from "./types.ts";

@@ -60,12 +60,6 @@ export function decideAtGate(wait: GateWait): GateVerdict {
   return sooner ? { action: "next_model", model: sooner.ref, mayReturn: true } : { action: "wait" };
 }
 
-/** A move is no failure, so it spends nothing. */
-export function leaveGate(streak: Streak, model: string, verdict: GateVerdict & { action: "next_model" }): Streak {
-  const left = verdict.mayReturn ? streak.left : { ...streak.left, [model]: "for_good" as const };
-  return { ...streak, model: verdict.model, left, triedKeys: [], maxOutputTokens: undefined, paced: undefined };
-}
-
 /** Calls that fill every place are getting through, however long they take. */
 function silenceOf(gate: Gate, now: number): number {
   return isFull(gate) ? 0 : now - (gate.refusingSince ?? gate.passedAt ?? now);

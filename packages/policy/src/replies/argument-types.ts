@@ -69,7 +69,8 @@ function typeOf(value: unknown): string {
 
 function allows(schema: Fields, type: string): boolean {
   const values = "const" in schema ? [schema.const] : schema.enum;
-  const types = schema.type ? [schema.type].flat() : Array.isArray(values) ? values.map(typeOf) : [type];
+  const declared = Array.isArray(schema.type) ? schema.type : [schema.type];
+  const types = schema.type ? declared : Array.isArray(values) ? values.map(typeOf) : [type];
   return types.includes(type) || (type === "integer" && types.includes("number"));
 }
 

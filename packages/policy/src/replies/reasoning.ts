@@ -40,6 +40,11 @@ export class ReasoningSplitter {
 
   /** `isLast` gives out whatever was held back. */
   push(delta: string, isLast = false): ReplyPiece[] {
+    // Nearly every delta is plain words in the middle of an answer.
+    if (this.#answer !== "" && this.#held === "" && !this.#inside && delta !== "" && delta.search(TAG_START) < 0) {
+      this.#answer += delta;
+      return [{ type: "text", text: delta }];
+    }
     const pieces: ReplyPiece[] = [];
     this.#held += delta;
     while (this.#inside ? this.#readReasoning(this.#inside, pieces, isLast) : this.#readAnswer(pieces, isLast));

@@ -99,7 +99,7 @@ export const chatRequest = keeping(
     max_tokens: is.integer(1),
     max_completion_tokens: is.integer(1),
     reasoning_effort: effort,
-    ...RUN_FIELDS.sampling?.fields,
+    ...RUN_FIELDS.sampling?.fields?.(),
     stop: textOrList(is.text),
     n: is.about("Only 1.", is.integer(1)),
     functions: is.about("Refused: use `tools`.", is.list(is.anyObject)),

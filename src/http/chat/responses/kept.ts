@@ -1,5 +1,5 @@
 // Responses that a later request may name. Each is a small session of its tenant's, so every gateway finds it.
-import { isObject, type JsonObject, mapStrings } from "../../../core/json.ts";
+import { copyJson, isObject, type JsonObject } from "../../../core/json.ts";
 import { type Message, textOf } from "../../../core/messages.ts";
 import { headOf } from "../../../core/text.ts";
 import type { Runner } from "../../../runner/runner.ts";
@@ -29,7 +29,7 @@ export const itemIdOf = (prefix: string, responseId: string, index: number): str
 
 export async function keepResponse({ runner, caller }: Call, id: string, kept: KeptResponse): Promise<void> {
   const { secrets } = runner.settings;
-  const response = mapStrings(kept, (text) => secrets.redact(text));
+  const response = copyJson(kept, (text) => secrets.redact(text));
   // The two messages are for a person who looks at the session.
   const shown = (content: Message["content"] = []): string => headOf(textOf(content).trim(), SHOWN_CHARS) || "…";
   const messages = [
