@@ -117,7 +117,7 @@ async function exchange(
         response = new ResponseReader(status, headers, protocol.createReader(observer));
         if (String(headers["content-type"]).includes("amazon.eventstream")) unframe = protocol.createUnframer?.();
       },
-      onData: (chunk, hasMore) => response?.onData(unframe?.(chunk) ?? chunk, hasMore) ?? false,
+      onData: (chunk) => response?.onData(unframe?.(chunk) ?? chunk) ?? false,
     });
   } catch (error) {
     fault = thrown(error);

@@ -56,32 +56,22 @@ function receive(
     };
 
     const read = (response: IncomingMessage): void => {
-      // Each event is an HTTP chunk of its own. The latest is held back until it is known whether its read has more.
-      let latest: Buffer | undefined;
-      const handOver = (next?: Buffer): void => {
-        const chunk = latest;
-        latest = next;
-        if (!chunk || state !== "reading") return;
+      // Each event is an HTTP chunk of its own. `read` joins those that have arrived, so they make one delta.
+      const onReadable = (): void => {
         try {
-          if (receiver.onData(chunk, next !== undefined)) return;
-          settle();
-          drain(response.off("data", onData));
+          for (let chunk = response.read(); chunk && state === "reading"; chunk = response.read()) {
+            if (receiver.onData(chunk)) continue;
+            settle();
+            drain(response.off("readable", onReadable));
+            return;
+          }
         } catch (error) {
           fail(error);
         }
       };
-      const onData = (chunk: Buffer): void => {
-        if (!latest) process.nextTick(handOver);
-        handOver(chunk);
-      };
       state = "reading";
       receiver.onResponse(response.statusCode ?? 0, response.headers);
-      response.on("data", onData).on("end", () => {
-        handOver();
-        settle();
-      });
-      // Until a first read, Node would put each chunk in its buffer and take it out again.
-      response.read(0);
+      response.on("readable", onReadable).on("end", () => settle());
     };
 
     const stopListening = onAbort(signal, () => fail(signal.reason));

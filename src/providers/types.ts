@@ -182,8 +182,8 @@ export interface HttpRequest {
 export interface HttpReceiver {
   /** Header names are in lower case. */
   onResponse(status: number, headers: Record<string, string | string[] | undefined>): void;
-  /** Returning `false` says that nothing more is wanted. `hasMore`: another chunk follows at once. */
-  onData(chunk: Uint8Array, hasMore?: boolean): boolean;
+  /** Returning `false` says that nothing more is wanted. */
+  onData(chunk: Uint8Array): boolean;
 }
 
 /** Resolves at the end of the body or once the receiver has had enough; rejects on a network fault or an abort. */

@@ -28,41 +28,6 @@ test("a request names its host and its length, and the config's headers outrank 
   ]);
 });
 
-test("the chunks of one read come in order, and only the last says that nothing more is at hand", async () => {
-  let hear;
-  const heard = new Promise((resolve) => {
-    hear = resolve;
-  });
-  const { host } = await serve(async (res) => {
-    for (const piece of ["a", "b", "c"]) res.write(piece);
-    // The response stays open, so a chunk that was held back would never come.
-    await heard;
-    res.end("d");
-  });
-  const transport = createHttpTransport({});
-  onTestFinished(() => transport.close());
-  const chunks = [];
-  const request = {
-    url: `http://${host}/`,
-    headers: {},
-    body: [Buffer.from("{}")],
-    signal: new AbortController().signal,
-  };
-  await transport(request, {
-    onResponse() {},
-    onData(chunk, hasMore) {
-      if (chunks.push([String(chunk), hasMore]) === 3) hear();
-      return true;
-    },
-  });
-  expect(chunks).toEqual([
-    ["a", true],
-    ["b", true],
-    ["c", false],
-    ["d", false],
-  ]);
-});
-
 test("a header value cannot start another header", async () => {
   const { ask, requests } = await serve(healthy);
   const { error } = await ask("openai-chat", watcher(), { headers: { "x-team": "a\r\nx-admin: yes" } });

@@ -10,6 +10,10 @@ import type { ReplyReader } from "./reader.ts";
 export const REPLY_LIMIT = 32 * 2 ** 20;
 export const ERROR_LIMIT = 64 * 2 ** 10;
 
+/** One character beyond ASCII makes all that is decoded with it many times slower, so a read is taken in slices. */
+const SLICE_BYTES = 1024;
+const LINE_FEED = 10;
+
 export const CUT: ProviderError = { body: "Connection closed: the stream ended before its end marker." };
 const GARBLED: ProviderError = { body: "Connection error: the stream held an event that is not whole JSON." };
 export const TOO_LARGE: ProviderError = {
@@ -43,16 +47,13 @@ export class ResponseReader {
     if (status < 200 || status >= 300) this.#form = "error";
   }
 
-  onData(chunk: Uint8Array, hasMore = false): boolean {
-    let text = this.#decoder.write(chunk);
-    if (this.#form === "unknown") {
-      text = text.trimStart();
-      if (text === "") return true;
-      this.#form = /^[{[<]/.test(text) ? "document" : "events";
+  onData(chunk: Uint8Array): boolean {
+    for (let at = 0; at < chunk.length; ) {
+      const end = chunk.indexOf(LINE_FEED, at + SLICE_BYTES) + 1 || chunk.length;
+      this.#take(this.#decoder.write(end - at === chunk.length ? chunk : chunk.subarray(at, end)));
+      at = end;
     }
-    if (this.#form === "events") this.#events.feed(text);
-    else this.#text += text;
-    if (!hasMore) this.#reader.tell();
+    this.#reader.tell();
     if (this.#form === "error") return this.#text.length < ERROR_LIMIT;
     if (this.#text.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
     return this.#wantsMore();
@@ -74,6 +75,14 @@ export class ResponseReader {
       return { reply: { content, finish, ...(resume && { resume }), ...(claimsCalls && { claimsCalls }) }, usage };
     }
     return { error: fault ?? this.#unfinished(), usage };
+  }
+
+  #take(decoded: string): void {
+    const text = this.#form === "unknown" ? decoded.trimStart() : decoded;
+    if (text === "") return;
+    if (this.#form === "unknown") this.#form = /^[{[<]/.test(text) ? "document" : "events";
+    if (this.#form === "events") this.#events.feed(text);
+    else this.#text += text;
   }
 
   #wantsMore(): boolean {
