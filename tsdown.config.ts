@@ -116,6 +116,8 @@ export default defineConfig([
     inputOptions: { experimental: { attachDebugInfo: "none" } },
     outputOptions: {
       comments: { jsdoc: false },
+      // Each use of a top-level `const` would check that it has been set.
+      topLevelVar: true,
       codeSplitting: { groups },
       postFooter: licenceOfInlined,
     },

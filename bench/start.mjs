@@ -1,5 +1,6 @@
 // How soon each way in to Keelson is of use: npm run bench:start -- [DIST...]
 // Each DIST is another build to measure beside this one, such as that of an earlier release.
+// In brackets is this build's time to that one's, in the median of the rounds.
 import { execFile } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
@@ -9,7 +10,7 @@ import { ensureBuilt, root } from "../scripts/prepare.mjs";
 import { openArena } from "./harness/arena.mjs";
 import { figure, median, printMachine, printTable } from "./harness/report.mjs";
 
-const ROUNDS = 31;
+const ROUNDS = 61;
 
 ensureBuilt();
 printMachine(process.execPath);
@@ -42,9 +43,13 @@ const rows = [];
 for (const [name, measure] of Object.entries(WAYS)) {
   const times = builds.map(() => []);
   for (let round = 0; round < ROUNDS; round++) {
-    for (const [at, dist] of builds.entries()) times[at].push(await measure(dist));
+    const turns = [...builds.entries()];
+    for (const [at, dist] of round % 2 ? turns.reverse() : turns) times[at].push(await measure(dist));
   }
-  rows.push([name, ...times.map((each) => figure(median(each)))]);
+  const [own, ...others] = times;
+  // The machine's speed drifts, so each round is compared within itself.
+  const ratioTo = (other) => median(own.map((ms, round) => ms / other[round])).toFixed(2);
+  rows.push([name, figure(median(own)), ...others.map((each) => `${figure(median(each))} (${ratioTo(each)}×)`)]);
 }
 printTable([[`Median ms of ${ROUNDS}`, ...builds], ...rows]);
 await provider.close();

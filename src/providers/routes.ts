@@ -22,8 +22,8 @@ export class Routes {
 
   constructor(env: NodeJS.ProcessEnv) {
     this.#env = env;
-    // It then loads while a first run waits for its journal to be flushed.
-    setImmediate(http).unref();
+    // A first run's flush starts in the next turn of the event loop, and this loads while the run waits for it.
+    setImmediate(() => setImmediate(http));
   }
 
   async to(href: string): Promise<Route> {

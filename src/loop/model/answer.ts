@@ -62,9 +62,10 @@ function onlyAnnounces({ session: { state }, toolbox, outputSchema }: Run): bool
 
 /** The built-in tools on offer, if the model says that it cannot reach files. Once it has tried a tool, it may be right. */
 function overlookedFileTools({ session: { state }, toolbox, outputSchema }: Run): string[] {
-  if (outputSchema || state.run.request.toolChoice === "none" || !deniesFileAccess(state.run.answer)) return [];
-  if (state.messages.some(({ role }) => role === "toolResult")) return [];
-  return toolbox.specs.map(({ name }) => name).filter((name) => isBuiltin(toolbox.tools.get(name)));
+  if (outputSchema || state.run.request.toolChoice === "none") return [];
+  const builtins = toolbox.specs.map(({ name }) => name).filter((name) => isBuiltin(toolbox.tools.get(name)));
+  if (builtins.length === 0 || !deniesFileAccess(state.run.answer)) return [];
+  return state.messages.some(({ role }) => role === "toolResult") ? [] : builtins;
 }
 
 /** Takes the JSON as it stands, or out of the code fence or sentence that a model put round it. */
