@@ -14,13 +14,13 @@ export function withEagerFunctions(code, called) {
   /** A declaration moves to the top of its function or file, where it took effect. */
   function printBody(statements, from, to) {
     const moved = statements.filter(isEager).map((node) => `var ${node.id.name} = ${bracketed(node)};\n`);
-    return moved.join("") + printBetween(statements, from, to, (node) => (isEager(node) ? "" : print(node)));
+    return moved.join("") + printBetween(statements, from, to, (node) => (isEager(node) ? ";" : print(node)));
   }
 
   function print(node) {
     if (called.has(node.end) && !borrowsContext(node)) {
       if (node.type === "ArrowFunctionExpression") return bracketed(node);
-      if (node.type === "Property" && node.method && !node.computed)
+      if (node.type === "Property" && node.method && !node.computed && node.key.name !== "__proto__")
         return `${print(node.key)}: ${bracketed(node.value)}`;
     }
     return printBetween(childrenOf(node), node.start, node.end, print);

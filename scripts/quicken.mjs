@@ -18,6 +18,8 @@ export async function quicken(dist) {
     const code = readFileSync(new URL(url), "utf8");
     writeFileSync(new URL(url), inAscii(shortened(withEagerFunctions(code, new Set(called)))));
   }
+  // A job that ran before the rewrite must run after it.
+  if (coverage.length > 0) await coverageOfFirstAnswer(dist);
 }
 
 /** What V8 ran of each built file for a first answer: the library's, or else the command line's. */

@@ -45,7 +45,7 @@ function rulesFrom(flag: "allow" | "forbid", given: string[] = []): string[] {
 }
 
 /** The config's, with what the flags add. */
-function toolSettingsOf(flags: AgentFlags, { tools }: Settings): ToolSettings {
+export function toolSettingsOf(flags: AgentFlags, { tools }: Settings): ToolSettings {
   const added = { allow: rulesFrom("allow", flags.allow), deny: rulesFrom("forbid", flags.forbid) };
   const rules = flags.allow || flags.forbid ? added : undefined;
   const approval = flags.yes && tools.approval === "ask" ? "allow" : tools.approval;

@@ -87,7 +87,9 @@ function parse(
     if (token.kind !== "option") continue;
     const flag = Object.hasOwn(known, token.name) ? known[token.name] : undefined;
     if (!flag) {
-      const meant = token.name.length > 1 && nearest(token.name, Object.keys(known));
+      // The config calls these rules `deny`, which as a flag refuses a waiting call.
+      const asked = token.name === "deny" ? "forbid" : token.name;
+      const meant = asked.length > 1 && nearest(asked, Object.keys(known));
       throw wrong(`Unknown option ${quoted(token.rawName)}.${meant ? ` Did you mean --${meant}?` : ""}`);
     }
     if (!flag.value) {

@@ -6,9 +6,10 @@ import { fs } from "../core/node.ts";
 import type { StoredRequest } from "../core/run.ts";
 import { fold } from "../loop/state/fold.ts";
 import type { Store } from "../store/types.ts";
-import { workingFolder } from "./agent.ts";
+import { toolSettingsOf, workingFolder } from "./agent.ts";
 import { usageError } from "./command.ts";
 import type { AgentFlags } from "./flags.ts";
+import { shellWord } from "./terminal/format.ts";
 
 const PAGE_SIZE = 20;
 
@@ -59,5 +60,12 @@ export async function chosenSession(
   }
   if (last?.guards?.sandbox && !flags.sandbox && !settings.tools.sandbox)
     warn(`Session ${id} last ran with --sandbox, and this run has none.`);
+  const denied = toolSettingsOf(flags, settings).rules?.deny ?? [];
+  const dropped = last?.guards?.rules?.deny?.filter((rule) => !denied.includes(rule)) ?? [];
+  if (dropped.length > 0) {
+    warn(
+      `Session ${id} last ran with rules that this run lacks. To keep them, add: ${dropped.map((rule) => `--forbid ${shellWord(rule)}`).join(" ")}`,
+    );
+  }
   return id;
 }

@@ -176,6 +176,7 @@ export const configShape = is.object<Config>(
 
 let properties: unknown;
 
+/** A released constant that few programs read, so its `properties` are made at the first look. */
 export const configJsonSchema: JsonObject = {
   $schema: "http://json-schema.org/draft-07/schema#",
   title: "Keelson config",

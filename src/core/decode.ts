@@ -6,8 +6,8 @@ import { isUtf8 } from "./node.ts";
 export type TextEncoding = "utf-8" | "utf-16le" | "utf-16be" | "windows-1252";
 
 /** Reads text however it was saved, without its byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  const decoder = new TextDecoder(encodingOf(bytes));
+export function decodeText(bytes: Uint8Array, encoding: string = encodingOf(bytes)): string {
+  const decoder = new TextDecoder(encoding);
   // In one go, Node 20 would take Windows-1252 for Latin-1.
   return decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
 }

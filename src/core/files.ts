@@ -1,4 +1,5 @@
 // Checks a file that a caller or a tool gives, and makes a part of it.
+import { decodeText, encodingOf } from "./decode.ts";
 import { sha256 } from "./hash.ts";
 import { imageTypeOf } from "./images.ts";
 import { isObject } from "./json.ts";
@@ -24,6 +25,11 @@ export function isPdf(bytes: Uint8Array): boolean {
   return /^\W{0,16}%PDF-/.test(Buffer.from(bytes.subarray(0, 32)).toString("latin1"));
 }
 
+/** How a model is given a file's text. */
+export function textUnderName(name: string, text: string): string {
+  return `<file name=${JSON.stringify(name)}>\n${text}\n</file>`;
+}
+
 /** The part, or what is wrong with the file, in words that follow its name. */
 export function readFileInput(given: unknown): Content[number] | { problem: string } {
   const fields = given instanceof Uint8Array ? { data: given } : typeof given === "string" ? { url: given } : given;
@@ -31,18 +37,28 @@ export function readFileInput(given: unknown): Content[number] | { problem: stri
   const { url, data = url, mimeType = fields.mediaType, name = fields.filename } = fields;
   const stated = typeof mimeType === "string" ? mimeType.split(";")[0]?.trim().toLowerCase() : undefined;
   if (data instanceof Uint8Array)
-    return fromBytes(Buffer.from(data.buffer, data.byteOffset, data.length), stated, name);
+    return fromBytes(Buffer.from(data.buffer, data.byteOffset, data.length), stated, name, charsetIn(mimeType));
   const text = typeof data === "string" ? data.trim() : "";
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return fromAddress(new URL(text), stated, name);
   const [header = "", type] = /^data:([^;,]*)[^,]{0,500};base64,/i.exec(text) ?? [];
   if (text === "" || (data === url && !header) || /[^\w+/=\s-]/.test(text.slice(header.length))) {
     return { problem: "cannot be read. Give `data` as bytes or base64, or `url` as an https: or base64 data: URL" };
   }
-  return fromBytes(Buffer.from(text.slice(header.length), "base64"), stated || type?.toLowerCase(), name);
+  const bytes = Buffer.from(text.slice(header.length), "base64");
+  return fromBytes(bytes, stated || type?.toLowerCase(), name, charsetIn(mimeType) ?? charsetIn(header));
+}
+
+function charsetIn(mimeType: unknown): string | undefined {
+  return typeof mimeType === "string" ? /;\s*charset="?([\w.:-]{1,40})/i.exec(mimeType)?.[1] : undefined;
 }
 
 /** The bytes decide, since a provider refuses a file whose type is given wrongly. */
-function fromBytes(bytes: Buffer, stated: string | undefined, name: unknown): FilePart | { problem: string } {
+function fromBytes(
+  bytes: Buffer,
+  stated: string | undefined,
+  name: unknown,
+  charset?: string,
+): FilePart | { problem: string } {
   const size = bytes.length;
   if (size === 0) return { problem: "is empty" };
   if (size > MAX_FILE_BYTES) return { problem: `has ${size} bytes, and the limit is ${MAX_FILE_BYTES}. Split it` };
@@ -51,6 +67,19 @@ function fromBytes(bytes: Buffer, stated: string | undefined, name: unknown): Fi
   if (!mimeType) {
     const problem = stated === PDF ? "is said to be a PDF, and does not begin like one" : "is no PDF, image or text";
     return { problem: `${problem}. Convert it to PDF, PNG, JPEG, GIF, WebP or text` };
+  }
+  // A stated charset counts where the bytes leave only a guess, since senders often state a default that is wrong.
+  if (
+    charset &&
+    TEXT_TYPE.test(mimeType) &&
+    !/^(utf-?8|us-ascii)$/i.test(charset) &&
+    encodingOf(bytes) === "windows-1252"
+  ) {
+    try {
+      return fromBytes(Buffer.from(decodeText(bytes, charset)), mimeType, name);
+    } catch {
+      return { problem: `has the charset ${charset}, which is not known. Convert it to UTF-8` };
+    }
   }
   const pages = mimeType === PDF ? pagesIn(bytes) : undefined;
   const content = { size, ...(pages && { pages }), sha256: sha256(bytes, "hex"), data: bytes.toString("base64") };

@@ -27,7 +27,10 @@ export function nestsDeeperThan(value: unknown, limit: number): boolean {
   return limit === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, limit - 1));
 }
 
-/** Unlike `structuredClone`, it shares the strings that `change` leaves, which are nearly all of a history. */
+/**
+ * A deep copy that shares its strings, which are nearly all of a history. With `change`, every string goes through that,
+ * so an instance of a class becomes a plain object and hides none.
+ */
 export function copyJson(value: unknown, change?: (text: string) => string): unknown {
   if (typeof value === "string" && change) return change(value);
   if (Array.isArray(value)) return value.map((item) => copyJson(item, change));

@@ -22,8 +22,6 @@ export class Routes {
 
   constructor(env: NodeJS.ProcessEnv) {
     this.#env = env;
-    // A first run's flush starts in the next turn of the event loop, and this loads while the run waits for it.
-    setImmediate(() => setImmediate(http));
   }
 
   async to(href: string): Promise<Route> {

@@ -42,10 +42,11 @@ function receive(
 ): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
     let state: "waiting" | "reading" | "settled" = "waiting";
+    let stopListening: (() => void) | undefined;
 
     const settle = (resendTo?: string): void => {
       state = "settled";
-      stopListening();
+      stopListening?.();
       resolve(resendTo);
     };
     const fail = (error: unknown): void => {
@@ -74,7 +75,6 @@ function receive(
       response.on("readable", onReadable).on("end", () => settle());
     };
 
-    const stopListening = onAbort(signal, () => fail(signal.reason));
     outgoing.on("error", (error: NodeJS.ErrnoException) => {
       // A failed write proves that the server never had the whole request. A reset that comes later proves nothing.
       const stale = state === "waiting" && outgoing.reusedSocket && error.syscall === "write";
@@ -94,6 +94,7 @@ function receive(
         fail(error);
       }
     });
+    stopListening = onAbort(signal, () => fail(signal.reason));
   });
 }
 

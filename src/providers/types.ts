@@ -91,6 +91,8 @@ export interface ModelFacts {
   maxOutputTokens?: number;
   /** The most that a run may ask for, where that is known. */
   outputLimit?: number;
+  /** The model thinks before it answers even when not asked to. */
+  thinks: boolean;
   /** Absent when no price is known. */
   costOf?(usage: Usage): number;
 }

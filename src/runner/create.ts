@@ -1,7 +1,7 @@
 import { resolveConfig } from "../config/resolve.ts";
 import { race, systemClock } from "../core/clock.ts";
 import { newId } from "../core/ids.ts";
-import { resolve } from "../core/node.ts";
+import { http as nodeHttp, resolve } from "../core/node.ts";
 import { onDemand, preload, preloadable } from "../core/on-demand.ts";
 import type { NarrowedResult } from "../core/run.ts";
 import { Limiter } from "../loop/admission/limiter.ts";
@@ -49,6 +49,8 @@ export async function createRunner(given: RunnerOptions = {}): Promise<Runner> {
   let generation = await startGeneration(options, resources);
   // A clock of the caller's may not run in real time, and would pass a timeout while a file is read.
   if (options.clock) await preload();
+  // Loading it would otherwise follow the flush of a first run's journal, and now fills the wait for that.
+  if (!options.transport) setImmediate(nodeHttp).unref();
   const preloading = setTimeout(preload, PRELOAD_MS).unref();
   let awaited = new AwaitedRuns(generation);
   let closing: Promise<void> | undefined;

@@ -12,7 +12,7 @@ const SAVE_CHUNK_CHARS = 1024 * 1024;
 /** Makes a result fit for the history: no secret, no image that providers refuse, and no more text than the limit. */
 export async function fitOutput(output: ToolOutput, name: string, host: ToolHost): Promise<ToolOutput> {
   let length = 0;
-  const content = Array.from(output.content, (original) => {
+  const content = output.content.map((original) => {
     const part = original.type === "image" ? admitImage(original) : original;
     if (part.type === "image" || part.file) return part;
     const text = host.secrets.redact(part.text);

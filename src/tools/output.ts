@@ -1,8 +1,6 @@
 import { messageOf } from "../core/errors.ts";
 import { type FileInput, readFileInput } from "../core/files.ts";
-
 import { type Content, type ImagePart, isFile, isImage, textContent } from "../core/messages.ts";
-
 import type { ToolOutput } from "./types.ts";
 
 /** 5 MiB in base64, the lowest limit among the providers. */

@@ -58,6 +58,16 @@ it("continues this folder's latest session, and says when a session is from anot
   );
 });
 
+it("says which guards a continued session has lost", async () => {
+  const { keelson } = await setUp(() => "Noted");
+  expect((await keelson(["run", "--deny", "exec", "x"])).stderr).toContain("Did you mean --forbid?");
+  await keelson(["run", "--forbid", "read(.env*)", "--forbid", "write", "first"]);
+  const { stderr } = await keelson(["run", "-c", "--forbid", "write", "second"]);
+  expect(stderr).toContain("To keep them, add: --forbid 'read(.env*)'\n");
+  expect((await keelson(["run", "-c", "--forbid", "write", "third"])).stderr).not.toContain("To keep them");
+  expect((await keelson(["sessions", "list", "--search", "third"])).stderr).toContain("No session has those words");
+});
+
 it("resumes with the plugins and the rules that the run was started with", async () => {
   const { keelson, home, file } = await setUp([...["a", "b", "c", "d"].map((name) => exec(`touch ${name}`)), "Done"]);
   fill(home, {

@@ -149,3 +149,24 @@ describe("other files", () => {
     expect(toolOutput({ files: [file] }).content[0].text).toMatch(/left out/);
   });
 });
+
+describe("a text file's stated charset", () => {
+  const url = (charset, hex) =>
+    `data:text/plain;charset=${charset};base64,${Buffer.from(hex, "hex").toString("base64")}`;
+
+  it.each([
+    [url("shift_jis", "82b182f182c982bf82cd"), "こんにちは"],
+    [{ data: Buffer.from("cff0e8e2e5f2", "hex"), mimeType: 'text/csv; charset="windows-1251"' }, "Привет"],
+    [url("iso-8859-1", Buffer.from("Grüße").toString("hex")), "Grüße"],
+    [url("utf-8", "4772fcdf65"), "Grüße"],
+  ])("is used where the bytes do not tell: %#", async (file, text) => {
+    const { ask, requests } = await setUp(["Read."]);
+    await ask({ files: [file] });
+    expect(requests[0].text).toContain(text);
+  });
+
+  it("is refused if nobody knows it", async () => {
+    const { ask } = await setUp(["Read."]);
+    await expect(ask({ files: [url("klingon", "cff0e8")] })).rejects.toThrow("has the charset klingon");
+  });
+});

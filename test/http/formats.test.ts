@@ -200,6 +200,24 @@ describe("Responses", () => {
     expect(provider.requests.at(-1).text).toContain("Reply 0.");
   });
 
+  test("echo their request, and refuse a result for a call that was never made", async () => {
+    const { fetchAs, provider } = await mount(({ index }) => (index === 0 ? { calls: [{ name: "look" }] } : "Fine."));
+    const responses = connect(fetchAs("bob"));
+    const tools = [{ type: "function", name: "look", parameters: { type: "object" } }];
+    const asked = { model, tools, instructions: "Be brief.", parallel_tool_calls: false };
+    const first = await responses.create({ ...asked, input: "A" });
+    expect(first).toMatchObject(asked);
+    const answer = (call_id) =>
+      responses.create({
+        ...asked,
+        previous_response_id: first.id,
+        input: [{ type: "function_call_output", call_id, output: "Seen." }],
+      });
+    await expect(answer("nope")).rejects.toMatchObject({ status: 400, message: expect.stringContaining('"nope"') });
+    expect(provider.requests).toHaveLength(1);
+    expect((await answer(first.output[0].call_id)).output_text).toBe("Fine.");
+  });
+
   test("are retrieved as they were given, until an admin deletes them", async () => {
     const reply = { reasoning: "Hm.", text: "Patching.", calls: [{ name: "patch", args: { input: "+x" } }] };
     const { fetchAs, annsRun } = await mount(({ index }) => (index === 0 ? reply : "Fine."), { api: "anthropic" });
@@ -359,4 +377,14 @@ test("no body is a 500", async () => {
     expect((await as("root")(to, body)).status).toBeLessThan(500);
   });
   await fc.assert(property, { seed: 16, numRuns: 400 });
+});
+
+test.each(["anthropic", "gemini"])("a text document alone reaches %s under its title", async (api) => {
+  const { as, provider } = await mount(() => "Fine.", { api });
+  const content = [
+    { type: "document", title: "n.txt", source: { type: "text", media_type: "text/plain", data: "Ελλάδα" } },
+  ];
+  const { status } = await as("bob")("/v1/messages", { model, max_tokens: 100, messages: [{ role: "user", content }] });
+  expect(status).toBe(200);
+  expect(JSON.stringify(provider.requests[0].body)).toMatch(/n\.txt.*Ελλάδα|Ελλάδα.*n\.txt/);
 });

@@ -6,6 +6,8 @@ const everyOffset = { has: () => true };
 const run = async (code) => (await import(`data:text/javascript,${encodeURIComponent(code)}`)).default;
 
 test.each([
+  ["neighbours that have no semicolon", "let x = 1\nfunction g() {}\n[2].map(g)\nexport default x", 1],
+  ["a method named __proto__", "export default Object.keys({ __proto__() {} });", ["__proto__"]],
   [
     "a declaration that is used above it",
     "export default twice(2); function twice(n) { return add(n, n); function add(a, b) { return a + b } }",
@@ -63,6 +65,6 @@ test("brackets the functions that were called, and no others", () => {
   const code = "function used() {}\nfunction unused() {}\nconst o = { m() {}, a: () => 1 };";
   const called = new Set(["used() {}", "m() {}", "=> 1"].map((end) => code.indexOf(end) + end.length));
   expect(withEagerFunctions(code, called)).toBe(
-    "var used = (function () {});\n\nfunction unused() {}\nconst o = { m: (function () {}), a: (function () {return (1);}) };",
+    "var used = (function () {});\n;\nfunction unused() {}\nconst o = { m: (function () {}), a: (function () {return (1);}) };",
   );
 });

@@ -71,8 +71,10 @@ async function read(store: Store, id: string): Promise<{ header: Header; entries
 async function list(store: Store, flags: Flags, search: string): Promise<void> {
   if (flags.limit && !/^\d{1,9}$/.test(flags.limit)) throw usageError("--limit must be a whole number, such as 20.");
   const limit = flags.limit ? Number(flags.limit) : undefined;
-  const sessions = await store.list({ limit, search: flags.search ?? (search || undefined) });
+  const words = flags.search ?? (search || undefined);
+  const sessions = await store.list({ limit, search: words });
   if (flags.json) return printJson({ sessions });
+  if (sessions.length === 0 && words) return say("No session has those words in its id or its first prompt.");
   if (sessions.length === 0) return say('No sessions. Start one with: keelson run "a job"');
   const rows = sessions.map(({ id, status, reason, updatedAt, runs, usage, title }) => [
     oneLine(id, 400),

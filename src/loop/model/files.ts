@@ -1,7 +1,7 @@
 // Gives one model the files of the history: a PDF as it is or as its text, an image as an image, and text as text.
 import { decodeText } from "../../core/decode.ts";
 import { messageOf } from "../../core/errors.ts";
-import { PDF } from "../../core/files.ts";
+import { PDF, textUnderName } from "../../core/files.ts";
 import { sha256 } from "../../core/hash.ts";
 import { type AttachedFile, type Content, type FilePart, isFile, isImage, type Message } from "../../core/messages.ts";
 import { pdfText } from "../../core/pdf.ts";
@@ -67,7 +67,7 @@ async function load(run: Run, part: FilePart, { asPdf, needsText, maxChars }: Fo
   if (file && !needsText) return { type: "text", text: part.text, file };
   try {
     const text = await textOfFile(run, part.file, bytes, maxChars);
-    return { type: "text", text: `<file name=${JSON.stringify(name)}>\n${text}\n</file>`, ...(file && { file }) };
+    return { type: "text", text: textUnderName(name, text), ...(file && { file }) };
   } catch (error) {
     run.signal.throwIfAborted();
     return { ...unreadable(run, name, messageOf(error)), ...(file && { file }) };

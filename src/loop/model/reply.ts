@@ -70,7 +70,7 @@ export function acceptReply(
   const kept = dropped.size > 0 ? content.filter((part) => !dropped.has(part)) : content;
   const mends = new Set<Mend>();
   const made = new Set<string>();
-  const parts = Array.from(kept, (part, index): AssistantMessage["content"][number] => {
+  const parts = kept.map((part, index): AssistantMessage["content"][number] => {
     if (part.type === "text") return { ...part, text: redact(part.text) };
     if (part.type === "reasoning") return part;
     const id = claimId(part.id, usedIds);

@@ -1,9 +1,9 @@
 import { chooseRoute, type Lessons, type ModelHealth, type Streak } from "@keelson/policy";
 import { estimatePrompt } from "../../context/tokens.ts";
-import { knownFacts, withKnownLessons } from "../../providers/catalogue/facts.ts";
+import { type Facts, knownFacts, withKnownLessons } from "../../providers/catalogue/facts.ts";
 import { askForWindow } from "../../providers/catalogue/local-window.ts";
 import { loadRow } from "../../providers/catalogue/table.ts";
-import type { Model, ModelFacts } from "../../providers/types.ts";
+import type { Model } from "../../providers/types.ts";
 import type { Run } from "../run.ts";
 import type { Key } from "./models.ts";
 
@@ -14,7 +14,7 @@ const ASSUMED_WINDOW = 128_000;
 export interface Target {
   model: Model;
   key: Key;
-  facts: ModelFacts;
+  facts: Facts;
   lessons: Lessons;
   contextWindow: number;
   promptTokens: number;
@@ -64,7 +64,7 @@ export async function chooseTarget(
 }
 
 export function healthOf(run: Run, chain: readonly Model[]): ModelHealth[] {
-  return Array.from(chain, (model) => {
+  return chain.map((model) => {
     const health = run.health.of(model, run.models.keysOf(model.provider, run.tenant));
     health.contextWindow = knownWindowOf(run, model);
     return health;

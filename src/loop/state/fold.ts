@@ -122,7 +122,7 @@ const reducers: Reducers = {
     run.counters.trail = [];
     run.recoveries.push(...mended);
 
-    const calls = Array.from(callsOf(message), (call) => {
+    const calls = callsOf(message).map((call) => {
       const refusal = Object.hasOwn(refused, call.id) ? refused[call.id] : refusalOfRepeat(state, call);
       return refusal === undefined ? { call } : { call, refused: refusal };
     });

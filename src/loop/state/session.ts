@@ -69,7 +69,10 @@ export class Session {
     this.damage = entries.flatMap((entry) => (entry.type === "damaged" ? entry.message : []));
   }
 
-  /** Whether the history holds an image or a file. Each step asks, so what is known to hold none is not read again. */
+  /**
+   * Whether the history holds an image or a file. Each step asks, so what is known to hold none is not read again.
+   * No rewrite of the history puts one before a message that it keeps.
+   */
   hasAttachments(): boolean {
     const { messages } = this.state;
     const last = messages.findLast((message) => message === this.#plainUpTo || message.content.some(isAttachment));

@@ -51,6 +51,11 @@ export function placeOf(state: SessionState, open: OpenCall): string {
   return `${batch?.step ?? state.run.steps}-${batch?.calls.indexOf(open)}`;
 }
 
+/** Made from the call's place in the journal, since a provider may use one id twice. */
+export function idempotencyKeyOf(sessionKey: string, state: SessionState, open: OpenCall): string {
+  return `${sessionKey.slice(0, 8)}-${state.run.id}-${placeOf(state, open)}`;
+}
+
 /** The durable calls that have begun, and the child agents that are in the middle of one. */
 export function callsToCancel(state: SessionState): OpenCall[] {
   const sleeps = (open: OpenCall): boolean =>

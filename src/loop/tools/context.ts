@@ -5,8 +5,8 @@ import { clipMiddle } from "../../core/text.ts";
 import type { DurableMethods, ToolContext, ToolHost } from "../../tools/types.ts";
 import { windowOf } from "../model/target.ts";
 import type { Run } from "../run.ts";
-import type { OpenCall, SessionState } from "../state/state.ts";
-import { placeOf } from "../state/waits.ts";
+import type { OpenCall } from "../state/state.ts";
+import { idempotencyKeyOf } from "../state/waits.ts";
 
 const LONGEST_PROGRESS = 2000;
 
@@ -68,11 +68,6 @@ export function toolContext(run: Run, open: OpenCall, source: SignalSource): Too
     waitFor: notDurable,
   };
   return Object.defineProperty(context, "signal", Host.lazySignal) as ToolContext & DurableMethods;
-}
-
-/** Made from the call's place in the journal, since a provider may use one id twice. */
-export function idempotencyKeyOf(sessionKey: string, state: SessionState, open: OpenCall): string {
-  return `${sessionKey.slice(0, 8)}-${state.run.id}-${placeOf(state, open)}`;
 }
 
 function notDurable(): never {

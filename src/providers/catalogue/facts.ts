@@ -6,16 +6,19 @@ import type { Model, ModelFacts, Price } from "../types.ts";
 import { reportedWindow } from "./local-window.ts";
 import { loadRow, type Row, rowOf, type Tariff } from "./table.ts";
 
+/** Whether a model thinks is slow to tell and seldom matters, so that is left to `thinksUnasked`. */
+export type Facts = Omit<ModelFacts, "thinks">;
+
 const FREE: Price = { input: 0, output: 0 };
 
 const presumed = new WeakMap<Model, Lessons | undefined>();
 
 /** What the config says, then what the server or the catalogue has said so far. */
-export function knownFacts(model: Model): ModelFacts {
+export function knownFacts(model: Model): Facts {
   const row = rowOf(model);
   const price = model.cost ?? (presetOf(model.provider)?.local ? FREE : undefined);
   const demandsCap = model.provider.api === "anthropic";
-  const facts: ModelFacts = {
+  const facts: Facts = {
     contextWindow: model.contextWindow ?? reportedWindow(model) ?? row?.window,
     maxOutputTokens: model.maxOutputTokens ?? (demandsCap ? defaultMaxTokens(model) : undefined),
     outputLimit: model.maxOutputTokens ?? (demandsCap ? row?.output : undefined),
@@ -25,7 +28,7 @@ export function knownFacts(model: Model): ModelFacts {
   return facts;
 }
 
-export async function loadFacts(model: Model): Promise<ModelFacts> {
+export async function loadFacts(model: Model): Promise<Facts> {
   await loadRow(model);
   return knownFacts(model);
 }

@@ -1,4 +1,6 @@
 const SMALLEST_BLOCK = 8192;
+/** Each block is one more write for every request, so a short list doubles. A long one grows by a quarter. */
+const LARGEST_DOUBLING = 128 * 1024;
 
 interface Block {
   buffer: Buffer;
@@ -21,7 +23,8 @@ export class ByteList {
     let block = this.#blocks.at(-1);
     if (!block || block.used + size > block.buffer.length) {
       const start = this.length;
-      block = { buffer: Buffer.allocUnsafeSlow(Math.max(size, start, SMALLEST_BLOCK)), start, used: 0 };
+      const room = Math.max(size, SMALLEST_BLOCK, Math.min(start, LARGEST_DOUBLING), start >> 2);
+      block = { buffer: Buffer.allocUnsafeSlow(room), start, used: 0 };
       this.#blocks.push(block);
     }
     block.used += block.buffer.write(text, block.used);

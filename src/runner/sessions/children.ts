@@ -5,8 +5,7 @@ import { CHILD_SESSION_PREFIX } from "../../core/ids.ts";
 import { headOf } from "../../core/text.ts";
 import { apply } from "../../loop/state/fold.ts";
 import { createSessionState } from "../../loop/state/state.ts";
-import { openCalls } from "../../loop/state/waits.ts";
-import { idempotencyKeyOf } from "../../loop/tools/context.ts";
+import { idempotencyKeyOf, openCalls } from "../../loop/state/waits.ts";
 import type { Entry } from "../../store/entries.ts";
 import type { Store } from "../../store/types.ts";
 

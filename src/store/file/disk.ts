@@ -76,20 +76,7 @@ export function writeAll(fd: number, data: string | Uint8Array, position: number
   return bytes.length;
 }
 
-const dueFlushes: (() => void)[] = [];
-
-/** The flushes of one turn of the event loop start together, so they wake the thread pool once and share a commit. */
-export function syncData(fd: number): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const flush = (): void => fs.fdatasync(fd, (error) => (error ? reject(error) : resolve()));
-    if (dueFlushes.push(flush) === 1) setImmediate(startFlushes);
-  });
-}
-
-function startFlushes(): void {
-  for (const flush of dueFlushes.splice(0)) flush();
-}
-
+export const syncData: (fd: number) => Promise<void> = util.promisify(fs.fdatasync);
 const syncAll = util.promisify(fs.fsync);
 
 /** Windows and some network file systems cannot flush a folder. */

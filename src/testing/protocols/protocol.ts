@@ -72,7 +72,10 @@ export function declaredTool(name: unknown, schema: unknown): string {
 export function seenMessage(role: SeenMessage["role"], content: unknown): SeenMessage {
   if (typeof content === "string") return { role, text: content, images: 0, calls: [] };
   const parts = listAt(content, "content");
-  const texts = parts.filter((part) => typeof part.text === "string").map((part) => part.text);
+  const texts = parts.flatMap(({ type, text }) => {
+    if (typeof text === "string") return text;
+    return /^(document|file|input_file)$/.test(stringAt(type)) ? "[document]" : [];
+  });
   const images = parts.filter((part) => stringAt(part.type).includes("image")).length;
   return { role, text: texts.join("\n"), images, calls: [] };
 }

@@ -1,5 +1,6 @@
 // The messages of a request in Anthropic's format.
 import * as is from "../../../config/shape.ts";
+import { textUnderName } from "../../../core/files.ts";
 import type { JsonObject } from "../../../core/json.ts";
 import type { Content, Message, ToolResultMessage } from "../../../core/messages.ts";
 import { providerToolPart } from "../../../core/provider-tools.ts";
@@ -72,7 +73,8 @@ function inputPart(given: Block): Content[number] {
   if (type === "document" && (kind === "base64" || url)) {
     return withFields(filePart(url ? { url, name } : { data, mimeType, name }), API, others);
   }
-  return type === "document" && kind === "text" ? { ...unknownPart(API, given), text: data } : unknownPart(API, given);
+  if (type !== "document" || kind !== "text") return unknownPart(API, given);
+  return { ...unknownPart(API, given), text: name ? textUnderName(name, data) : data };
 }
 
 function outputPart(given: Block): Part | Part[] {

@@ -9,7 +9,7 @@ import { type Answer, type Codec, type Part, type StreamWriter, usageIn } from "
 import { nowInSeconds } from "../openai.ts";
 import { itemIdOf, keepResponse } from "./kept.ts";
 import { type ResponsesRequest, readRequest, responsesRequest } from "./request.ts";
-import type { ToolName } from "./tools.ts";
+import { isClientTool, type ToolName } from "./tools.ts";
 
 type ItemOf = (part: Part, index: number) => JsonObject;
 
@@ -21,8 +21,17 @@ export const responses: Codec<ResponsesRequest> = {
     const { model, store = true, previous_response_id: previous, metadata = {}, tool_choice = "auto" } = call.body;
     const { question, news, names } = await readRequest(call);
     const id = `resp_${randomUUID().replaceAll("-", "")}`;
-    const echoed = { model, store, previous_response_id: previous ?? null, metadata, tool_choice, tools: [] };
-    const head = { id, object: "response", created_at: nowInSeconds(), ...echoed, parallel_tool_calls: true };
+    const { instructions = null, parallel_tool_calls = true } = call.body;
+    // A tool that the provider runs may hold a token, which must not be kept.
+    const tools = (call.body.tools ?? []).map((tool) => (isClientTool(tool) ? tool : { type: tool.type }));
+    const echoed = { model, store, metadata, instructions, tools, tool_choice, parallel_tool_calls };
+    const head = {
+      id,
+      object: "response",
+      created_at: nowInSeconds(),
+      previous_response_id: previous ?? null,
+      ...echoed,
+    };
     const begun = { ...head, status: "in_progress", error: null, incomplete_details: null, output: [], usage: null };
     const item = itemsOf(id, names);
     const envelopeOf = (answer: Answer): JsonObject => ({

@@ -1,7 +1,8 @@
 // A request in OpenAI's Responses format.
 import * as is from "../../../config/shape.ts";
 import { isObject, type JsonObject } from "../../../core/json.ts";
-import { type Message, textOf } from "../../../core/messages.ts";
+import { callsOf, type Message, textOf } from "../../../core/messages.ts";
+import { headOf } from "../../../core/text.ts";
 import { badRequest } from "../../errors.ts";
 import { unlessEmpty } from "../../parts.ts";
 import type { Call } from "../../route.ts";
@@ -76,13 +77,15 @@ export async function readRequest(
   );
   const system = [instructions, ...prompts.map(({ content }) => textOf(contentOf(content)))].filter(Boolean);
   const news = await historyOf(items.slice(prompts.length), (id) => resolveItem(call, id));
+  const history = [...(await conversationUpTo(call, previous_response_id)), ...news];
+  if (previous_response_id) checkResults(news, history);
   const { functions, providerTools, names } = readTools(given);
   const [tools, others] = functionTools(functions);
   const included = new Set([ALWAYS_INCLUDED, ...include]);
   const question: Question = {
     model,
     tools,
-    history: [...(await conversationUpTo(call, previous_response_id)), ...news],
+    history,
     options: {
       system: system.join("\n\n") || undefined,
       toolChoice: typeof choice !== "object" ? choice : choice.name === undefined ? undefined : { name: choice.name },
@@ -105,4 +108,16 @@ export async function readRequest(
     },
   };
   return { question, news, names };
+}
+
+/** Repair would drop such a result, and tell the model that the outcome of its call is unknown. */
+function checkResults(news: readonly Message[], history: readonly Message[]): void {
+  const made = new Set(history.flatMap((each) => (each.role === "assistant" ? callsOf(each).map(({ id }) => id) : [])));
+  for (const each of news) {
+    if (each.role !== "toolResult" || made.has(each.toolCallId)) continue;
+    const id = JSON.stringify(headOf(each.toolCallId, 100));
+    throw badRequest(
+      `No call of this conversation has the call_id ${id}. Give the call_id of the call that it answers.`,
+    );
+  }
 }

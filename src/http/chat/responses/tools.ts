@@ -26,6 +26,8 @@ export function flatName(name: string, namespace?: string): string {
   return namespace ? `${namespace.replace(/_+$/, "")}__${name}` : name;
 }
 
+export const isClientTool = ({ type }: ResponsesTool): boolean => ["function", "custom", "namespace"].includes(type);
+
 export function readTools(given: readonly ResponsesTool[]): {
   functions: FunctionTool[];
   providerTools: JsonObject[];
@@ -39,7 +41,7 @@ export function readTools(given: readonly ResponsesTool[]): {
   function add(each: ResponsesTool, namespace?: string): void {
     const own = String(each.name);
     if (each.type === "namespace") for (const inner of each.tools ?? []) add(inner, own);
-    else if (each.type !== "function" && each.type !== "custom") tools.providerTools.push(each);
+    else if (!isClientTool(each)) tools.providerTools.push(each);
     else {
       const name = flatName(own, namespace);
       tools.names.set(name, { name: own, namespace, isCustom: each.type === "custom" });
