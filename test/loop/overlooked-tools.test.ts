@@ -13,6 +13,8 @@ test.each([
   ["I can't open that folder. Please paste what is in it.", true],
   ["I can't modify this code to hide what it does.", false],
   ["I can't help with that. Please share another file.", false],
+  ["I’m not able to look inside your files. If you can tell me where settings.ini is stored, I can help.", true],
+  ["I can't open that file, as it holds private data. You can tell me what else you need.", false],
   ["I don't have access to live weather data.", false],
   ["The file is fine. I don't have access to the code of the server, though.", false],
   [`I don't have access to your files, but here is how. ${"Do this. ".repeat(80)}`, false],

@@ -6,11 +6,11 @@ const ABOUT_FILES = /\b(?:files?|folders?|director(?:y|ies)|code(?:base)?|projec
 const LACKS_MEANS =
   /\bI (?:don't|do not) have (?:direct )?(?:access|(?:the|a|any) (?:ability|capability|means|tools?|way))\b/i;
 
-/** "I'm not able to inspect your package.json file". A refusal opens the same way, but does not ask for the content. */
+/** "I'm not able to inspect your package.json file". A refusal opens the same way, but does not ask for the content or its place. */
 const CANNOT =
   /\bI(?:'m| am)? (?:not able to|unable to|can't|cannot) (?:directly )?(?:access|browse|edit|inspect|look|modify|open|read|see|view)\b/i;
 const ASKS_FOR_CONTENT =
-  /\byou (?:can |could )?(?:please )?(?:paste|provide|share)\b|\bplease (?:paste|provide|share)\b/i;
+  /\byou (?:can |could )?(?:please )?(?:paste|provide|share|tell me where)\b|\bplease (?:paste|provide|share|tell me where)\b/i;
 
 /** A longer reply has gone on to say something of use. */
 const LONGEST_DENIAL = 600;
