@@ -15,8 +15,10 @@ export function lenient(fields: Record<string, is.Shape>, required: string[] = [
     ...strict,
     json: () => ({ ...strict.json(), additionalProperties: true }),
     read(value, path, expand) {
-      const isKnown = ([key, inner]: [string, unknown]): boolean => inner !== null && Object.hasOwn(fields, key);
-      const known = isObject(value) ? Object.fromEntries(Object.entries(value).filter(isKnown)) : value;
+      if (!isObject(value)) return strict.read(value, path, expand);
+      const known: JsonObject = {};
+      for (const key of Object.keys(value))
+        if (value[key] !== null && Object.hasOwn(fields, key)) known[key] = value[key];
       return strict.read(known, path, expand);
     },
   };

@@ -1,9 +1,9 @@
 // What a session would have kept for a conversation that has none: its key, its summary and its signed reasoning.
 // It is found again by a hash of the messages so far, and is only a cache: without it a request costs more.
-import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { ClientRequest } from "../../core/client.ts";
 import type { RunEvent } from "../../core/events.ts";
+import { fingerprint } from "../../core/hash.ts";
 import { type AssistantMessage, callsOf, isFile, type Message } from "../../core/messages.ts";
 
 const KEPT_MS = 6 * 3_600_000;
@@ -58,15 +58,16 @@ export class Conversations {
 
 /** For each message, a hash of it and of those before it, without what clients change: reasoning and cache marks. */
 function marksOf(owner: unknown, messages: readonly Message[]): string[] {
-  const hash = createHash("sha256").update(JSON.stringify(owner));
+  let mark = JSON.stringify(owner);
   return messages.map(({ role, content }) => {
-    hash.update(`\0${role}`);
+    let text = `${mark}\0${role}`;
     for (const part of content) {
-      if (part.type === "text") hash.update(`\0${part.file?.sha256 ?? part.file?.url ?? ""}`).update(part.text);
-      else if (part.type === "image") hash.update("url" in part ? part.url : part.data);
-      else if (part.type === "toolCall") hash.update(`\0${part.name}${JSON.stringify(part.arguments)}`);
+      if (part.type === "text") text += `\0${part.file?.sha256 ?? part.file?.url ?? ""}${part.text}`;
+      else if (part.type === "image") text += "url" in part ? part.url : part.data;
+      else if (part.type === "toolCall") text += `\0${part.name}${JSON.stringify(part.arguments)}`;
     }
-    return hash.copy().digest("hex").slice(0, 32);
+    mark = fingerprint(text, 32);
+    return mark;
   });
 }
 
