@@ -46,7 +46,7 @@ export function childWaits({ call, waits = [] }: OpenCall): CallWait[] {
 }
 
 /** The step that made the call and its place in that reply. Unlike its id, no other call of the run has it. */
-export function placeOf(state: SessionState, open: OpenCall): string {
+function placeOf(state: SessionState, open: OpenCall): string {
   const batch = batchesOf(state).find(({ calls }) => calls.includes(open));
   return `${batch?.step ?? state.run.steps}-${batch?.calls.indexOf(open)}`;
 }
