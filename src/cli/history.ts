@@ -58,14 +58,10 @@ export async function chosenSession(
   if (last?.cwd && !isSameFolder(last.cwd, cwd)) {
     warn(`Session ${id} last ran in another folder, ${last.cwd}. This run is in ${cwd}; --cwd chooses the folder.`);
   }
-  if (last?.guards?.sandbox && !flags.sandbox && !settings.tools.sandbox)
-    warn(`Session ${id} last ran with --sandbox, and this run has none.`);
-  const denied = toolSettingsOf(flags, settings).rules?.deny ?? [];
-  const dropped = last?.guards?.rules?.deny?.filter((rule) => !denied.includes(rule)) ?? [];
-  if (dropped.length > 0) {
-    warn(
-      `Session ${id} last ran with rules that this run lacks. To keep them, add: ${dropped.map((rule) => `--forbid ${shellWord(rule)}`).join(" ")}`,
-    );
-  }
+  const { sandbox, rules } = toolSettingsOf(flags, settings);
+  if (last?.guards?.sandbox && !sandbox) warn(`Session ${id} last ran with --sandbox, and this run has none.`);
+  const dropped = last?.guards?.rules?.deny?.filter((rule) => !rules?.deny?.includes(rule)) ?? [];
+  const toKeep = dropped.map((rule) => `--forbid ${shellWord(rule)}`).join(" ");
+  if (toKeep) warn(`Session ${id} last ran with rules that this run lacks. To keep them, add: ${toKeep}`);
   return id;
 }
