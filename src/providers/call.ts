@@ -110,6 +110,8 @@ async function exchange(
   let response: ResponseReader | undefined;
   let unframe: ((chunk: Uint8Array) => Uint8Array) | undefined;
   let fault: ProviderError | undefined;
+  const onChunks = (chunks: readonly Uint8Array[]): boolean =>
+    response?.onChunks(unframe ? chunks.map(unframe) : chunks) ?? false;
   try {
     await transport(http, {
       onResponse(status, headers) {
@@ -117,7 +119,8 @@ async function exchange(
         response = new ResponseReader(status, headers, protocol.createReader(observer));
         if (String(headers["content-type"]).includes("amazon.eventstream")) unframe = protocol.createUnframer?.();
       },
-      onData: (chunk) => response?.onData(unframe?.(chunk) ?? chunk) ?? false,
+      onData: (chunk) => onChunks([chunk]),
+      onChunks,
     });
   } catch (error) {
     fault = thrown(error);

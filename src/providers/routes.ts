@@ -3,6 +3,7 @@ import { http, https, setMaxListeners, urlToHttpOptions } from "../core/node.ts"
 import { onDemand } from "../core/on-demand.ts";
 import "../core/bundled.ts";
 import { proxyFor } from "./proxy.ts";
+import { withDirectReads } from "./reads.ts";
 
 const loadProxyAgent = onDemand(() => import("https-proxy-agent"));
 
@@ -24,13 +25,8 @@ export class Routes {
     this.#env = env;
   }
 
-  async to(href: string): Promise<Route> {
-    let route = this.#routes.get(href);
-    if (route) return route;
-    route = await this.#plan(new URL(href));
-    if (this.#routes.size >= MOST_ROUTES) this.#routes.clear();
-    this.#routes.set(href, route);
-    return route;
+  to(href: string): Route | Promise<Route> {
+    return this.#routes.get(href) ?? this.#add(href);
   }
 
   close(): void {
@@ -39,6 +35,13 @@ export class Routes {
     this.#closing = undefined;
     this.#agents.clear();
     this.#routes.clear();
+  }
+
+  async #add(href: string): Promise<Route> {
+    const route = await this.#plan(new URL(href));
+    if (this.#routes.size >= MOST_ROUTES) this.#routes.clear();
+    this.#routes.set(href, route);
+    return route;
   }
 
   async #plan(url: URL): Promise<Route> {
@@ -53,7 +56,7 @@ export class Routes {
 
   #direct(url: URL, tunnel?: Agent, path = url.pathname + url.search): Route {
     const client = url.protocol === "https:" ? https() : http();
-    const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
+    const agent = tunnel ?? this.#agent(url.protocol, () => withDirectReads(new client.Agent(KEEP_ALIVE)));
     const { protocol, hostname, port } = urlToHttpOptions(url);
     const defaults = { host: url.host, ...basicAuth("authorization", url) };
     // Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request.
@@ -62,7 +65,8 @@ export class Routes {
       all["content-length"] = String(bodyBytes);
       const list: string[] = [];
       for (const name in all) list.push(name, all[name] as string);
-      return client.request({ protocol, hostname, port, path, agent, method, headers: list });
+      // A socket in use needs no timer, which every read would set again.
+      return client.request({ protocol, hostname, port, path, agent, method, headers: list, timeout: 0 });
     };
   }
 

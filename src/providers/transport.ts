@@ -1,5 +1,6 @@
 import type { ClientRequest, IncomingMessage } from "node:http";
 import { onAbort } from "../core/signals.ts";
+import { readBody } from "./reads.ts";
 import { type Route, Routes } from "./routes.ts";
 import type { HttpReceiver, HttpRequest, Transport } from "./types.ts";
 
@@ -45,6 +46,7 @@ function receive(
     let stopListening: (() => void) | undefined;
 
     const settle = (resendTo?: string): void => {
+      if (state === "settled") return;
       state = "settled";
       stopListening?.();
       resolve(resendTo);
@@ -57,22 +59,20 @@ function receive(
     };
 
     const read = (response: IncomingMessage): void => {
-      // Each event is an HTTP chunk of its own. `read` joins those that have arrived, so they make one delta.
-      const onReadable = (): void => {
+      state = "reading";
+      receiver.onResponse(response.statusCode ?? 0, response.headers);
+      const take = (chunks: Buffer[]): boolean => {
+        if (state !== "reading") return false;
         try {
-          for (let chunk = response.read(); chunk && state === "reading"; chunk = response.read()) {
-            if (receiver.onData(chunk)) continue;
-            settle();
-            drain(response.off("readable", onReadable));
-            return;
-          }
+          if (receiver.onChunks?.(chunks) ?? receiver.onData(Buffer.concat(chunks))) return true;
+          settle();
+          drain(response);
         } catch (error) {
           fail(error);
         }
+        return false;
       };
-      state = "reading";
-      receiver.onResponse(response.statusCode ?? 0, response.headers);
-      response.on("readable", onReadable).on("end", () => settle());
+      readBody(response, take, settle);
     };
 
     outgoing.on("error", (error: NodeJS.ErrnoException) => {

@@ -186,6 +186,8 @@ export interface HttpReceiver {
   onResponse(status: number, headers: Record<string, string | string[] | undefined>): void;
   /** Returning `false` says that nothing more is wanted. */
   onData(chunk: Uint8Array): boolean;
+  /** The same for chunks that arrived together, which a transport then need not join. */
+  onChunks?(chunks: readonly Uint8Array[]): boolean;
 }
 
 /** Resolves at the end of the body or once the receiver has had enough; rejects on a network fault or an abort. */

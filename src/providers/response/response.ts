@@ -10,10 +10,6 @@ import type { ReplyReader } from "./reader.ts";
 export const REPLY_LIMIT = 32 * 2 ** 20;
 export const ERROR_LIMIT = 64 * 2 ** 10;
 
-/** One character beyond ASCII makes all that is decoded with it many times slower, so a read is taken in slices. */
-const SLICE_BYTES = 1024;
-const LINE_FEED = 10;
-
 export const CUT: ProviderError = { body: "Connection closed: the stream ended before its end marker." };
 const GARBLED: ProviderError = { body: "Connection error: the stream held an event that is not whole JSON." };
 export const TOO_LARGE: ProviderError = {
@@ -27,8 +23,10 @@ type Headers = Parameters<HttpReceiver["onResponse"]>[1];
 export class ResponseReader {
   readonly #reader: ReplyReader;
   readonly #decoder = new StringDecoder();
+  /** Events wait here, since reading them inside the parser's callback makes V8 compile the reader once for each caller. */
+  #unread: EventSourceMessage[] = [];
   readonly #events = createParser({
-    onEvent: (event) => this.#onEvent(event),
+    onEvent: (event) => this.#unread.push(event),
     onError: (error) => this.#onStrayLine(error),
     maxBufferSize: REPLY_LIMIT,
   });
@@ -47,12 +45,10 @@ export class ResponseReader {
     if (status < 200 || status >= 300) this.#form = "error";
   }
 
-  onData(chunk: Uint8Array): boolean {
-    for (let at = 0; at < chunk.length; ) {
-      const end = chunk.indexOf(LINE_FEED, at + SLICE_BYTES) + 1 || chunk.length;
-      this.#take(this.#decoder.write(end - at === chunk.length ? chunk : chunk.subarray(at, end)));
-      at = end;
-    }
+  /** Each is decoded by itself, since one character beyond ASCII makes all that is decoded with it many times slower. */
+  onChunks(chunks: readonly Uint8Array[]): boolean {
+    for (const chunk of chunks) if (!this.#failure) this.#take(this.#decoder.write(chunk));
+    this.#readEvents();
     this.#reader.tell();
     if (this.#form === "error") return this.#text.length < ERROR_LIMIT;
     if (this.#text.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
@@ -89,16 +85,29 @@ export class ResponseReader {
     return !this.#failure && !this.#reader.ended && this.#reader.error === undefined;
   }
 
-  #onEvent({ event, data }: EventSourceMessage): void {
-    if (!this.#wantsMore()) return;
+  #readEvents(events = this.#unread): void {
+    const reader = this.#reader;
+    this.#unread = [];
+    for (let at = 0; at < events.length && this.#wantsMore(); at++) {
+      const { event, data } = events[at] as EventSourceMessage;
+      const json = event !== "error" && data.length <= REPLY_LIMIT && data[0] === "{" ? parseJson(data) : undefined;
+      if (isObject(json)) {
+        reader.readEvent(json);
+        this.#check(json);
+      } else this.#readOddEvent(event, data);
+    }
+  }
+
+  #readOddEvent(event: string | undefined, data: string): void {
     if (data.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
     else if (event === "error") this.#readError(data);
-    else if (data.startsWith("{") || data.trimStart().startsWith("{")) this.#readJson(data, false);
+    else if (data.trimStart().startsWith("{")) this.#readJson(data, false);
     else this.#reader.readMarker(data.trim());
   }
 
   /** A server that fails mid-stream may write its error with no framing, or as a field named `error`. */
   #onStrayLine({ type, field, value = "", line = "" }: ParseError): void {
+    this.#readEvents();
     if (!this.#wantsMore() || type === "invalid-retry") return;
     if (type === "max-buffer-size-exceeded") this.#failure = TOO_LARGE;
     else if (field === "error") this.#readError(value);
@@ -120,7 +129,7 @@ export class ResponseReader {
     else if (Array.isArray(json)) for (const event of json) this.#read(event, false);
     else if (!text.includes("\n")) this.#failure = GARBLED;
     // Some servers leave out the blank line between events, and some the framing altogether.
-    else for (const data of text.split("\n")) this.#onEvent({ data });
+    else this.#readEvents(text.split("\n").map((data) => ({ data })));
   }
 
   #read(json: unknown, isDocument: boolean): void {
@@ -128,14 +137,19 @@ export class ResponseReader {
     const reader = this.#reader;
     if (isDocument) reader.readWhole(json);
     else reader.readEvent(json);
-    if (isError(json)) reader.error ??= json;
-    if (reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
+    this.#check(json);
+  }
+
+  #check(json: JsonObject): void {
+    if (isError(json)) this.#reader.error ??= json;
+    if (this.#reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
   }
 
   #readRest(): void {
     // The last event counts without its blank line, as long as its JSON is whole.
     if (this.#form === "events") this.#events.feed("\n\n");
     else if (/^[{[]/.test(this.#text)) this.#readJson(this.#text, true);
+    this.#readEvents();
     if (this.#failure === GARBLED) this.#failure = this.#reader.finish ? undefined : CUT;
   }
 
