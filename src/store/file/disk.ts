@@ -76,7 +76,26 @@ export function writeAll(fd: number, data: string | Uint8Array, position: number
   return bytes.length;
 }
 
-export const syncData: (fd: number) => Promise<void> = util.promisify(fs.fdatasync);
+const FILE_THREADS = Math.max(4, Number(process.env.UV_THREADPOOL_SIZE) || 0);
+let flushing = 0;
+const heldBack: (() => void)[] = [];
+
+/** Flushes that would only queue for a thread are started together, which wakes fewer threads and shares the disk's work. */
+export function syncData(fd: number): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const start = (): void => {
+      fs.fdatasync(fd, (error) => {
+        if (--flushing < FILE_THREADS) for (const next of heldBack.splice(0)) next();
+        if (error) reject(error);
+        else resolve();
+      });
+      flushing += 1;
+    };
+    if (flushing < FILE_THREADS) start();
+    else heldBack.push(start);
+  });
+}
+
 const syncAll = util.promisify(fs.fsync);
 
 /** Windows and some network file systems cannot flush a folder. */

@@ -100,10 +100,18 @@ export class FileJournal implements Journal {
 
   async #sync(): Promise<void> {
     if (this.#gaveUp) throw this.#failure;
+    const { fd } = this.#file;
     for (let tries = 1; ; tries++) {
+      let flushing: string | undefined;
       try {
-        return await this.#writeAndFlush();
+        if (this.#unwritten !== "") this.#write();
+        flushing = this.#unflushed;
+        this.#unflushed = "";
+        await (this.#isNew ? Promise.all([syncData(fd), this.#place.syncName()]) : syncData(fd));
+        this.#isNew = false;
+        return;
       } catch (error) {
+        if (flushing !== undefined) this.#writeAgain(flushing + this.#unflushed);
         if (mayPass(error) && (await this.#wait?.(this.#explain(error), tries)) && !this.#closed) continue;
         this.#gaveUp = true;
         throw this.#fail(error);
@@ -111,21 +119,11 @@ export class FileJournal implements Journal {
     }
   }
 
-  async #writeAndFlush(): Promise<void> {
-    if (this.#unwritten !== "") this.#write();
-    const flushing = this.#unflushed;
+  /** A second flush can report success for data that the system has dropped. */
+  #writeAgain(doubtful: string): void {
+    this.#size -= Buffer.byteLength(doubtful);
+    this.#unwritten = doubtful + this.#unwritten;
     this.#unflushed = "";
-    try {
-      await (this.#isNew ? Promise.all([syncData(this.#file.fd), this.#place.syncName()]) : syncData(this.#file.fd));
-      this.#isNew = false;
-    } catch (error) {
-      // A second flush can report success for data that the system has dropped, so the same bytes are written again.
-      const doubtful = flushing + this.#unflushed;
-      this.#size -= Buffer.byteLength(doubtful);
-      this.#unwritten = doubtful + this.#unwritten;
-      this.#unflushed = "";
-      throw error;
-    }
   }
 
   #explain(error: unknown): KeelsonError {
