@@ -41,9 +41,12 @@ function preloadableModules(): string[] {
   );
 }
 
+/** What a run loads at its first tool call. Most runs never need the other parts that can be preloaded. */
+const TOOLS = resolve("src/loop/tools/index.ts");
 const preloadable = preloadableModules();
-const [library, preloaded, program, terminal] = await Promise.all([
+const [library, tools, preloaded, program, terminal] = await Promise.all([
   modulesLoadedWith(["src/index.ts"]),
+  modulesLoadedWith([TOOLS]),
   modulesLoadedWith(preloadable),
   modulesLoadedWith(["src/cli/main.ts"]),
   modulesLoadedWith(["src/cli/commands/run.ts"]),
@@ -52,6 +55,7 @@ const [library, preloaded, program, terminal] = await Promise.all([
 /** Each is one file, and a module goes to the first that takes it. The rest load on demand. */
 const groups: Rolldown.CodeSplittingGroup[] = [
   { name: "library", test: (id) => library.has(id) },
+  { name: "tool-calls", test: (id) => tools.has(id) || id === TOOLS },
   { name: "preloaded", test: (id) => preloaded.has(id) || preloadable.includes(id) },
   // To import either of the files after this one is to run the command line, so they hold nothing that others use.
   { name: "shared", test: (id) => terminal.has(id) && !id.startsWith(resolve("src/cli")) },

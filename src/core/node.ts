@@ -14,6 +14,7 @@ export const { urlToHttpOptions } = process.getBuiltinModule("node:url");
 // Each of these loads at its first use.
 export const http = (): typeof import("node:http") => process.getBuiltinModule("node:http");
 export const https = (): typeof import("node:https") => process.getBuiltinModule("node:https");
+export const asyncHooks = (): typeof import("node:async_hooks") => process.getBuiltinModule("node:async_hooks");
 export const homedir = (): string => process.getBuiltinModule("node:os").homedir();
 export const hostname = (): string => process.getBuiltinModule("node:os").hostname();
 export const delay = (ms: number): Promise<void> => process.getBuiltinModule("node:timers/promises").setTimeout(ms);

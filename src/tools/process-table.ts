@@ -1,5 +1,5 @@
 // What the operating system says about its processes.
-import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { fs } from "../core/node.ts";
 
 export interface ProcessRow {
   pid: number;
@@ -22,7 +22,7 @@ export interface ProcessTable {
 
 export function systemTable(): ProcessTable {
   if (process.platform === "win32") return windowsTable;
-  return process.platform === "linux" && existsSync("/proc/self/stat") ? procTable : psTable;
+  return process.platform === "linux" && fs.existsSync("/proc/self/stat") ? procTable : psTable;
 }
 
 /** A process can end between being listed and being read. */
@@ -34,11 +34,11 @@ function orEmpty(read: () => string): string {
   }
 }
 
-const readProc = (path: string): string => orEmpty(() => readFileSync(`/proc/${path}`, "latin1"));
+const readProc = (path: string): string => orEmpty(() => fs.readFileSync(`/proc/${path}`, "latin1"));
 
 export const procTable: ProcessTable = {
   // Containers share the boot id, and each has ids of its own.
-  boot: () => readProc("sys/kernel/random/boot_id").trim() + orEmpty(() => readlinkSync("/proc/self/ns/pid")),
+  boot: () => readProc("sys/kernel/random/boot_id").trim() + orEmpty(() => fs.readlinkSync("/proc/self/ns/pid")),
   find(pid) {
     const stat = readProc(`${pid}/stat`);
     if (stat === "") return undefined;
@@ -52,7 +52,7 @@ export const procTable: ProcessTable = {
       isZombie: /Z|X/.test(state),
     };
   },
-  list: () => readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && procTable.find(Number(name))) || []),
+  list: () => fs.readdirSync("/proc").flatMap((name) => (/^\d+$/.test(name) && procTable.find(Number(name))) || []),
   hasVariable: (pid, name) => `\0${readProc(`${pid}/environ`)}`.includes(`\0${name}=`),
 };
 

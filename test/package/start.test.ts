@@ -50,6 +50,13 @@ test("so does the command line's, and its help loads no more than itself", async
   expect(await loadedBy(await stage(), [join(dist, "cli.js"), "--help"])).toEqual(["cli"]);
 });
 
+test("a first tool call adds one file, which is rewritten like the library's", () => {
+  const calls = readdirSync(dist).find((name) => /^tool-calls-.*\.js$/.test(name));
+  const code = readFileSync(join(dist, calls), "utf8");
+  expect(code).toContain("var runCall = (async function");
+  expect(code).not.toContain("./preloaded-");
+});
+
 test("the library's file is rewritten for a quick start, and keeps the licences of what is built into it", () => {
   const library = readdirSync(dist).find((name) => /^library-.*\.js$/.test(name));
   const code = readFileSync(join(dist, library), "utf8");
@@ -57,9 +64,11 @@ test("the library's file is rewritten for a quick start, and keeps the licences 
   expect(code).toMatch(/This file includes eventsource-parser\.\s+MIT License/);
 });
 
-test("a first answer's files import none of Node's modules, which src/core/node.ts gets more cheaply", () => {
-  const files = readdirSync(dist).filter((name) => /^(cli|(library|shared|terminal)-.*)\.js$/.test(name));
-  expect(files).toHaveLength(4);
+test("the files that every run loads import none of Node's modules, which src/core/node.ts gets more cheaply", () => {
+  const files = readdirSync(dist).filter((name) =>
+    /^(cli|(library|shared|terminal|tool-calls|preloaded)-.*)\.js$/.test(name),
+  );
+  expect(files).toHaveLength(6);
   const imports = files.flatMap((name) => readFileSync(join(dist, name), "utf8").match(/from "node:.*"/g) ?? []);
   expect(imports).toEqual([]);
 });

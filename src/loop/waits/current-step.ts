@@ -1,5 +1,5 @@
 // Which durable step, if any, the code that is running was called from.
-import { AsyncLocalStorage } from "node:async_hooks";
+import { asyncHooks } from "../../core/node.ts";
 
 interface Step {
   /** The execution of the tool that the step belongs to. */
@@ -7,7 +7,7 @@ interface Step {
   name: string;
 }
 
-const current = new AsyncLocalStorage<Step>();
+const current = new (asyncHooks().AsyncLocalStorage)<Step>();
 let running = 0;
 
 export async function asStep<Value>(step: Step, work: () => Value): Promise<Awaited<Value>> {
