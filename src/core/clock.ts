@@ -25,7 +25,8 @@ export const systemClock: Clock = {
   random: Math.random,
   after(ms, callback) {
     const timer = setTimeout(callback, Math.min(ms, LONGEST_TIMER_MS));
-    return () => clearTimeout(timer);
+    // Node keeps the list that an unreferenced timer was in. A fixed timeout is set again at every step, and reuses it.
+    return () => clearTimeout(ms % 1000 === 0 ? timer.unref() : timer);
   },
 };
 

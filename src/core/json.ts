@@ -17,8 +17,9 @@ export function parseJson(text: string): unknown {
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(",")}]`;
   if (!isObject(value)) return JSON.stringify(value) ?? "null";
-  const fields = Object.keys(value).sort();
-  return `{${fields.map((key) => `${JSON.stringify(key)}:${canonicalJson(value[key])}`).join(",")}}`;
+  const fields: string[] = [];
+  for (const key of Object.keys(value).sort()) fields.push(`${JSON.stringify(key)}:${canonicalJson(value[key])}`);
+  return `{${fields.join(",")}}`;
 }
 
 /** Whether arrays and objects nest deeper than `limit`. Safe on input that would overflow the stack. */

@@ -16,7 +16,15 @@ export const loadEveryProtocol = (): Promise<unknown> => Promise.all(Object.valu
 
 const loadClouds = onDemand(() => import("./clouds/protocols.ts"));
 
-export async function loadProtocol(model: Model): Promise<Protocol> {
-  const { protocol } = await MODULES[model.provider.api]();
-  return presetOf(model.provider)?.cloud ? (await loadClouds()).onCloud(protocol, model) : protocol;
+const loaded = new WeakMap<Model, Protocol>();
+
+export function loadProtocol(model: Model): Protocol | Promise<Protocol> {
+  return loaded.get(model) ?? importProtocol(model);
+}
+
+async function importProtocol(model: Model): Promise<Protocol> {
+  let { protocol } = await MODULES[model.provider.api]();
+  if (presetOf(model.provider)?.cloud) protocol = (await loadClouds()).onCloud(protocol, model);
+  loaded.set(model, protocol);
+  return protocol;
 }

@@ -12,13 +12,16 @@ const SAVE_CHUNK_CHARS = 1024 * 1024;
 /** Makes a result fit for the history: no secret, no image that providers refuse, and no more text than the limit. */
 export async function fitOutput(output: ToolOutput, name: string, host: ToolHost): Promise<ToolOutput> {
   let length = 0;
-  const content = output.content.map((original) => {
-    const part = original.type === "image" ? admitImage(original) : original;
-    if (part.type === "image" || part.file) return part;
-    const text = host.secrets.redact(part.text);
-    length += text.length;
-    return text === part.text ? part : { ...part, text };
-  });
+  const content: Content = [];
+  for (const original of output.content) {
+    let part = original.type === "image" ? admitImage(original) : original;
+    if (part.type === "text" && !part.file) {
+      const text = host.secrets.redact(part.text);
+      length += text.length;
+      if (text !== part.text) part = { ...part, text };
+    }
+    content.push(part);
+  }
   if (length <= host.maxResultChars) return { ...output, content };
 
   const whole = content.flatMap((part) => (part.type === "text" && !part.file ? [part.text] : [])).join("\n");

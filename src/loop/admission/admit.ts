@@ -36,7 +36,7 @@ export interface Admitted {
   target: Target;
   /** Puts it on the bill. */
   begin(): Promise<void> | undefined;
-  settle(settlement: Settlement): Promise<unknown>;
+  settle(settlement: Settlement): Promise<unknown> | undefined;
   cancel(): Promise<unknown>;
 }
 
@@ -78,14 +78,14 @@ export async function admit(run: Run, entering: Entering): Promise<Entry> {
         call.at = run.session.wallClock.now();
         return run.bill.begin(call);
       },
-      async settle(settlement) {
+      settle(settlement) {
         const { record, headers } = settlement;
         run.bill.settle(call, record.usage);
         const outcome = outcomeOf(run, entering, settlement);
         const told = gate.settle(pass, outcome, headers);
-        if (reservation) await reservation.settle(record.usage);
+        const released = reservation?.settle(record.usage);
         // What follows a refusal depends on what the gate makes of it.
-        return outcome.kind === "refused" && told;
+        return outcome.kind === "refused" ? Promise.all([released, told]) : released;
       },
       cancel,
     };

@@ -5,16 +5,18 @@ import type { Run } from "../run.ts";
 import type { Approach, Departure, Passage } from "./passage.ts";
 import type { Waited } from "./place-in-line.ts";
 
+type Passing = Waited<Passage, Departure>;
+
 const loadWaiting = preloadable(() => import("./wait-at-gates.ts"));
 
-export async function passGates(run: Run, approach: Approach): Promise<Waited<Passage, Departure>> {
+export function passGates(run: Run, approach: Approach): Passing | Promise<Passing> {
   const { id, target } = approach;
   const { model, key, promptTokens } = target;
   const gate = run.limiter.gate(model, key);
-  if (gate.opening) await gate.opening;
+  if (gate.opening) return gate.opening.then(() => passGates(run, approach));
   const ask = { id, promptTokens, limit: { ...model.provider.rateLimit, ...model.rateLimit } };
   const pass = gate.passAtOnce(ask);
   if (pass) return { grant: { key, gate, pass } };
 
-  return (await loadWaiting()).waitAtGates(run, approach, ask);
+  return loadWaiting().then(({ waitAtGates }) => waitAtGates(run, approach, ask));
 }

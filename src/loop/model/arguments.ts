@@ -11,10 +11,12 @@ export function readCall(
   mends: Set<Mend>,
 ): { name: string; args?: JsonObject } {
   const given = call.name.trim() || "unnamed";
-  const name = resolveToolName(
-    given,
-    tools.map((tool) => tool.name),
-  );
+  const name = tools.some((tool) => tool.name === given)
+    ? given
+    : resolveToolName(
+        given,
+        tools.map((tool) => tool.name),
+      );
   if (name !== given) mends.add("garbled_name");
 
   const plain = call.arguments.trim() === "" ? null : parseJson(call.arguments);

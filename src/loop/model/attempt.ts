@@ -3,14 +3,13 @@ import { textTokens } from "../../context/tokens.ts";
 import { sleep } from "../../core/clock.ts";
 import { preloadable } from "../../core/on-demand.ts";
 import { NO_USAGE, promptTokens, type Usage } from "../../core/usage.ts";
-import { loadFacts } from "../../providers/catalogue/facts.ts";
 import type { Outcome, Reply, ResponseHeaders } from "../../providers/types.ts";
 import type { AttemptRecord } from "../../store/entries.ts";
 import type { Admitted } from "../admission/admit.ts";
 import { chargeParents } from "../limits.ts";
 import type { Run } from "../run.ts";
 import { cutIn } from "./cut-prompt.ts";
-import { collapseIn, falseAnswerIn, promptOf, type Reading, separateReasoning } from "./reading.ts";
+import { collapseIn, falseAnswerIn, type Reading, ReplyContext, separateReasoning } from "./reading.ts";
 import { faultIn } from "./reply.ts";
 import { type Call, listen } from "./stream.ts";
 import { windowOf } from "./target.ts";
@@ -52,7 +51,7 @@ async function exchange(run: Run, call: Call): Promise<{ result: Attempt; header
   const estimated = !reported && (reply !== undefined || tokens > 0 || isAbandoned);
   const usage: Usage = Object.assign({}, NO_USAGE, estimated ? { input: target.promptTokens, output } : reported);
   if (reported && !reply) usage.output = Math.max(usage.output, output);
-  const { costOf } = await loadFacts(target.model);
+  const { costOf } = target.facts;
   if (costOf) usage.costUsd ??= costOf(usage);
 
   const record: AttemptRecord = {
@@ -75,7 +74,7 @@ async function exchange(run: Run, call: Call): Promise<{ result: Attempt; header
     const message = run.settings.secrets.redact(failure.message);
     return { result: { ...call, record, failure: { ...failure, message } }, headers };
   }
-  return { result: { record, ...reading, ...call }, headers };
+  return { result: Object.assign({ record }, reading, call), headers };
 }
 
 /** Sits out a wait without holding a lane. Ends early on abort or at the deadline. */
@@ -86,11 +85,7 @@ export async function pause(run: Run, ms: number, deadline: number): Promise<voi
 function contextOf({ session: { state } }: Run, { target, request, audience }: Call): SplitContext {
   if (!audience) return {};
   const continues = state.run.cut && state.run.answer !== "";
-  return {
-    prompt: `${request.system ?? ""}\n${promptOf(request.messages)}`,
-    before: continues ? state.run.answer : "",
-    opensInReasoning: target.lessons.opensInReasoning,
-  };
+  return new ReplyContext(request, continues ? state.run.answer : "", target.lessons.opensInReasoning);
 }
 
 function cutOf(

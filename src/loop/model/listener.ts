@@ -10,7 +10,6 @@ export interface Audience {
 export class Listener {
   /** Set once the reply has collapsed: what it repeats. */
   repeating: string | undefined;
-  readonly #context: SplitContext;
   readonly #audience: Audience;
   readonly #splitter: ReasoningSplitter;
   readonly #words: RepetitionWatch;
@@ -20,7 +19,6 @@ export class Listener {
   #withheld: string | undefined;
 
   constructor(context: SplitContext, audience: Audience) {
-    this.#context = context;
     this.#audience = audience;
     this.#splitter = new ReasoningSplitter(context);
     this.#words = new RepetitionWatch(context);
@@ -41,7 +39,7 @@ export class Listener {
   arguments(delta: string): void {
     if (delta === "") this.#arguments = undefined;
     else {
-      this.#arguments ??= new RepetitionWatch({ prompt: this.#context.prompt, isArguments: true });
+      this.#arguments ??= new RepetitionWatch({ isArguments: true });
       this.repeating ??= this.#arguments.push(delta);
     }
   }

@@ -10,6 +10,22 @@ export interface Reading {
   tags?: "paired" | "unopened";
 }
 
+/** Few replies have a tag or a repeat that calls for the prompt, which takes a walk back through the run to find. */
+export class ReplyContext implements SplitContext {
+  #prompt: string | undefined;
+
+  constructor(
+    private readonly request: ModelRequest,
+    readonly before: string,
+    readonly opensInReasoning: boolean | undefined,
+  ) {}
+
+  get prompt(): string {
+    this.#prompt ??= `${this.request.system ?? ""}\n${promptOf(this.request.messages)}`;
+    return this.#prompt;
+  }
+}
+
 /** The last thing that the user said. */
 export function promptOf(messages: readonly Message[]): string {
   return textOf(messages.findLast((message) => message.role === "user" && !message.note)?.content ?? []);

@@ -1,9 +1,9 @@
 // Turns what a model sent into what may be stored: valid JSON arguments and unique ids.
 import type { EmptyKind, Failure, Mend } from "@keelson/policy";
 import { canonicalJson } from "../../core/json.ts";
-import type { AssistantMessage } from "../../core/messages.ts";
+import type { AssistantMessage, ToolCallPart } from "../../core/messages.ts";
 import { clipMiddle } from "../../core/text.ts";
-import type { ModelRequest, Reply } from "../../providers/types.ts";
+import type { ModelRequest, RawToolCall, Reply } from "../../providers/types.ts";
 import { TO_MODEL } from "../instructions.ts";
 import { readCall } from "./arguments.ts";
 
@@ -66,23 +66,18 @@ export function acceptReply(
 ): AcceptedReply {
   const refusals: [string, string][] = [];
   const calls = content.filter((part) => part.type === "toolCall");
-  const dropped = new Set<unknown>(calls.slice(MOST_CALLS));
-  const kept = dropped.size > 0 ? content.filter((part) => !dropped.has(part)) : content;
   const mends = new Set<Mend>();
-  const made = new Set<string>();
-  const parts = kept.map((part, index): AssistantMessage["content"][number] => {
-    if (part.type === "text") return { ...part, text: redact(part.text) };
-    if (part.type === "reasoning") return part;
-    const id = claimId(part.id, usedIds);
-    const { name, args } = readCall(part, tools, mends);
+  const made = calls.length > 1 ? new Set<string>() : undefined;
+
+  const acceptCall = (call: RawToolCall, nth: number): ToolCallPart => {
+    const id = claimId(call.id, usedIds);
+    const { name, args } = readCall(call, tools, mends);
     // Arguments that stop at the output limit may look whole and still be half of what was meant.
-    const cutShort =
-      finish === "length" && (!args || !content.some((later, at) => at > index && later.type === "toolCall"));
-    if (dropped.size > 0 && part === calls[MOST_CALLS - 1])
-      refusals.push([id, TO_MODEL.tooManyCalls(MOST_CALLS, dropped.size)]);
+    const cutShort = finish === "length" && (!args || nth === calls.length);
+    if (nth === MOST_CALLS && calls.length > nth) refusals.push([id, TO_MODEL.tooManyCalls(nth, calls.length - nth)]);
     else if (cutShort) refusals.push([id, TO_MODEL.argumentsCut]);
-    else if (!args) refusals.push([id, TO_MODEL.badJson(redact(clipMiddle(part.arguments, 300)).toWellFormed())]);
-    else if (calls.length > 1) {
+    else if (!args) refusals.push([id, TO_MODEL.badJson(redact(clipMiddle(call.arguments, 300)).toWellFormed())]);
+    else if (made) {
       const identity = canonicalJson([name, args]);
       if (made.has(identity)) {
         refusals.push([id, TO_MODEL.duplicate]);
@@ -90,9 +85,17 @@ export function acceptReply(
       }
       made.add(identity);
     }
-    const { resent: _, ...call } = part;
-    return { ...call, id, name, arguments: cutShort ? {} : (args ?? {}) };
-  });
+    const { resent: _, ...kept } = call;
+    return { ...kept, id, name, arguments: cutShort ? {} : (args ?? {}) };
+  };
+
+  const parts: AssistantMessage["content"] = [];
+  let nth = 0;
+  for (const part of content) {
+    if (part.type === "text") parts.push({ ...part, text: redact(part.text) });
+    else if (part.type === "reasoning") parts.push(part);
+    else if (++nth <= MOST_CALLS) parts.push(acceptCall(part, nth));
+  }
   return {
     message: { role: "assistant", content: parts, origin, ...(resume && calls.length === 0 && { resume }) },
     cut: finish === "length" || finish === "pause" || undefined,

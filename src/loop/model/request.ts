@@ -110,8 +110,8 @@ function outputReservation(
   streak: Streak,
   asked = facts.maxOutputTokens ?? Infinity,
 ): number | undefined {
-  const caps = [facts.outputLimit, lessons.maxOutputTokens, streak.maxOutputTokens];
-  const wanted = Math.min(asked, ...caps.map((cap) => cap ?? Infinity));
+  const learnt = Math.min(lessons.maxOutputTokens ?? Infinity, streak.maxOutputTokens ?? Infinity);
+  const wanted = Math.min(asked, facts.outputLimit ?? Infinity, learnt);
   if (wanted === Infinity) return undefined;
   const room = Math.floor((contextWindow - promptTokens) * 0.9);
   return Math.min(wanted, Math.max(room, SMALLEST_RESERVATION));

@@ -1,4 +1,5 @@
 import { MENDS, type Mend } from "@keelson/policy";
+import type { EventBody } from "../../core/events.ts";
 import { isFile, isImage, textOf } from "../../core/messages.ts";
 import { onDemand } from "../../core/on-demand.ts";
 import type { Recovery } from "../../core/run.ts";
@@ -37,15 +38,18 @@ export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttem
     // What is rendered holds the files' bytes, which must not outlive the run.
     request.conversation = run;
   }
-  const at = { step: session.state.run.steps + 1, model: target.model.ref };
+  const step = session.state.run.steps + 1;
+  const model = target.model.ref;
   const isLast =
     run.chain.length === 1 && session.state.run.counters.streak.failed + 1 >= (run.retries.maxAttempts ?? Infinity);
-  const start = (): void =>
-    run.emit({ type: "attempt.start", ...at, key: target.key.id || undefined, ...(isLast && { isLast }) });
+  const start = (): void => {
+    const event: EventBody = { type: "attempt.start", step, model, key: target.key.id || undefined };
+    run.emit(isLast ? { ...event, isLast } : event);
+  };
   const audience: Audience = {
     delta: (type, text) => run.emit({ type, text }),
     takeBack() {
-      run.emit({ type: "attempt.discarded", ...at, reason: "reasoning_in_text", usage: { ...NO_USAGE } });
+      run.emit({ type: "attempt.discarded", step, model, reason: "reasoning_in_text", usage: { ...NO_USAGE } });
       start();
     },
   };
@@ -65,7 +69,7 @@ export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttem
   const { usage } = record;
   if ("failure" in result || !result.reply) {
     const failed = "failure" in result ? result : undefined;
-    run.emit({ type: "attempt.discarded", ...at, reason: failed?.failure.reason ?? "aborted", usage });
+    run.emit({ type: "attempt.discarded", step, model, reason: failed?.failure.reason ?? "aborted", usage });
     if (!failed) session.record({ type: "spend", purpose: "aborted", attempt: record });
     if (run.parent) await commitParents(run);
     return failed;
@@ -76,13 +80,13 @@ export async function attemptStep(run: Run, chosen: Target): Promise<FailedAttem
     run.settings.secrets.redact(text),
   );
   if (result.tags) mends.add("reasoning_in_text");
-  const mended = recoveriesOf(run, mends, at);
+  const mended = mends.size > 0 ? recoveriesOf(run, mends, { step, model }) : [];
   session.record({ type: "reply", attempt: record, ...accepted, mended: mended.length > 0 ? mended : undefined });
   const { adapter, api } = request.model.provider;
   const forClient = session.state.run.request.client && {
     reply: { ...accepted.message, api: adapter ? undefined : api },
   };
-  run.emit({ type: "attempt.end", ...at, usage, finish: result.reply.finish, ...forClient });
+  run.emit({ type: "attempt.end", step, model, usage, finish: result.reply.finish, ...forClient });
   for (const recovery of mended) run.emit({ type: "recovery", ...recovery, message: MENDS[recovery.reason].says });
   if (run.parent) await commitParents(run);
   if (result.tags === "unopened" && !target.lessons.opensInReasoning)

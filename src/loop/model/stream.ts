@@ -4,7 +4,6 @@ import { race } from "../../core/clock.ts";
 import { messageOf } from "../../core/errors.ts";
 import { sharedController } from "../../core/signals.ts";
 import { callModel } from "../../providers/call.ts";
-import { knownFacts } from "../../providers/catalogue/facts.ts";
 import { thinksUnasked } from "../../providers/families.ts";
 import type { ModelRequest, Outcome, ResponseHeaders, StreamObserver } from "../../providers/types.ts";
 import { outputLeft } from "../limits.ts";
@@ -47,25 +46,34 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   let over = false;
   let isSent = false;
   let headers: ResponseHeaders | undefined;
-  const { costOf } = knownFacts(call.target.model);
   let cancelCut: (() => void) | undefined;
   let cut = (): void => {};
-  const affordable = outputLeft(run, costOf) + TOKENS_TO_FINISH;
+  const affordable = outputLeft(run, call.target.facts.costOf) + TOKENS_TO_FINISH;
 
   const listener = new Listener(context, call.audience ?? NOBODY);
-  const hear = (kind: "text" | "reasoning" | "arguments", text: string): void => {
-    if (over) return;
+  const hear = (text: string): void => {
     heardAt = clock.now();
     tokens += pieceTokens(text || " ");
-    listener[kind](text);
     // Not at once: the rest of the reply may have arrived already.
     if (tokens > affordable || listener.repeating) cancelCut ??= clock.after(0, cut);
   };
   const observer: StreamObserver = {
     signal: controller.signal,
-    onText: (text) => hear("text", text),
-    onReasoning: (text) => hear("reasoning", text),
-    onProgress: (args = "") => hear("arguments", args),
+    onText(text) {
+      if (over) return;
+      listener.text(text);
+      hear(text);
+    },
+    onReasoning(text) {
+      if (over) return;
+      listener.reasoning(text);
+      hear(text);
+    },
+    onProgress(args = "") {
+      if (over) return;
+      listener.arguments(args);
+      hear(args);
+    },
     onHeaders(given) {
       headers = given;
     },
@@ -84,8 +92,9 @@ export async function listen(run: Run, call: Call, context: SplitContext): Promi
   const leftMs = (): number => Math.min(heardAt + patienceMs, call.deadline) - clock.now();
   do {
     result = await race(sending, clock, Math.min(leftMs(), idleMs), signal);
+    if (result !== "timeout") break;
     patienceMs = tokens === 0 && !configuredMs && isSlowToStart(call) ? SLOW_START_MS : idleMs;
-  } while (result === "timeout" && leftMs() > 0);
+  } while (leftMs() > 0);
   over = true;
   cancelCut?.();
 

@@ -20,6 +20,7 @@ const SUBJECTS = ["key", "key_on_model", "model"] as const;
 const NO_LESSONS: Lessons = Object.freeze({});
 
 export type Subject = NonNullable<Decision["cools"]>;
+type Binds = (cooldown: Cooldown) => boolean;
 type Change = (record: HealthRecord | undefined) => HealthRecord | undefined;
 
 /** Cooldowns and lessons in the terms of models and keys. Trouble with their store never stops a run. */
@@ -73,13 +74,17 @@ export class HealthBook {
   }
 
   /** A success clears the cooldowns that began before its request did, and disputes those that bind only another. */
-  async heal(model: Model, key: string, startedAt: number, binds: (cooldown: Cooldown) => boolean): Promise<void> {
+  heal(model: Model, key: string, startedAt: number, binds: Binds): Promise<void> | undefined {
+    return this.#isBlank() ? undefined : this.#heal(model, key, startedAt, binds);
+  }
+
+  async #heal(model: Model, key: string, startedAt: number, binds: Binds): Promise<void> {
     const healed: Change = (record) => {
       if (record?.kind !== "cooldown") return record;
       if (!binds(record)) return record.disputed ? record : { ...record, disputed: true };
       return record.since <= startedAt || !this.#cooldownIn(record) ? undefined : record;
     };
-    for (const subject of this.#isBlank() ? [] : SUBJECTS) {
+    for (const subject of SUBJECTS) {
       const id = this.#idOf(subject, model, key);
       const record = this.#get(id);
       if (healed(record) !== record) await this.#update(id, healed);

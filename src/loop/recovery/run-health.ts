@@ -35,16 +35,11 @@ export class RunHealth {
   of(model: Model, keys: readonly Key[]): ModelHealth {
     const cooldown = (subject: Subject, key: string): Cooldown | undefined =>
       this.#asSeen(this.book.cooldown(subject, model, key));
-    return {
-      ref: model.ref,
-      cooldown: cooldown("model", ""),
-      keys: keys.map(({ id, refreshable }) => ({
-        id,
-        refreshable,
-        bench: cooldown("key", id),
-        limit: cooldown("key_on_model", id),
-      })),
-    };
+    const states: ModelHealth["keys"][number][] = [];
+    for (const { id, refreshable } of keys) {
+      states.push({ id, refreshable, bench: cooldown("key", id), limit: cooldown("key_on_model", id) });
+    }
+    return { ref: model.ref, cooldown: cooldown("model", ""), keys: states };
   }
 
   lessonsOf(model: Model): Lessons {
@@ -71,7 +66,7 @@ export class RunHealth {
     return this.book.cool(subject, model, key, failure, this.#identify());
   }
 
-  heal(model: Model, key: string, startedAt: number): Promise<void> {
+  heal(model: Model, key: string, startedAt: number): Promise<void> | undefined {
     return this.book.heal(model, key, startedAt + this.#jumpMs(), (cooldown) => this.#binds(cooldown));
   }
 

@@ -169,8 +169,11 @@ function markMovedOn(state: SessionState, open: OpenCall): void {
 function closeBatch(state: SessionState): void {
   const calls = state.batch?.calls ?? [];
   const { counters } = state.run;
-  for (const open of calls) state.messages.push(open.result ?? resultOfAbandoned(open));
-  const signatures = calls.map(({ signature }) => signature);
+  const signatures: OpenCall["signature"][] = [];
+  for (const open of calls) {
+    state.messages.push(open.result ?? resultOfAbandoned(open));
+    signatures.push(open.signature);
+  }
   counters.guard = observeToolStep(counters.guard, signatures.sort().join());
   counters.loopWarned = false;
   state.batch = undefined;

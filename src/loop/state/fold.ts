@@ -23,7 +23,7 @@ import {
   updateWaitingCalls,
   upgradeCheckpoint,
 } from "./fold-calls.ts";
-import { createCounters, createRunState, createSessionState, type SessionState } from "./state.ts";
+import { createCounters, createRunState, createSessionState, type OpenCall, type SessionState } from "./state.ts";
 import { childWaits, openCalls } from "./waits.ts";
 
 /** A refusal of a prompt smaller than this says too little about the window. */
@@ -106,7 +106,8 @@ const reducers: Reducers = {
     const { run } = state;
     addMessage(state, message);
     countCall(state, attempt.usage);
-    const cited = message.content.flatMap((part) => (part.type === "text" && part.sources) || []);
+    const cited: Source[] = [];
+    for (const part of message.content) if (part.type === "text" && part.sources) cited.push(...part.sources);
     if (cited.length > 0) run.sources = eachOnce([...(run.sources ?? []), ...cited]);
     // A provider that runs tools itself counts the prompt once for each of them. Gemini's search shows only in citations.
     const ranTools = cited.length > 0 || message.content.some(isProviderTool);
@@ -122,10 +123,11 @@ const reducers: Reducers = {
     run.counters.trail = [];
     run.recoveries.push(...mended);
 
-    const calls = callsOf(message).map((call) => {
+    const calls: OpenCall[] = [];
+    for (const call of callsOf(message)) {
       const refusal = Object.hasOwn(refused, call.id) ? refused[call.id] : refusalOfRepeat(state, call);
-      return refusal === undefined ? { call } : { call, refused: refusal };
-    });
+      calls.push(refusal === undefined ? { call } : { call, refused: refusal });
+    }
     if (calls.length > 0) state.batch = { calls };
     run.answer = calls.length > 0 ? "" : (run.cut ? run.answer : "") + textOf(message.content);
     run.cut = cut && calls.length === 0;
@@ -274,7 +276,7 @@ function countCall(state: SessionState, usage: Usage): void {
 function spend(state: SessionState, usage: Usage): void {
   if (!state.run.result) state.run.usage = addUsage(state.run.usage, usage);
   const before = state.totals.usage;
-  state.totals = { ...state.totals, usage: addUsage(before, usage) };
+  state.totals = Object.assign({}, state.totals, { usage: addUsage(before, usage) });
   const hasUnpriced = unpricedTokens(before) + unpricedTokens(usage) > 0;
   if (hasUnpriced && state.totals.usage.costUsd !== undefined) state.totals.partlyPriced = true;
 }

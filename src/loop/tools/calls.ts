@@ -1,13 +1,13 @@
 // Takes the open calls as far as they can go, and pauses the run when all that is left must wait.
 import type { Ending, Run } from "../run.ts";
-import { batchesOf } from "../state/waits.ts";
+import { batchesOf, openWaits } from "../state/waits.ts";
 import { announceWaits, endDueWaits, pause } from "../waits/waits.ts";
 import { advanceBatch } from "./batch.ts";
 
 export async function runTools(run: Run): Promise<Ending | undefined> {
   const { session, stalled } = run;
   const { state } = session;
-  await endDueWaits(run);
+  if (openWaits(state).length > 0) await endDueWaits(run);
   for (;;) {
     const batch = batchesOf(state).find((each) => !stalled.has(each));
     if (!batch) break;
@@ -17,7 +17,7 @@ export async function runTools(run: Run): Promise<Ending | undefined> {
   }
   // A message that arrived during the batch joins right after it.
   await run.steersStored?.();
-  await announceWaits(run);
+  if (run.unannounced.length > 0) await announceWaits(run);
   if (!state.batch) return undefined;
   if (!state.mustAnswer) return pause(run);
   session.record({ type: "calls.defer" });

@@ -31,10 +31,7 @@ class Host implements ToolHost {
     this.outputs = session.journal.outputs;
     this.secrets = run.settings.secrets;
     this.permissions = run.permissions;
-    this.trackProcess = (process) => {
-      session.record({ type: "tool.process", callId, process });
-      return session.commit();
-    };
+    this.trackProcess = trackProcess.bind(undefined, run, callId);
   }
 
   static runOf(host: ToolHost): Run | undefined {
@@ -68,6 +65,15 @@ export function toolContext(run: Run, open: OpenCall, source: SignalSource): Too
     waitFor: notDurable,
   };
   return Object.defineProperty(context, "signal", Host.lazySignal) as ToolContext & DurableMethods;
+}
+
+function trackProcess(
+  { session }: Run,
+  callId: string,
+  process: Parameters<ToolHost["trackProcess"]>[0],
+): Promise<void> {
+  session.record({ type: "tool.process", callId, process });
+  return session.commit();
 }
 
 function notDurable(): never {

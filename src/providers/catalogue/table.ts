@@ -61,9 +61,12 @@ export function rowOf(model: Model): Row | undefined {
   return rows.get(model);
 }
 
-export async function loadRow(model: Model): Promise<void> {
+export function loadRow(model: Model): Promise<void> | undefined {
   const { preset } = model.provider;
-  if (preset === undefined || rows.has(model)) return;
+  return preset === undefined || rows.has(model) ? undefined : findRow(model, preset);
+}
+
+async function findRow(model: Model, preset: string): Promise<void> {
   const given = model.id.toLowerCase().replace(/^models\//, "");
   const id = presetOf(model.provider)?.cloud ? makersId(given) : given;
   const tables = await Promise.all([preset, ...(RESELLS[preset] ?? [])].map((name) => TABLES[name]?.()));

@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../core/json.ts";
-import { attachmentsOf, type Content, callsOf, textContent, textOf } from "../../core/messages.ts";
+import { type Content, isAttachment, type TextPart, textContent, textOf } from "../../core/messages.ts";
 import { isClaude } from "../families.ts";
 import { quirksOf } from "../presets.ts";
 import { wantsStrictHistory } from "../request/call-ids.ts";
@@ -33,19 +33,22 @@ export function renderTurn(turn: Turn, _previous: Turn | undefined, request: Mod
 }
 
 function assistantMessage(turn: AssistantTurn, request: ModelRequest): JsonObject {
-  const calls = callsOf(turn).map(({ id, name, arguments: args, opaque }) => ({
-    id,
-    type: "function",
-    function: { name, arguments: toJson(args) },
-    extra_content: opaque?.extra_content,
-  }));
-  const reasoning = turn.content.filter((part) => part.type === "reasoning");
-  const details = reasoning.flatMap((part) => asList(part.opaque?.details));
-  const thoughts = reasoning.map((part) => (part.opaque?.field === "reasoning_content" ? part.text : "")).join("");
-  // Mistral sends reasoning as a chunk of the content, and takes it back there.
-  const chunks = reasoning
-    .filter((part) => part.opaque?.field === "content")
-    .map((part) => ({ type: "thinking", thinking: textContent(part.text) }));
+  const calls: JsonObject[] = [];
+  const details: unknown[] = [];
+  const chunks: JsonObject[] = [];
+  let thoughts = "";
+  for (const part of turn.content) {
+    const { opaque } = part;
+    if (part.type === "toolCall") {
+      const called = { name: part.name, arguments: toJson(part.arguments) };
+      calls.push({ id: part.id, type: "function", function: called, extra_content: opaque?.extra_content });
+    } else if (part.type === "reasoning") {
+      details.push(...asList(opaque?.details));
+      if (opaque?.field === "reasoning_content") thoughts += part.text;
+      // Mistral sends reasoning as a chunk of the content, and takes it back there.
+      if (opaque?.field === "content") chunks.push({ type: "thinking", thinking: textContent(part.text) });
+    }
+  }
   const text = textOf(turn.content);
   return {
     role: "assistant",
@@ -64,15 +67,12 @@ function reasoningContent(thoughts: string, request: ModelRequest): string | und
 }
 
 function userMessages({ results, content }: UserTurn, request: ModelRequest): JsonObject[] {
-  const messages: JsonObject[] = results.map((result) => ({
-    role: "tool",
-    tool_call_id: result.toolCallId,
-    content: contentOf(
-      [{ type: "text", text: resultText(result), wire: result.content.findLast(isMarked)?.wire }],
-      request,
-    ),
-  }));
-  const said = [...displaced(results), ...content];
+  const messages: JsonObject[] = [];
+  for (const result of results) {
+    const part: TextPart = { type: "text", text: resultText(result), wire: result.content.findLast(isMarked)?.wire };
+    messages.push({ role: "tool", tool_call_id: result.toolCallId, content: contentOf([part], request) });
+  }
+  const said = displaced(results).concat(content);
   if (said.length === 0) return messages;
   if (results.length > 0 && wantsStrictHistory(request)) {
     messages.push(
@@ -84,10 +84,12 @@ function userMessages({ results, content }: UserTurn, request: ModelRequest): Js
 
 const isMarked = ({ wire }: Content[number]): boolean => wire?.fields?.cache_control !== undefined;
 
+const isPlain = (part: Content[number]): boolean =>
+  !isAttachment(part) && !(part.wire?.api === "openai-chat" && part.wire.fields);
+
 /** A plain string is what every server takes. */
 function contentOf(content: Content, request: ModelRequest): string | JsonObject[] {
-  const hasFields = content.some(({ wire }) => wire?.api === "openai-chat" && wire.fields);
-  if (!hasFields && !marksCache(request) && attachmentsOf(content).length === 0) return joinText(content);
+  if (!marksCache(request) && content.every(isPlain)) return joinText(content);
   return content.map((part) => withWire(partOf(part), part, request));
 }
 

@@ -39,13 +39,19 @@ export function bodyFields(protocol: Protocol, request: ModelRequest): JsonObjec
 
 function renderHistory(protocol: Protocol, request: ModelRequest): Rendered {
   const { model, origin, portable, parameters, conversation } = request;
-  const style = JSON.stringify([model.ref, model.provider.api, origin, portable, parameters]);
+  const style = `${model.ref}\n${model.provider.api}\n${origin}\n${portable}\n${parameters && JSON.stringify(parameters)}`;
   let rendered = conversations.get(conversation);
-  if (rendered?.style !== style) rendered = { style, history: new History(protocol) };
-  // Out of the map meanwhile, so that a message which cannot be rendered leaves nothing half done.
-  conversations.delete(conversation);
-  rendered.history.update(request);
-  conversations.set(conversation, rendered);
+  if (rendered?.style !== style) {
+    rendered = { style, history: new History(protocol) };
+    conversations.set(conversation, rendered);
+  }
+  try {
+    rendered.history.update(request);
+  } catch (error) {
+    // A message that cannot be rendered leaves nothing half done.
+    conversations.delete(conversation);
+    throw error;
+  }
   return rendered;
 }
 

@@ -40,8 +40,11 @@ export class ByteList {
   }
 
   slice(from: number, to: number): Uint8Array[] {
-    return this.#blocks
-      .filter(({ start, used }) => start < to && start + used > from)
-      .map(({ buffer, start, used }) => buffer.subarray(Math.max(from - start, 0), Math.min(to - start, used)));
+    const pieces: Uint8Array[] = [];
+    for (const { buffer, start, used } of this.#blocks) {
+      if (start >= to || start + used <= from) continue;
+      pieces.push(buffer.subarray(Math.max(from - start, 0), Math.min(to - start, used)));
+    }
+    return pieces;
   }
 }

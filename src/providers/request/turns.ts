@@ -6,10 +6,12 @@ import {
   attachmentsOf,
   type Content,
   type ImagePart,
+  isAttachment,
   isFile,
   isProviderTool,
   type Message,
   type ToolResultMessage,
+  textContent,
 } from "../../core/messages.ts";
 import { isClaude } from "../families.ts";
 import type { ModelRequest } from "../types.ts";
@@ -70,16 +72,18 @@ export function joinText(content: Message["content"]): string {
 
 /** Never blank, since several providers refuse that. */
 export function resultText({ content }: ToolResultMessage): string {
-  const attachment = content.some(isFile) ? "a file" : "an image";
-  return joinText(content) || (content.length > 0 ? `(the result is ${attachment})` : "(no output)");
+  if (content.length === 0) return "(no output)";
+  return joinText(content) || `(the result is ${content.some(isFile) ? "a file" : "an image"})`;
 }
 
 /** The images and files of results with a line that says whose they are, for protocols that take them only from the user. */
 export function displaced(results: ToolResultMessage[]): Content {
-  return results.flatMap((result): Content => {
-    const parts = attachmentsOf(result.content);
-    return parts.length > 0 ? [{ type: "text", text: `From the call to ${result.toolName}:` }, ...parts] : [];
-  });
+  const moved: Content = [];
+  for (const { toolName, content } of results) {
+    if (content.some(isAttachment))
+      moved.push(...textContent(`From the call to ${toolName}:`), ...attachmentsOf(content));
+  }
+  return moved;
 }
 
 export function imageUrl(image: ImagePart): string {
@@ -123,15 +127,19 @@ function assistantTurn(message: AssistantMessage, request: ModelRequest, ids: Ca
 }
 
 function sendable(content: Content): Content {
-  return content
-    .filter((part) => part.type === "image" || hasWords(part.text))
-    .map((part) => {
-      if (!("url" in part)) return part;
-      const [prefix, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(part.url) ?? [];
-      return prefix && mimeType
-        ? { type: "image", mimeType, data: part.url.slice(prefix.length), wire: part.wire }
-        : part;
-    });
+  const parts: Content = [];
+  for (const part of content) {
+    if (part.type === "image") parts.push(withoutDataUrl(part));
+    else if (hasWords(part.text)) parts.push(part);
+  }
+  return parts;
+}
+
+function withoutDataUrl(image: ImagePart): ImagePart {
+  if (!("url" in image)) return image;
+  const [prefix, mimeType] = /^data:([^;,]+)[^,]*;base64,/.exec(image.url) ?? [];
+  if (!prefix || !mimeType) return image;
+  return { type: "image", mimeType, data: image.url.slice(prefix.length), wire: image.wire };
 }
 
 function hasWords(text: string): boolean {

@@ -25,9 +25,12 @@ export function createLoopGuard(): LoopGuard {
 
 /** `signature` stands for a step's calls and their results, so a changing result is never a loop. */
 export function observeToolStep(guard: LoopGuard, signature: string): LoopGuard {
+  const matches: number[] = [];
+  for (const earlier of guard.recent)
+    matches.push(earlier === signature ? (guard.matches[matches.length] ?? 0) + 1 : 0);
   return {
     recent: [signature, ...guard.recent.slice(0, LONGEST_CYCLE - 1)],
-    matches: guard.recent.map((earlier, n) => (earlier === signature ? (guard.matches[n] ?? 0) + 1 : 0)),
+    matches,
     sinceCompaction: guard.sinceCompaction === undefined ? undefined : guard.sinceCompaction + 1,
   };
 }
@@ -42,8 +45,8 @@ export function judgeLoop(
   { matches, sinceCompaction }: LoopGuard,
   budgets: Pick<RetryBudgets, "toolLoopWarning" | "toolLoopStop" | "compactionLoopStop">,
 ): LoopVerdict {
-  for (const [n, matched] of matches.entries()) {
-    const period = n + 1;
+  for (let period = 1; period <= matches.length; period++) {
+    const matched = matches[period - 1] ?? 0;
     const length = matched + period;
     if (matched < period) continue;
     const repeats = Math.floor(length / period);
