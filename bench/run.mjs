@@ -6,6 +6,7 @@ import { openArena } from "./harness/arena.mjs";
 import { installPeers, versionOf } from "./harness/install.mjs";
 import { APIS } from "./harness/protocols.mjs";
 import { figure, median, printMachine, printTable, verdict } from "./harness/report.mjs";
+import { WORKLOADS } from "./harness/workload.mjs";
 
 const HELP = `npm run bench -- [options]
   --only NAMES       of floor, keelson, pi, ai-sdk, pi-durable, langgraph, dbos (all)
@@ -26,13 +27,6 @@ const CONTENDERS = {
   dbos: { title: "AI SDK inside DBOS", peer: "@dbos-inc/dbos-sdk" },
 };
 
-const WORKLOADS = {
-  long: { sessions: 1, steps: 200 },
-  wide: { sessions: 500, steps: 10 },
-  paced: { sessions: 100, steps: 5, paceMs: 20 },
-  messages: { sessions: 1, steps: 200, api: "anthropic" },
-  start: { sessions: 1, steps: 1 },
-};
 const ON_POSTGRES = { sessions: 100, steps: 20 };
 
 /** The most that Keelson may cost, as a multiple of each contender named in `targets`. */

@@ -11,6 +11,14 @@ export const KEY = "bench-key-0123456789";
 export const SYSTEM = "You are a careful assistant.";
 export const PROMPT = "Look up every record, then answer.";
 
+export const WORKLOADS = {
+  long: { sessions: 1, steps: 200 },
+  wide: { sessions: 500, steps: 10 },
+  paced: { sessions: 100, steps: 5, paceMs: 20 },
+  messages: { sessions: 1, steps: 200, api: "anthropic" },
+  start: { sessions: 1, steps: 1 },
+};
+
 /** Opens each tool result, so that the provider can count those in a request without parsing it. */
 export const RESULT_MARK = "#record-";
 const RESULT_BYTES = 2048;
