@@ -30,6 +30,8 @@ export interface Worker {
 }
 
 export interface Wakeups {
+  /** Every worker and reader is in this process. */
+  readonly isLocal?: boolean;
   /** The session's jobs have changed: nudges its worker, or gets it one now or when its next job is due. */
   wake(sessionId: string): Promise<void>;
   /** A webhook call is owed. */

@@ -16,7 +16,7 @@ export { startWorker } from "./worker.ts";
 
 export interface Connection {
   context: Context;
-  /** Starts to hear the events of every worker. A process that only works has no use for them. */
+  /** Starts to hear the events of every worker. A process that only works for a database has no use for them. */
   listen(): Promise<unknown>;
   close(): Promise<void>;
 }
@@ -32,7 +32,8 @@ export async function connect(host: Host): Promise<Connection> {
   const wakeups = await inbox.wakeups();
   const feed = new EventFeed();
   const closing = sharedController();
-  let listening: Promise<() => Promise<void>> | undefined;
+  // No other process can serve a reader who comes back after a restart, so nothing from before its return may be lost.
+  let listening = wakeups.isLocal ? wakeups.listen(feed.hear) : undefined;
   return {
     context: { ...host, inbox, wakeups, feed, closed: closing.signal },
     listen() {

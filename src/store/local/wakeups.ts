@@ -11,6 +11,7 @@ const MINUTE_MS = 60_000;
 const WEBHOOKS = Symbol("webhooks");
 
 export class LocalWakeups implements Wakeups {
+  readonly isLocal = true;
   readonly #state: InboxState;
   readonly #workers = new Set<Worker>();
   readonly #listeners = new Set<(news: News) => void>();
