@@ -25,7 +25,7 @@ export const systemClock: Clock = {
   random: Math.random,
   after(ms, callback) {
     const timer = setTimeout(callback, Math.min(ms, LONGEST_TIMER_MS));
-    // Node keeps the list that an unreferenced timer was in. A fixed timeout is set again at every step, and reuses it.
+    // Whole seconds are as a rule a timeout that each step sets again, and Node keeps an unreferenced timer's list for it.
     return () => clearTimeout(ms % 1000 === 0 ? timer.unref() : timer);
   },
 };

@@ -2,6 +2,7 @@
 // loads Web Crypto, worker threads, undici and more: several milliseconds of every start.
 
 export const fs = process.getBuiltinModule("node:fs");
+export const stream = process.getBuiltinModule("node:stream");
 export const util = process.getBuiltinModule("node:util");
 export const { isUtf8 } = process.getBuiltinModule("node:buffer");
 export const { hash } = process.getBuiltinModule("node:crypto");

@@ -3,7 +3,6 @@ import { http, https, setMaxListeners, urlToHttpOptions } from "../core/node.ts"
 import { onDemand } from "../core/on-demand.ts";
 import "../core/bundled.ts";
 import { proxyFor } from "./proxy.ts";
-import { withDirectReads } from "./reads.ts";
 
 const loadProxyAgent = onDemand(() => import("https-proxy-agent"));
 
@@ -56,7 +55,7 @@ export class Routes {
 
   #direct(url: URL, tunnel?: Agent, path = url.pathname + url.search): Route {
     const client = url.protocol === "https:" ? https() : http();
-    const agent = tunnel ?? this.#agent(url.protocol, () => withDirectReads(new client.Agent(KEEP_ALIVE)));
+    const agent = tunnel ?? this.#agent(url.protocol, () => new client.Agent(KEEP_ALIVE));
     const { protocol, hostname, port } = urlToHttpOptions(url);
     const defaults = { host: url.host, ...basicAuth("authorization", url) };
     // Node checks and sends a list as it is. Of an object it first makes a table, which lives as long as the request.

@@ -44,6 +44,7 @@ function receive(
   return new Promise((resolve, reject) => {
     let state: "waiting" | "reading" | "settled" = "waiting";
     let stopListening: (() => void) | undefined;
+    let handOver: (() => void) | undefined;
 
     const settle = (resendTo?: string): void => {
       if (state === "settled") return;
@@ -58,31 +59,38 @@ function receive(
       outgoing.destroy();
     };
 
+    /** What arrived before the fault is heard first, and may be all that is wanted. */
+    const onFault = (error: unknown): void => {
+      handOver?.();
+      fail(error);
+    };
+
     const read = (response: IncomingMessage): void => {
       state = "reading";
       receiver.onResponse(response.statusCode ?? 0, response.headers);
-      const take = (chunks: Buffer[]): boolean => {
-        if (state !== "reading") return false;
+      handOver = readBody(response, (chunks) => {
         try {
-          if (receiver.onChunks?.(chunks) ?? receiver.onData(Buffer.concat(chunks))) return true;
+          if (state !== "reading" || (receiver.onChunks?.(chunks) ?? receiver.onData(Buffer.concat(chunks)))) return;
           settle();
           drain(response);
         } catch (error) {
           fail(error);
         }
-        return false;
-      };
-      readBody(response, take, settle);
+      });
+      response.on("end", () => {
+        handOver?.();
+        settle();
+      });
     };
 
     outgoing.on("error", (error: NodeJS.ErrnoException) => {
       // A failed write proves that the server never had the whole request. A reset that comes later proves nothing.
       const stale = state === "waiting" && outgoing.reusedSocket && error.syscall === "write";
       if (stale && resends === 0) settle(url);
-      else fail(error);
+      else onFault(error);
     });
     outgoing.on("response", (response) => {
-      response.on("error", fail);
+      response.on("error", onFault);
       // llama.cpp promises to keep the socket and then closes it after a stream, under the next request.
       if (response.headers.server === "llama.cpp") outgoing.shouldKeepAlive = false;
       try {

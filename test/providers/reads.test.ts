@@ -1,10 +1,10 @@
 // How the bytes of a response get from a socket to a receiver.
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
-import { Agent, createServer, get } from "node:http";
+import { createServer } from "node:http";
 import { createServer as createSocketServer } from "node:net";
 import { setTimeout as delay, setImmediate as nextTurn } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
-import { withDirectReads } from "../../src/providers/reads.ts";
 import { createHttpTransport } from "../../src/providers/transport.ts";
 
 /** `ask` gives what each call to the receiver was handed. */
@@ -25,7 +25,7 @@ async function reach(server) {
     await transport(request, { onResponse() {}, onData: (chunk) => reads.push(chunk) > 0 && wantsMore() });
     return reads;
   }
-  return { ask, sockets, url };
+  return { ask, sockets };
 }
 
 const letters = (path, length) => path.slice(1).repeat(length);
@@ -92,14 +92,22 @@ test("a socket outlasts the server's idle limit while in use, and is closed befo
   await once(sockets[0], "close");
 });
 
-test("a listener on the socket may keep what it is given", async () => {
-  const { url } = await reach(createServer((req, res) => res.end(letters(req.url, 100))));
-  const agent = withDirectReads(new Agent());
-  const kept = [];
-  for (const path of ["/a", "/b"]) {
-    const request = get(url + path, { agent }).on("socket", (socket) => socket.on("data", (bytes) => kept.push(bytes)));
-    const [response] = await once(request, "response");
-    await once(response.resume(), "end");
-  }
-  expect(Buffer.concat(kept).toString()).toMatch(/a{100}.*b{100}/s);
+test("a whole body stands, though stray bytes follow it", async () => {
+  const answer = "HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n1\r\na\r\n";
+  const { ask, sockets } = await reach(createSocketServer((socket) => socket.once("data", () => socket.write(answer))));
+  const rest = ["1\r\nb\r\n0\r\n\r\nstray"];
+  const reads = await ask("/", () => {
+    const next = rest.pop();
+    return next !== undefined && sockets[0].write(next);
+  });
+  expect(reads.map(String)).toEqual(["a", "b"]);
+});
+
+test("a tracer that listens to the response hears its body too", async () => {
+  const { ask } = await reach(createServer((_, res) => res.end("Heard twice.")));
+  const traced = [];
+  const trace = ({ response }) => response.on("data", (chunk) => traced.push(chunk));
+  subscribe("http.client.response.finish", trace);
+  onTestFinished(() => void unsubscribe("http.client.response.finish", trace));
+  expect([await ask(), traced].map(String)).toEqual(["Heard twice.", "Heard twice."]);
 });

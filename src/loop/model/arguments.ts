@@ -11,12 +11,9 @@ export function readCall(
   mends: Set<Mend>,
 ): { name: string; args?: JsonObject } {
   const given = call.name.trim() || "unnamed";
-  const name = tools.some((tool) => tool.name === given)
-    ? given
-    : resolveToolName(
-        given,
-        tools.map((tool) => tool.name),
-      );
+  const names: string[] = [];
+  for (const tool of tools) names.push(tool.name);
+  const name = resolveToolName(given, names);
   if (name !== given) mends.add("garbled_name");
 
   const plain = call.arguments.trim() === "" ? null : parseJson(call.arguments);

@@ -107,7 +107,9 @@ const reducers: Reducers = {
     addMessage(state, message);
     countCall(state, attempt.usage);
     const cited: Source[] = [];
-    for (const part of message.content) if (part.type === "text" && part.sources) cited.push(...part.sources);
+    for (const part of message.content) {
+      if (part.type === "text" && part.sources) for (const source of part.sources) cited.push(source);
+    }
     if (cited.length > 0) run.sources = eachOnce([...(run.sources ?? []), ...cited]);
     // A provider that runs tools itself counts the prompt once for each of them. Gemini's search shows only in citations.
     const ranTools = cited.length > 0 || message.content.some(isProviderTool);

@@ -85,6 +85,7 @@ async function runTogether(run: Run, calls: VettedCall[]): Promise<Ending | unde
 
   const first = queue.length > 0 && mayStart() ? queue.splice(0, MOST_CALLS_AT_ONCE) : [];
   first.forEach(start);
+  // The usual lone call has no others to wait for.
   if (first[0] && calls.length === 1) return work(first[0]).then(() => endings[0]);
   // Every call settles before an error goes up, so that no tool is left running behind the run.
   for (const outcome of await Promise.allSettled(first.map(work))) {

@@ -7,6 +7,7 @@ import { advanceBatch } from "./batch.ts";
 export async function runTools(run: Run): Promise<Ending | undefined> {
   const { session, stalled } = run;
   const { state } = session;
+  // Most steps have no waits, and are spared the awaits for them.
   if (openWaits(state).length > 0) await endDueWaits(run);
   for (;;) {
     const batch = batchesOf(state).find((each) => !stalled.has(each));

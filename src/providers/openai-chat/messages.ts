@@ -43,7 +43,7 @@ function assistantMessage(turn: AssistantTurn, request: ModelRequest): JsonObjec
       const called = { name: part.name, arguments: toJson(part.arguments) };
       calls.push({ id: part.id, type: "function", function: called, extra_content: opaque?.extra_content });
     } else if (part.type === "reasoning") {
-      details.push(...asList(opaque?.details));
+      for (const detail of asList(opaque?.details)) details.push(detail);
       if (opaque?.field === "reasoning_content") thoughts += part.text;
       // Mistral sends reasoning as a chunk of the content, and takes it back there.
       if (opaque?.field === "content") chunks.push({ type: "thinking", thinking: textContent(part.text) });

@@ -45,10 +45,10 @@ export class ResponseReader {
     if (status < 200 || status >= 300) this.#form = "error";
   }
 
-  /** Each is decoded by itself, since one character beyond ASCII makes all that is decoded with it many times slower. */
+  /** Each chunk is decoded alone, since one character beyond ASCII makes all that is decoded with it many times slower. */
   onChunks(chunks: readonly Uint8Array[]): boolean {
     for (const chunk of chunks) if (!this.#failure) this.#take(this.#decoder.write(chunk));
-    this.#readEvents();
+    this.#readUnread();
     this.#reader.tell();
     if (this.#form === "error") return this.#text.length < ERROR_LIMIT;
     if (this.#text.length > REPLY_LIMIT) this.#failure = TOO_LARGE;
@@ -85,9 +85,14 @@ export class ResponseReader {
     return !this.#failure && !this.#reader.ended && this.#reader.error === undefined;
   }
 
-  #readEvents(events = this.#unread): void {
-    const reader = this.#reader;
+  #readUnread(): void {
+    const events = this.#unread;
     this.#unread = [];
+    this.#readEvents(events);
+  }
+
+  #readEvents(events: EventSourceMessage[]): void {
+    const reader = this.#reader;
     for (let at = 0; at < events.length && this.#wantsMore(); at++) {
       const { event, data } = events[at] as EventSourceMessage;
       const json = event !== "error" && data.length <= REPLY_LIMIT && data[0] === "{" ? parseJson(data) : undefined;
@@ -107,7 +112,7 @@ export class ResponseReader {
 
   /** A server that fails mid-stream may write its error with no framing, or as a field named `error`. */
   #onStrayLine({ type, field, value = "", line = "" }: ParseError): void {
-    this.#readEvents();
+    this.#readUnread();
     if (!this.#wantsMore() || type === "invalid-retry") return;
     if (type === "max-buffer-size-exceeded") this.#failure = TOO_LARGE;
     else if (field === "error") this.#readError(value);
@@ -149,7 +154,7 @@ export class ResponseReader {
     // The last event counts without its blank line, as long as its JSON is whole.
     if (this.#form === "events") this.#events.feed("\n\n");
     else if (/^[{[]/.test(this.#text)) this.#readJson(this.#text, true);
-    this.#readEvents();
+    this.#readUnread();
     if (this.#failure === GARBLED) this.#failure = this.#reader.finish ? undefined : CUT;
   }
 
