@@ -37,7 +37,7 @@ function shorten(readable: Readable): void {
   if (IS_NODE && readable.push === push) readable.push = pushWithoutTick;
 }
 
-/** Node's `push` also takes a turn of `nextTick` to ask for more, which a socket gives unasked. Those turns are a tenth of a run's CPU. */
+/** Node's `push` also takes a turn of `nextTick` to ask for more, which a socket gives unasked. That is paid for each token. */
 function pushWithoutTick(this: Readable, chunk: unknown, encoding?: BufferEncoding): boolean {
   if (!(chunk instanceof Buffer && this.readableFlowing && this.readableLength === 0)) {
     return push.call(this, chunk, encoding);
