@@ -1,6 +1,8 @@
 // Node's own modules, for the code that a first answer loads. An `import` of one reads all of its lazy exports, which
 // loads Web Crypto, worker threads, undici and more: several milliseconds of every start.
 
+export const IS_NODE = !process.versions.bun && !process.versions.deno;
+
 export const fs = process.getBuiltinModule("node:fs");
 export const stream = process.getBuiltinModule("node:stream");
 export const util = process.getBuiltinModule("node:util");

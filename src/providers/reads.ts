@@ -1,12 +1,10 @@
 // A model's stream is one read from the network for each token, so the way from the socket to the reader is kept short.
 import type { IncomingMessage } from "node:http";
 import type { Readable } from "node:stream";
-import { stream } from "../core/node.ts";
+import { IS_NODE, stream } from "../core/node.ts";
 
 const { push } = stream.Readable.prototype;
 const RESOLVED = Promise.resolve();
-/** Bun and Deno have HTTP clients of their own, which fetch a chunk only when their stream asks for one. */
-const IS_NODE = !process.versions.bun && !process.versions.deno;
 
 /** Gives `take` the chunks of each read together. The function that it returns hands over at once what has arrived. */
 export function readBody(response: IncomingMessage, take: (chunks: Buffer[]) => void): () => void {
@@ -32,7 +30,7 @@ export function readBody(response: IncomingMessage, take: (chunks: Buffer[]) => 
   return handOver;
 }
 
-/** A stream with a `push` of its own, such as a mock's, is left as it is. */
+/** Not where the client fetches a chunk only when its stream asks, as on Bun and Deno, nor over a mock's own `push`. */
 function shorten(readable: Readable): void {
   if (IS_NODE && readable.push === push) readable.push = pushWithoutTick;
 }

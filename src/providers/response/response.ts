@@ -92,14 +92,11 @@ export class ResponseReader {
   }
 
   #readEvents(events: EventSourceMessage[]): void {
-    const reader = this.#reader;
     for (let at = 0; at < events.length && this.#wantsMore(); at++) {
       const { event, data } = events[at] as EventSourceMessage;
       const json = event !== "error" && data.length <= REPLY_LIMIT && data[0] === "{" ? parseJson(data) : undefined;
-      if (isObject(json)) {
-        reader.readEvent(json);
-        this.#check(json);
-      } else this.#readOddEvent(event, data);
+      if (isObject(json)) this.#read(json, false);
+      else this.#readOddEvent(event, data);
     }
   }
 
@@ -142,12 +139,8 @@ export class ResponseReader {
     const reader = this.#reader;
     if (isDocument) reader.readWhole(json);
     else reader.readEvent(json);
-    this.#check(json);
-  }
-
-  #check(json: JsonObject): void {
-    if (isError(json)) this.#reader.error ??= json;
-    if (this.#reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
+    if (isError(json)) reader.error ??= json;
+    if (reader.size > REPLY_LIMIT) this.#failure = TOO_LARGE;
   }
 
   #readRest(): void {

@@ -1,7 +1,7 @@
 // Exclusive use of a file, among processes and within one.
 
 import type { Stats } from "node:fs";
-import { delay, fs } from "../../core/node.ts";
+import { delay, fs, IS_NODE } from "../../core/node.ts";
 import type { Waiting } from "../mutex.ts";
 import { addonLocks } from "./addon-locks.ts";
 import { claimLocks, isClaimed } from "./claims.ts";
@@ -69,7 +69,7 @@ export function systemLocks(): Locks {
 
 function kernelLocks(): Locks | undefined {
   try {
-    return process.versions.bun || process.versions.deno ? libcLocks() : addonLocks();
+    return IS_NODE ? addonLocks() : libcLocks();
   } catch {
     return undefined;
   }
